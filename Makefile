@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+
+.PHONY: demo test lint .venv
+
+demo: .venv/with-core
+	$(BIN)/sparring demo
+
+test: .venv/with-dev
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv: .venv/with-dev .venv/with-benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/with-core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	touch $@ .venv/with-core

@@ -1,0 +1,35 @@
+"""Train game-playing agents in minutes on the computer you already have."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sparring.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sparring.agents.saving import load
+    from sparring.evaluation.episodes import evaluate
+    from sparring.evaluation.video import watch
+    from sparring.training.plots import plot
+    from sparring.training.runs import resume, train
+
+__all__ = ["InputError", "evaluate", "load", "plot", "resume", "train", "watch"]
+
+# Imported at first use, so that `sparring --help` doesn't wait for PyTorch.
+_HOMES = {
+    "evaluate": "evaluation.episodes",
+    "load": "agents.saving",
+    "plot": "training.plots",
+    "resume": "training.runs",
+    "train": "training.runs",
+    "watch": "evaluation.video",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sparring' has no attribute {name!r}")
+    return getattr(import_module(f"sparring.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

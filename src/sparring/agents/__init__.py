@@ -1,0 +1,1 @@
+"""All that playing needs: a network and a way of choosing."""

@@ -1,0 +1,158 @@
+"""Q-learning (Watkins 1989) and n-step SARSA (Sutton and Barto 2018, section 7.2) on a table."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from sparring.agents.agent import PlayOptions
+from sparring.agents.q_agent import Blueprint, QAgent
+from sparring.algorithms.algorithm import Algorithm, Metrics, Setup
+from sparring.algorithms.value.exploration import Explorer, ValueConfig
+from sparring.core import limits
+from sparring.core.clock import Clock
+from sparring.core.errors import InputError
+from sparring.core.nested import Array
+from sparring.core.records import Experience, Spec
+from sparring.core.settings import Count
+from sparring.core.state import State
+from sparring.maths.returns import n_step_return
+from sparring.maths.schedules import ShareSchedule
+from sparring.networks.q_networks import QTable
+
+
+class TableConfig(ValueConfig):
+    lr: ShareSchedule
+
+
+class SarsaConfig(TableConfig):
+    n_step: Annotated[Count, Field(le=limits.N_STEP)] = 3
+
+
+class Move(NamedTuple):
+    state: int
+    action: int
+    reward: float
+    discount: float  # 0 if the game ended
+
+
+class Tabular(Algorithm):
+    """A table learns from each transition as it comes, so `learn` has only to report."""
+
+    agent: QAgent
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> dict[str, Any]:
+        lr = {"start": 0.5, "end": 0.05, "steps": steps}
+        return {
+            "network": "table",
+            "device": "cpu",
+            "algo": {"lr": lr, **ValueConfig.schedules(steps // 2, 0.05)},
+        }
+
+    def __init__(self, config: TableConfig, setup: Setup) -> None:
+        if not setup.network.table:
+            raise InputError(
+                f"This algorithm needs the network 'table'. For '{setup.network.name}', use 'dqn'."
+            )
+        self.config = config
+        self.agent = QAgent(
+            setup.spec.observation_space, setup.spec.action_space, Blueprint(network=setup.network)
+        )
+        self.agent.options = PlayOptions(epsilon=config.eval_epsilon)
+        assert isinstance(self.agent.module, QTable)
+        self.states, self.q = self.agent.module.states, self.agent.module.q.numpy()
+        self.waiting: list[list[Move]] = [[] for _ in range(setup.spec.streams)]
+        self._updated: list[tuple[int, float]] = []  # the state and error of each update since `learn`
+
+    def behaviour(self, clock: Clock) -> Explorer:
+        return self.config.explorer(self.agent, clock.steps)
+
+    def observe(self, experience: Experience, clock: Clock) -> None:
+        states, next_states = (
+            self.states.index(experience.observation),
+            self.states.index(experience.next_observation),
+        )
+        actions = self.agent.column_of(experience.action)
+        discounts = self.config.gamma**experience.duration * ~experience.terminated
+        legal = None if experience.next_mask is None else self.agent.legal(experience.next_mask)
+        for row, stream in enumerate(experience.stream):
+            if experience.first[row]:
+                self.waiting[stream].clear()  # left over only if an episode was abandoned
+            move = Move(
+                int(states[row]), int(actions[row]), float(experience.reward[row]), float(discounts[row])
+            )
+            next_q = self.q[next_states[row]]
+            if legal is not None and not experience.terminated[row]:
+                next_q = np.where(legal[row], next_q, -np.inf)
+            self.take(move, self.waiting[stream], next_q, bool(experience.ended[row]), clock)
+
+    @abstractmethod
+    def take(self, move: Move, waiting: list[Move], next_q: Array, ended: bool, clock: Clock) -> None:
+        """Learn from a stream's newest move, given its earlier ones that are `waiting` for a target."""
+
+    def update(self, moves: list[Move], bootstrap: float, clock: Clock) -> None:
+        """Move the first one's value towards the return of them all."""
+        states, actions, rewards, discounts = zip(*moves, strict=True)
+        error = n_step_return(rewards, discounts, bootstrap) - self.q[states[0], actions[0]]
+        self.q[states[0], actions[0]] += self.config.lr.at(clock.steps) * error
+        self._updated.append((states[0], float(error)))
+
+    def learn(self, clock: Clock) -> Metrics:
+        metrics = self.config.exploration_metric(clock.steps)
+        if self._updated:
+            states, errors = map(np.array, zip(*self._updated, strict=True))
+            self._updated = []
+            # A table is a linear model on one-hot features, so half the squared error has this gradient.
+            norm = np.linalg.norm(errors)
+            q = self.q[states]
+            metrics |= {
+                "loss": norm**2 / 2 / len(errors),
+                "grad_norm": norm,
+                "q_max": q.max(),
+                "q_spread": q.std(),
+            }
+        return metrics
+
+    def state(self) -> State:
+        return {"waiting": self.waiting, "updated": self._updated}
+
+    def restore(self, state: State) -> None:
+        self.waiting = [[Move(*move) for move in moves] for moves in state["waiting"]]
+        self._updated = state["updated"]
+
+
+class QLearning(Tabular):
+    """Q-learning on a table.
+
+    Q(s, a) += α·(r + γ·max Q(s′, ·) − Q(s, a))
+    """
+
+    Config = TableConfig
+
+    def take(self, move: Move, waiting: list[Move], next_q: Array, ended: bool, clock: Clock) -> None:
+        self.update([move], next_q.max(), clock)
+
+
+class Sarsa(Tabular):
+    """n-step SARSA on a table.
+
+    Q(s, a) += α·(r₀ + … + γⁿ⁻¹·rₙ₋₁ + γⁿ·Q(sₙ, aₙ) − Q(s, a)), where aₙ was really played.
+    """
+
+    Config = SarsaConfig
+    config: SarsaConfig
+
+    def take(self, move: Move, waiting: list[Move], next_q: Array, ended: bool, clock: Clock) -> None:
+        if len(waiting) == self.config.n_step:
+            self.update(waiting, self.q[move.state, move.action], clock)
+            del waiting[0]
+        waiting.append(move)
+        if ended:
+            # No action follows a time limit, so the one that would have is averaged over.
+            chances = self.behaviour(clock).chances(next_q[None])[0]
+            expected = chances[chances > 0] @ next_q[chances > 0]
+            while waiting:
+                self.update(waiting, expected, clock)
+                del waiting[0]

@@ -1,0 +1,34 @@
+"""What `sparring list` shows: for each kind of thing, names with a line about each."""
+
+from collections.abc import Callable
+
+from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.core.errors import unknown
+from sparring.games.catalogue import game_ids
+from sparring.networks.description import NETWORKS
+from sparring.training.drafts import RECIPES
+
+KINDS: dict[str, Callable[[], dict[str, str]]] = {
+    "recipes": RECIPES.summaries,
+    "algos": lambda: {
+        name: (algorithm.__doc__ or "").splitlines()[0] for name, algorithm in ALGORITHMS.items()
+    },
+    "games": lambda: dict.fromkeys(game_ids(), ""),
+    "networks": NETWORKS.summaries,
+    "bots": lambda: {"random": "Any legal action, each equally likely. It plays every game."},
+}
+
+
+def listing(kind: str | None) -> tuple[dict[str, list[str]], str]:
+    """The names for JSON, and the text for people."""
+    if kind is not None and kind not in KINDS:
+        raise unknown("kind of list", kind, KINDS)
+    found = {name: entries() for name, entries in KINDS.items() if kind in (None, name)}
+    sections = []
+    for name, entries in found.items():
+        width = max(map(len, entries))
+        lines = [f"  {entry:{width}}  {about}".rstrip() for entry, about in entries.items()]
+        if name == "games" and kind is None:
+            lines = [f"  {len(entries)} are registered; `sparring list games` shows them."]
+        sections.append("\n".join([f"{name}:", *lines]))
+    return {name: list(entries) for name, entries in found.items()}, "\n\n".join(sections)

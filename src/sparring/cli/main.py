@@ -1,0 +1,30 @@
+"""The `sparring` command: how it ends, and with which exit status."""
+
+import errno
+import logging
+import sys
+
+from sparring.cli.commands import app
+from sparring.core.errors import InputError
+
+INPUT_AT_FAULT, DISK_FULL = 2, 1
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="sparring")
+    except InputError as error:
+        _fail(str(error), INPUT_AT_FAULT)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _fail(
+                f"{error.strerror}. A run keeps its last whole checkpoint: make room, then resume it.",
+                DISK_FULL,
+            )
+        raise
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,85 @@
+"""Reading and writing the YAML that recipes and networks are written in."""
+
+from collections.abc import Mapping
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from sparring.core import limits
+from sparring.core.errors import InputError, unknown
+
+
+class Shelf:
+    """A folder of built-in documents of one kind. Users name one of them, or a file of their own."""
+
+    def __init__(self, kind: str, folder: Path) -> None:
+        self.kind = kind
+        self.paths = {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda p: p.stem)}
+
+    def find(self, name: str | Path) -> Path:
+        path = Path(name)
+        if str(name) in self.paths:
+            return self.paths[str(name)]
+        if path.is_file():
+            return path
+        if path.suffix or len(path.parts) > 1:
+            raise InputError(f"There is no {self.kind} file at {path}.")
+        raise unknown(self.kind, name, self.paths)
+
+    def summaries(self) -> dict[str, str]:
+        """Each built-in name, with the comment that opens its file."""
+        return {
+            name: path.read_text("utf-8").splitlines()[0].lstrip("# ") for name, path in self.paths.items()
+        }
+
+
+def read(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > limits.DOCUMENT_BYTES:
+        raise InputError(f"{path} is larger than the limit of {limits.DOCUMENT_BYTES:,} bytes.")
+    document = parse(path.read_bytes(), path)
+    if not isinstance(document, dict):
+        raise InputError(f"{path} should hold keys with their values, one a line, as in 'key: value'.")
+    return document
+
+
+def parse(text: str | bytes, source: object) -> Any:
+    """YAML 1.2, in which 1e-4 is a number."""
+    try:
+        document = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}," if mark else ""
+        problem = getattr(error, "problem", None) or " ".join(str(error).split())
+        raise InputError(f"{source}{place} is not valid YAML: {problem}.") from None
+    except RecursionError:
+        raise InputError(f"{source} is nested more than {limits.DOCUMENT_DEPTH} deep.") from None
+    _check_size(document, source)
+    return document
+
+
+def dump(document: Mapping[str, Any]) -> str:
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.default_flow_style = None
+    yaml.width = 110
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def _check_size(document: Any, source: object) -> None:
+    """Aliases let a short file stand for a huge, or endless, document."""
+    level, values = [document], 0
+    for _ in range(limits.DOCUMENT_DEPTH):
+        groups = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        ]
+        values += sum(map(len, groups))
+        if values > limits.DOCUMENT_VALUES:
+            raise InputError(f"{source} holds more than {limits.DOCUMENT_VALUES:,} values.")
+        level = [item for group in groups for item in group]
+    if level:
+        raise InputError(f"{source} is nested more than {limits.DOCUMENT_DEPTH} deep.")

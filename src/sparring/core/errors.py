@@ -1,0 +1,37 @@
+"""What can go wrong, in words that say how to mend it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """The user's input is at fault. The message names the file, key or value, and the mend."""
+
+
+class NotFinite(InputError):
+    """A NaN or an infinity turned up in a reward, an observation or a loss."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a run, after a checkpoint."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that isn't among `known`, with the nearest one that is."""
+    options = {option.lower(): option for option in known}
+    nearest = get_close_matches(str(name).lower(), options, n=1, cutoff=0)
+    advice = f" Did you mean '{options[nearest[0]]}'?" if nearest else ""
+    if 1 < len(options) <= 12:
+        advice += f" The choices are: {', '.join(options.values())}."
+    return InputError(f"Unknown {kind} '{name}'.{advice}")
+
+
+def check_format(found: object, supported: int, source: object) -> None:
+    """Refuse a stored file whose format version this release cannot read."""
+    if type(found) is not int or found < 1:
+        raise InputError(f"{source} is damaged: its format version is {found!r}.")
+    if found > supported:
+        raise InputError(
+            f"{source} has format {found}, from a newer Sparring; this one reads up to "
+            f"format {supported}. Upgrade Sparring to open it."
+        )

@@ -1,0 +1,35 @@
+"""Writing files so that a crash or a full disk leaves either the old one or the new."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sparring.core.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` once it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes | str) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def destination(out: str | Path, suffixes: tuple[str, ...]) -> Path:
+    """Check the file that a user asked for, before the work that fills it, and make its folder."""
+    path = Path(out)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"{path} should name a file that ends in {' or '.join(suffixes)}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

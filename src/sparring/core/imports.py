@@ -1,0 +1,36 @@
+"""Users' own code, named as `module:thing`."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sparring.core.errors import InputError, unknown
+
+
+def import_own(module: str) -> ModuleType:
+    """Import a module that is installed or lies in the working folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"'{module}' is not a module name. Write it as in an import: my_module:Name.")
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise  # something that the user's module imports is missing
+        raise InputError(f"There is no module '{module}', installed or in {Path.cwd()}.") from None
+
+
+def find_own(reference: str) -> Any:
+    module_name, _, name = reference.partition(":")
+    module = import_own(module_name)
+    if not hasattr(module, name):
+        raise unknown(f"name in {module_name}", name, [n for n in vars(module) if not n.startswith("_")])
+    return getattr(module, name)
+
+
+def name_of(thing: Any) -> str:
+    """A label for code that was passed as an object. It is shown to people, and never imported."""
+    return getattr(thing, "__name__", type(thing).__name__)

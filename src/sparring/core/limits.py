@@ -1,0 +1,18 @@
+"""Every limit on input, in one place. Input past one is refused before anything is allocated."""
+
+DOCUMENT_BYTES = 100_000  # a recipe or a network file
+DOCUMENT_DEPTH = 20
+DOCUMENT_VALUES = 10_000  # counted with aliases written out
+COPIES = 1024
+THREADS = 256
+PICTURE_SIDE = 512  # of an Atari observation
+FRAME_STACK = 32
+LINKS = 200
+PARAMETERS = 200_000_000  # of a network, or cells of a table
+CHOICES = 10_000  # joint actions that a value is kept for
+BATCH_SIZE = 65_536
+N_STEP = 1000
+ATOMS = 501
+EPISODES = 1_000_000  # of one evaluation
+ENDLESS_EPISODE_STEPS = 10_000  # where evaluation cuts an episode of a game with no time limit
+VIDEO_FRAMES = 5000

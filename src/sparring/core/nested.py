@@ -1,0 +1,48 @@
+"""Arrays nested in dictionaries and tuples, as Gymnasium's Dict and Tuple spaces give them."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Nested: TypeAlias = Any  # an array or a tensor, or a dict or tuple of Nested; None has no leaves
+
+
+def apply(function: Callable[..., Any], first: Nested, *others: Nested) -> Nested:
+    """Call `function` on the matching leaves of each argument, keeping the structure of the first."""
+    if isinstance(first, dict):
+        return {key: apply(function, first[key], *(other[key] for other in others)) for key in first}
+    if isinstance(first, tuple):
+        return tuple(apply(function, *parts) for parts in zip(first, *others, strict=True))
+    return None if first is None else function(first, *others)
+
+
+def leaves(nested: Nested) -> list[Any]:
+    found: list[Any] = []
+    apply(found.append, nested)
+    return found
+
+
+def with_leaves(like: Nested, values: list[Any]) -> Nested:
+    """The structure of `like`, holding `values` in the order that `leaves` gives."""
+    remaining = iter(values)
+    return apply(lambda _: next(remaining), like)
+
+
+def take(nested: Nested, rows: Any) -> Nested:
+    return apply(lambda leaf: leaf[rows], nested)
+
+
+def put(nested: Nested, rows: Any, values: Nested) -> None:
+    apply(lambda leaf, value: leaf.__setitem__(rows, value), nested, values)
+
+
+def zeros(rows: int, like: Nested) -> Nested:
+    """A batch of `rows` zeros, with the shapes and types of the batch `like`."""
+    return apply(lambda leaf: np.zeros((rows, *leaf.shape[1:]), leaf.dtype), like)
+
+
+def equal(first: Nested, second: Nested) -> bool:
+    return all(leaves(apply(np.array_equal, first, second)))

@@ -1,0 +1,95 @@
+"""What passes between games, policies and algorithms. Every record is batch-first.
+
+A *stream* is one seat of one copy of the game, numbered copy * seats + seat. Observations and
+actions are in the game's own terms. A mask is one row of booleans: each part of the action in
+turn, with a flag for each of its values.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from gymnasium import Space
+
+from sparring.core import nested
+from sparring.core.nested import Array, Nested
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a game tells algorithms about itself, so that none has to ask which game it is."""
+
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    copies: int = 1
+    seats: int = 1
+    masked: bool = False
+    frame_stack: int = 0  # if not 0, the observation's first axis holds this many frames, newest last
+    time_limit: int | None = None  # the most steps in an episode, where that is known
+    fps: float = 15.0  # steps a second when a person watches
+
+    @property
+    def streams(self) -> int:
+        return self.copies * self.seats
+
+
+class Rows:
+    """A record whose every field has one row for each item."""
+
+    stream: Array
+
+    def __len__(self) -> int:
+        return len(self.stream)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{name: nested.take(value, rows) for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Turn(Rows):
+    """What some streams see, each at most once."""
+
+    stream: Array
+    first: Array  # this is the stream's first turn of an episode
+    observation: Nested
+    mask: Array | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one step did to every stream, whether or not it moved."""
+
+    reward: Array
+    terminated: Array
+    truncated: Array
+    final: Turn | None = None  # the last sight of the streams whose episode has ended
+
+
+@dataclass(frozen=True)
+class Experience(Rows):
+    """Transitions, each from a stream's turn to its own next turn, with all rewards in between."""
+
+    stream: Array
+    first: Array
+    observation: Nested
+    mask: Array | None
+    action: Nested
+    extras: Nested  # what the policy noted when it chose
+    reward: Array
+    next_observation: Nested
+    next_mask: Array | None
+    terminated: Array
+    truncated: Array
+    duration: Array  # the next state is discounted by gamma ** duration
+
+    @property
+    def ended(self) -> Array:
+        return self.terminated | self.truncated
+
+
+@dataclass(frozen=True)
+class Tick:
+    """What a source delivers at a time. In a turn-based game, steps and transitions can differ."""
+
+    experience: Experience
+    steps: int
+    scores: list[float] = field(default_factory=list)  # of the episodes that ended, one a seat

@@ -1,0 +1,124 @@
+"""Gymnasium's spaces, seen as nested arrays and as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+
+from sparring.core import nested
+from sparring.core.errors import InputError, NotFinite
+from sparring.core.nested import Array, Nested
+
+
+def parts(space: Space[Any]) -> Nested:
+    """The simple spaces inside `space`, nested as its values are."""
+    if isinstance(space, Dict):
+        return {key: parts(part) for key, part in space.items()}
+    if isinstance(space, Tuple):
+        return tuple(parts(part) for part in space)
+    if isinstance(space, Box | Discrete | MultiDiscrete | MultiBinary):
+        return space
+    raise InputError(
+        f"The space {space} is not supported. Use Box, Discrete, MultiDiscrete or MultiBinary, "
+        "alone or within a Tuple or Dict."
+    )
+
+
+def ranges(part: Space[Any]) -> tuple[Array, Array] | None:
+    """The first value and the number of values of each element; None if they are not categories."""
+    if isinstance(part, Discrete):
+        return np.array([part.start], np.int64), np.array([part.n], np.int64)
+    if isinstance(part, MultiDiscrete):
+        return part.start.ravel().astype(np.int64), part.nvec.ravel().astype(np.int64)
+    if isinstance(part, MultiBinary):
+        bits = int(np.prod(part.shape))
+        return np.zeros(bits, np.int64), np.full(bits, 2)
+    return None
+
+
+def blank(space: Space[Any], rows: int) -> Nested:
+    """A batch of placeholder values: the first of each category, and zeros elsewhere."""
+    return nested.apply(
+        lambda part: np.full((rows, *part.shape), getattr(part, "start", 0), part.dtype), parts(space)
+    )
+
+
+class Batcher:
+    """Copies observations as a game gives them into one batch, refusing any that don't fit."""
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.space = space
+        self.parts = parts(space)
+
+    def __call__(self, observations: Sequence[Any]) -> Nested:
+        try:
+            return nested.apply(self._stack, self.parts, *observations)
+        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"An observation does not fit the space {self.space}: {error!r}.") from None
+
+    @staticmethod
+    def _stack(part: Space[Any], *values: Any) -> Array:
+        batch = np.array(values)
+        if batch.shape[1:] != part.shape:
+            raise InputError(f"An observation has the shape {batch.shape[1:]}, but its space is {part}.")
+        if batch.dtype.kind == "f" and not np.isfinite(batch).all():
+            raise NotFinite("An observation holds NaN or infinity.")
+        batch = batch.astype(part.dtype, copy=False)
+        if (limits := ranges(part)) is not None:
+            offsets = batch.reshape(len(batch), -1) - limits[0]
+            if ((offsets < 0) | (offsets >= limits[1])).any():
+                raise InputError(f"An observation among {batch.tolist()} lies outside its space, {part}.")
+        return batch
+
+
+def to_json(space: Space[Any]) -> dict[str, Any]:
+    match space:
+        case Dict():
+            return {"type": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
+        case Tuple():
+            return {"type": "Tuple", "parts": [to_json(part) for part in space]}
+        case Box():
+            bounds = {"low": _bound(space.low), "high": _bound(space.high)}
+            return {"type": "Box", "shape": list(space.shape), "dtype": str(space.dtype), **bounds}
+        case Discrete():
+            return {
+                "type": "Discrete",
+                "n": int(space.n),
+                "start": int(space.start),
+                "dtype": str(space.dtype),
+            }
+        case MultiDiscrete():
+            values = {"nvec": space.nvec.tolist(), "start": space.start.tolist()}
+            return {"type": "MultiDiscrete", "dtype": str(space.dtype), **values}
+        case MultiBinary():
+            return {"type": "MultiBinary", "n": np.asarray(space.n).tolist()}
+    raise TypeError(space)
+
+
+def from_json(data: dict[str, Any]) -> Space[Any]:
+    match data["type"]:
+        case "Dict":
+            return Dict([(key, from_json(part)) for key, part in data["parts"]])
+        case "Tuple":
+            return Tuple([from_json(part) for part in data["parts"]])
+        case "Box":
+            low, high = (
+                np.full(data["shape"], np.array(data[key], data["dtype"])) for key in ("low", "high")
+            )
+            return Box(low, high, dtype=data["dtype"])
+        case "Discrete":
+            return Discrete(data["n"], start=data["start"], dtype=data["dtype"])
+        case "MultiDiscrete":
+            return MultiDiscrete(data["nvec"], start=data["start"], dtype=data["dtype"])
+        case "MultiBinary":
+            return MultiBinary(data["n"])
+    raise ValueError(f"unknown space {data['type']!r}")
+
+
+def _bound(values: Array) -> Any:
+    """One number where all are equal. JSON has no infinity, so that is written as text."""
+    plain = values.astype(object)
+    plain[np.isposinf(values)], plain[np.isneginf(values)] = "inf", "-inf"
+    return plain.flat[0] if (values == values.flat[0]).all() else plain.tolist()

@@ -1,0 +1,127 @@
+"""Scoring an agent on fresh episodes."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sparring.agents.agent import Agent, RandomAgent
+from sparring.agents.saving import load
+from sparring.core import limits
+from sparring.core.errors import InputError
+from sparring.core.protocols import Game, Policy
+from sparring.core.seeds import derive
+from sparring.core.settings import Count, Settings, Whole
+from sparring.experience.player import Player
+from sparring.games.catalogue import Maker, Purpose, is_atari, open_game
+from sparring.games.settings import GameSettings
+from sparring.maths.statistics import interval
+from sparring.networks.compute import torch_settings
+from sparring.networks.torso import OwnTorso
+
+log = logging.getLogger(__name__)
+
+COPIES = 10  # fixed, so that a seed means the same episodes on every machine
+Episodes = Annotated[Count, Field(le=limits.EPISODES)]
+
+
+class Request(Settings):
+    episodes: Episodes = 1
+    seed: Whole
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The unclipped return of each episode. In a game of several seats, the first seat's."""
+
+    returns: list[float]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.returns)
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        """A bootstrap interval for the mean."""
+        return interval(self.returns)
+
+
+def evaluate(
+    agent: Agent | str | Path,
+    *,
+    env: str | Maker | None = None,
+    episodes: int = 20,
+    seed: int = 0,
+    torso: OwnTorso | None = None,
+) -> Evaluation:
+    """Play `episodes` of the agent's own game, or of `env`. The same seed gives the same episodes."""
+    request = Request.read({"episodes": episodes, "seed": seed})
+    with seated(agent, env, torso, "evaluation", min(request.episodes, COPIES)) as (player, game):
+        return play_episodes(player, game, request.episodes, request.seed)
+
+
+def play_episodes(
+    policy: Policy, game: Game, episodes: int, seed: int, on_step: Callable[[], None] = lambda: None
+) -> Evaluation:
+    """Each copy has its share of the episodes fixed beforehand, so short ones are not over-counted."""
+    copies, seats = game.spec.copies, game.spec.seats
+    patience = game.spec.time_limit or limits.ENDLESS_EPISODE_STEPS
+    returns, cut = np.zeros(episodes), 0
+    playing = np.arange(copies)  # the episode that each copy is on
+    player = Player(game.spec.streams, derive(seed, "evaluation choices"))
+    while (playing < episodes).any():
+        # Only a copy that is stuck in an endless episode needs the game to start again.
+        turn = game.start(derive(seed, "evaluation", cut))
+        length = np.zeros(copies, int)
+        while (counted := (playing < episodes) & (length < patience)).any():
+            on_step()
+            game.send(player.act(policy, turn)[0])
+            turn, outcome = game.recv()
+            returns[playing[counted]] += outcome.reward[::seats][counted]
+            length += 1
+            ended = (outcome.terminated | outcome.truncated)[::seats] & counted
+            playing[ended] += copies
+            length[ended] = 0
+        cut += int((playing < episodes).sum())
+        playing += copies
+    if cut:
+        log.warning(
+            f"{cut} of {episodes} episodes were cut at {patience:,} steps. Give the game a time limit."
+        )
+    return Evaluation(returns.tolist())
+
+
+@contextmanager
+def seated(
+    agent: Agent | str | Path, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
+) -> Iterator[tuple[Agent, Game]]:
+    """An agent and a game that it fits."""
+    known = None if agent == "random" else agent if isinstance(agent, Agent) else load(agent, torso=torso)
+    settings = _game_for(known.game if known else None, env).model_copy(update={"copies": copies})
+    maker = None if isinstance(env, str) else env
+    with closing(open_game(settings, maker, purpose)) as game, torch_settings(threads=1, seed=0):
+        player = known or RandomAgent(game.spec.observation_space, game.spec.action_space)
+        player.check_fits(game.spec, settings.name)
+        yield player, game
+
+
+def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings:
+    if env is None:
+        if own is None:
+            raise InputError("This agent has no game of its own. Name one, with env= or --env.")
+        if own.id is None or ":" in own.id:
+            raise InputError(
+                f"The agent's game is your own code ({own.name}), which is never imported on a "
+                "file's say-so. Pass it again, with env= or --env."
+            )
+        return own
+    asked = GameSettings.of(env)
+    if own and asked.name == own.name:
+        return own
+    return asked.model_copy(update={"preprocessing": own.preprocessing}) if own and is_atari(asked) else asked

@@ -1,0 +1,1 @@
+"""From turns to transitions: players, streams and replay."""

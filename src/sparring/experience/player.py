@@ -1,0 +1,35 @@
+"""A policy at the table: its memory for each stream, and its dice."""
+
+import numpy as np
+
+from sparring.core import nested
+from sparring.core.nested import Nested
+from sparring.core.protocols import Policy
+from sparring.core.records import Turn
+from sparring.core.state import State
+
+
+class Player:
+    def __init__(self, streams: int, seed: int | None) -> None:
+        self._streams = streams
+        self._memory: Nested = None
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, policy: Policy, turn: Turn) -> tuple[Nested, Nested]:
+        """The action and extras for each row. A stream's memory is blank on its first turn."""
+        blank = policy.blank_memory()
+        if blank is None:
+            return policy.choose(turn, None, self._rng)[:2]
+        if self._memory is None:
+            self._memory = nested.take(blank, np.zeros(self._streams, int))
+        nested.put(self._memory, turn.stream[turn.first], blank)
+        action, extras, memory = policy.choose(turn, nested.take(self._memory, turn.stream), self._rng)
+        nested.put(self._memory, turn.stream, memory)
+        return action, extras
+
+    def state(self) -> State:
+        return {"memory": self._memory, "rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        self._memory = state["memory"]
+        self._rng.bit_generator.state = state["rng"]

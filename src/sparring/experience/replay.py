@@ -1,0 +1,198 @@
+"""Replay of n-step transitions that stores each frame once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core import nested, spaces
+from sparring.core.choices import Choices
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Experience, Spec
+from sparring.core.state import State
+from sparring.experience.frames import Frames, frame_bytes
+from sparring.experience.priorities import Priorities
+from sparring.experience.tensors import to_tensors
+
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The target of a row is reward + discount × the value of its next observation."""
+
+    observation: Nested
+    action: Nested
+    reward: Tensor
+    discount: Tensor
+    next_observation: Nested
+    next_mask: Tensor | None
+    weight: Tensor  # undoes the bias of priorities, as far as asked; the largest is 1
+
+
+class Replay:
+    """Every frame gets a number and a row, and an observation goes by the number of its newest frame.
+
+    The row lists the frames of that observation and, once the stream has acted there, the action,
+    the rewards since, and the observation to bootstrap from. A row can be drawn when it has its n
+    steps or its episode has ended: its priority is 0 until then. With `alpha` 0, all others are 1.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        capacity: int,
+        *,
+        gamma: float,
+        n_step: int,
+        alpha: float,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._stack, self._gamma, self._alpha, self._device = spec.frame_stack, gamma, alpha, device
+        self._frames = Frames(_blank_frame(spec), capacity, device)
+        self._rows = nested.zeros(capacity, _blank_row(spec))
+        self._priorities = Priorities(capacity)
+        self._top_priority = 1.0
+        self._latest = np.full(spec.streams, NONE)  # each stream's last observation
+        self._unfinished = np.full((spec.streams, n_step), NONE)  # rows that wait for rewards, newest last
+        self._rng = np.random.default_rng(seed)
+
+    @staticmethod
+    def bytes_per_step(spec: Spec) -> int:
+        priority = np.dtype(float).itemsize
+        return (
+            frame_bytes(_blank_frame(spec))
+            + sum(leaf.nbytes for leaf in nested.leaves(_blank_row(spec)))
+            + priority
+        )
+
+    @staticmethod
+    def least_capacity(spec: Spec, n_step: int) -> int:
+        """With less, the oldest frames of a transition would be gone before it was complete."""
+        return spec.streams * (n_step + max(spec.frame_stack, 1))
+
+    def add(self, experience: Experience) -> None:
+        rows, capacity, streams = self._rows, self._frames.capacity, experience.stream
+        starting = experience.first | ~self._kept(self._latest[streams])
+        if starting.any():
+            self._finish(self._unfinished[streams[starting]])  # an abandoned episode keeps what it has
+            self._unfinished[streams[starting]] = NONE
+            self._latest[streams[starting]] = self._store_whole(nested.take(experience.observation, starting))
+        here = self._latest[streams]
+        slots = here % capacity
+        nested.put(rows["action"], slots, experience.action)
+        rows["reward"][slots], rows["discount"][slots] = 0, 1
+        there = self._latest[streams] = self._store_next(experience, slots)
+
+        window = np.column_stack([self._unfinished[streams, 1:], here])
+        row, place = np.nonzero(self._kept(window))
+        slots = window[row, place] % capacity
+        rows["reward"][slots] += rows["discount"][slots] * experience.reward[row]
+        rows["discount"][slots] *= (self._gamma**experience.duration * ~experience.terminated)[row]
+        rows["next"][slots] = there[row]
+
+        complete = experience.ended[:, None] | (np.arange(window.shape[1]) == 0)
+        self._finish(window[complete])
+        self._unfinished[streams] = np.where(complete, NONE, window)
+
+    def draw(self, count: int) -> Array | None:
+        """The slots of `count` transitions, or None while there are none."""
+        while self._priorities.total:
+            slots = self._priorities.draw(count, self._rng)
+            # The ring may have overwritten the older frames of a stack.
+            broken = self._rows["frames"][slots, 0] < self._frames.oldest
+            if not broken.any():
+                return slots
+            self._priorities.set(slots[broken], 0)
+        return None
+
+    def gather(self, slots: Array, beta: float = 0.0) -> Sample:
+        rows = self._rows
+        following = rows["next"][slots] % self._frames.capacity
+        priorities = self._priorities.values[slots]
+        columns = {name: nested.take(rows[name], slots) for name in ("action", "reward", "discount")}
+        columns |= {
+            "next_mask": nested.take(rows["mask"], following),
+            "weight": (priorities.min() / priorities) ** beta,
+        }
+        return Sample(
+            observation=self._observations(slots),
+            next_observation=self._observations(following),
+            **to_tensors(columns, self._device),
+        )
+
+    def prioritise(self, slots: Array, errors: Array) -> None:
+        """`errors` must be above 0, or their transitions are never drawn again."""
+        priorities = errors.astype(float) ** self._alpha
+        self._top_priority = max(self._top_priority, float(priorities.max()))
+        self._priorities.set(slots, priorities)
+
+    def state(self) -> State:
+        filled = slice(self._frames.count)
+        return {
+            "frames": self._frames.journal(),
+            "rows": nested.take(self._rows, filled),
+            "priorities": self._priorities.values[filled],
+            "top_priority": self._top_priority,
+            "latest": self._latest,
+            "unfinished": self._unfinished,
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def restore(self, state: State) -> None:
+        self._frames.restore(state["frames"])
+        nested.put(self._rows, slice(self._frames.count), state["rows"])
+        self._priorities.set(np.arange(len(state["priorities"])), state["priorities"])
+        self._top_priority = state["top_priority"]
+        self._latest, self._unfinished = state["latest"], state["unfinished"]
+        self._rng.bit_generator.state = state["rng"]
+
+    def _kept(self, numbers: Array) -> Array:
+        return numbers >= self._frames.oldest
+
+    def _finish(self, numbers: Array) -> None:
+        self._priorities.set(numbers[self._kept(numbers)] % self._frames.capacity, self._top_priority)
+
+    def _append(self, frames: Nested) -> Array:
+        numbers = self._frames.append(frames)
+        self._priorities.set(numbers % self._frames.capacity, 0)
+        return numbers
+
+    def _store_whole(self, observations: Nested) -> Array:
+        frames = observations.swapaxes(0, 1) if self._stack else [observations]
+        numbers = np.column_stack([self._append(frame) for frame in frames])
+        self._rows["frames"][numbers[:, -1] % self._frames.capacity] = numbers
+        return numbers[:, -1]
+
+    def _store_next(self, experience: Experience, previous: Array) -> Array:
+        """Only the newest frame is new; the others are those of the `previous` slots."""
+        older = self._rows["frames"][previous, 1:]
+        numbers = self._append(
+            experience.next_observation[:, -1] if self._stack else experience.next_observation
+        )
+        slots = numbers % self._frames.capacity
+        self._rows["frames"][slots] = np.column_stack([older, numbers])
+        nested.put(self._rows["mask"], slots, experience.next_mask)
+        return numbers
+
+    def _observations(self, slots: Array) -> Nested:
+        numbers = self._rows["frames"][slots]
+        return self._frames.gather(numbers if self._stack else numbers[:, 0])
+
+
+def _blank_frame(spec: Spec) -> Nested:
+    observation = spaces.blank(spec.observation_space, 1)
+    return observation[:, 0] if spec.frame_stack else observation
+
+
+def _blank_row(spec: Spec) -> dict[str, Nested]:
+    return {
+        "frames": np.zeros((1, spec.frame_stack or 1), np.int64),
+        "mask": np.zeros((1, Choices(spec.action_space).mask_width), bool) if spec.masked else None,
+        "action": spaces.blank(spec.action_space, 1),
+        "reward": np.zeros(1, np.float32),
+        "discount": np.zeros(1, np.float32),
+        "next": np.zeros(1, np.int64),
+    }

@@ -1,0 +1,102 @@
+"""From the name of a game to the adapter that plays it."""
+
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, Literal
+
+import ale_py
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.imports import import_own
+from sparring.core.protocols import Game
+from sparring.core.records import Spec
+from sparring.games.atari import AtariGame
+from sparring.games.gym import GymGame
+from sparring.games.settings import GameSettings
+
+gymnasium.register_envs(ale_py)
+
+Maker = Callable[..., Any]  # makes a gymnasium.Env, or is a class of batched games that takes `copies`
+Purpose = Literal["training", "evaluation", "video"]
+
+
+def game_ids() -> list[str]:
+    return sorted(gymnasium.registry)
+
+
+def is_atari(settings: GameSettings) -> bool:
+    return settings.id is not None and _registration(settings.id).entry_point == "ale_py.env:AtariEnv"
+
+
+def describe_game(settings: GameSettings, maker: Maker | None) -> Spec:
+    with closing(open_game(settings.model_copy(update={"copies": 1}), maker, "training")) as game:
+        return game.spec
+
+
+def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, threads: int = 0) -> Game:
+    """The game that `settings` names, or that `maker` makes. `threads` is for an emulator; 0 is all."""
+    filming = purpose == "video"
+    if is_atari(settings):
+        return AtariGame(settings, threads or os.cpu_count() or 1, purpose != "training", filming)
+    if settings.preprocessing:
+        raise InputError(
+            f"env.preprocessing is for Atari games. Remove it, or wrap {settings.name} yourself."
+        )
+    kwargs = dict(settings.kwargs)
+    if settings.id is not None:
+        registration = _registration(settings.id)
+        if filming and "rgb_array" in _render_modes(registration):
+            kwargs["render_mode"] = "rgb_array"
+        return GymGame(lambda: _make(registration, kwargs), settings.name, settings.copies, filming)
+    if maker is None:
+        raise InputError(f"The game was made by {settings.name} in Python. Pass it again, as env=.")
+    if hasattr(maker, "recv"):
+        game: Game = maker(settings.copies, **kwargs)
+        return game
+    if filming and "render_mode" in inspect.signature(maker).parameters:
+        kwargs["render_mode"] = "rgb_array"
+    _check_arguments(maker, kwargs, settings.name)
+    return GymGame(lambda: maker(**kwargs), settings.name, settings.copies, filming)
+
+
+def _registration(game_id: str) -> EnvSpec:
+    module, _, name = game_id.rpartition(":")
+    if module:
+        import_own(module)
+    if name not in gymnasium.registry:
+        raise unknown("game", name, gymnasium.registry)
+    return gymnasium.registry[name]
+
+
+def _creator(registration: EnvSpec) -> Any:
+    entry = registration.entry_point
+    try:
+        return load_env_creator(entry) if isinstance(entry, str) else entry
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise InputError(f"{registration.id} needs another package: {error}") from None
+
+
+def _render_modes(registration: EnvSpec) -> list[str]:
+    return list(getattr(_creator(registration), "metadata", {}).get("render_modes", []))
+
+
+def _make(registration: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+    own = {key: value for key, value in kwargs.items() if key != "max_episode_steps"}
+    _check_arguments(_creator(registration), {**registration.kwargs, **own}, registration.id)
+    return gymnasium.make(registration, **{**kwargs, "disable_env_checker": True})
+
+
+def _check_arguments(maker: Maker, kwargs: dict[str, Any], name: str) -> None:
+    """A wrong argument is the recipe's fault; any other error in making a game is the game's own."""
+    signature = inspect.signature(maker)
+    try:
+        signature.bind(**kwargs)
+    except TypeError as error:
+        for key in kwargs:
+            if "unexpected" in str(error) and key not in signature.parameters:
+                raise unknown(f"key in env.kwargs of {name}", key, signature.parameters) from None
+        raise InputError(f"{name} cannot be made from env.kwargs: {error}.") from None

@@ -1,0 +1,65 @@
+"""Most games cannot be saved, but they can be played again: from a seed, with the same actions."""
+
+import logging
+from zlib import crc32
+
+import numpy as np
+
+from sparring.core import nested
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Turn
+from sparring.core.seeds import derive
+from sparring.core.state import State
+
+log = logging.getLogger(__name__)
+
+
+class History:
+    """For each copy of a game: its last seed, and the actions since, as indices."""
+
+    def __init__(self, seed: int, copies: int) -> None:
+        self.base_seed = seed
+        self.reseeds = [0] * copies
+        self.actions: list[list[int]] = [[] for _ in range(copies)]
+
+    def seed(self, copy: int) -> int:
+        return derive(self.base_seed, copy, self.reseeds[copy])
+
+    def reseed(self, copy: int) -> int:
+        self.reseeds[copy] += 1
+        self.actions[copy] = []
+        return self.seed(copy)
+
+    def record(self, actions: Array) -> None:
+        for taken, action in zip(self.actions, actions.tolist(), strict=True):
+            taken.append(action)
+
+    def state(self) -> State:
+        actions = [np.array(taken, np.int64) for taken in self.actions]
+        return {"seed": self.base_seed, "reseeds": self.reseeds, "actions": actions}
+
+    @classmethod
+    def from_state(cls, state: State) -> "History":
+        history = cls(state["seed"], len(state["reseeds"]))
+        history.reseeds = list(state["reseeds"])
+        history.actions = [taken.tolist() for taken in state["actions"]]
+        return history
+
+
+def fingerprint(seen: Nested, running: int = 0) -> int:
+    """A checksum, for telling whether a replayed game arrived where the first one did."""
+    for leaf in nested.leaves(seen):
+        running = crc32(leaf.tobytes(), running)
+    return running
+
+
+def fingerprints(turn: Turn) -> list[int]:
+    return [fingerprint(nested.take((turn.observation, turn.mask), row)) for row in range(len(turn))]
+
+
+def report_restarts(restarted: int, copies: int) -> None:
+    if restarted:
+        log.warning(
+            f"The game did not repeat from its seed and actions, so {restarted} of {copies} episodes "
+            "in flight restart. Nothing else is lost."
+        )

@@ -1,0 +1,1 @@
+"""Networks as data, and their translation to PyTorch."""

@@ -1,0 +1,3 @@
+# No hidden layer: the algorithm's head reads the observation directly.
+links:
+  - {type: flatten}

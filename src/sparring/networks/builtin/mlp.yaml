@@ -1,0 +1,7 @@
+# Two dense layers of 128. The default for anything but pictures.
+links:
+  - {type: flatten}
+  - {type: dense, units: 128}
+  - {type: layer_norm, activation: relu}
+  - {type: dense, units: 128}
+  - {type: layer_norm, activation: relu}

@@ -1,0 +1,71 @@
+"""Choosing the device, the precision and the threads, and running under them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import psutil
+import torch
+
+from sparring.core.errors import InputError
+
+# Multiply-adds of one forward pass. Below SMALL, PyTorch's own overhead outweighs the arithmetic,
+# so threads and bfloat16 only add to it. From LARGE up, the game's share of the time is minor.
+SMALL, LARGE = 300_000, 3_000_000
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: torch.device
+    bfloat16: bool = False
+
+
+def cores() -> int:
+    """Physical cores that this process may use."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
+
+
+def choose_device(wanted: str) -> str:
+    present = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if wanted == "auto":
+        return "cuda" if present["cuda"] else "cpu"
+    if not present[wanted]:
+        raise InputError(f"PyTorch finds no '{wanted}' device on this machine. Use the device 'cpu'.")
+    return wanted
+
+
+def has_bfloat16(device: str) -> bool:
+    """Natively, that is. Emulated, it is several times slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def choose_precision(device: str, work: int) -> str:
+    return "bfloat16" if work >= SMALL and has_bfloat16(device) else "float32"
+
+
+def choose_threads(device: str, work: int) -> int:
+    if device != "cpu" or work < SMALL:
+        return 1
+    return min(cores(), 8) if work >= LARGE else max(1, min(cores() // 2, 4))
+
+
+def free_memory(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+
+
+@contextmanager
+def torch_settings(threads: int, seed: int) -> Iterator[None]:
+    """Set PyTorch's global threads and CPU generator, and leave them afterwards as they were found."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,96 @@
+"""What a run tells its callback, and the progress bar that is one such callback."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from sparring.agents.agent import Agent
+from sparring.training.metrics import Row
+from sparring.training.recipe import Recipe
+
+LINE_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
+Kind: TypeAlias = Literal["start", "progress", "evaluating", "metrics", "checkpoint", "end"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """The kind "progress" comes a few times a second, and "metrics" with each row of metrics.csv."""
+
+    kind: Kind
+    run: Path
+    recipe: Recipe
+    agent: Agent
+    phase: str
+    steps: int
+    seconds: float
+    recent_score: float | None  # the mean of the last training episodes
+    metrics: Row  # the newest row
+
+
+Callback: TypeAlias = Callable[[Event], object]
+
+
+@contextmanager
+def progress_display(shown: bool) -> Iterator[Callback]:
+    console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, soft_wrap=True)
+    columns = (BarColumn(bar_width=20), TextColumn("{task.description}", markup=False))
+    bar = Progress(
+        *columns,
+        console=console,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    task = bar.add_task("starting", total=None)
+    first: Event
+    next_line = 0.0
+
+    def show(event: Event) -> None:
+        nonlocal first, next_line
+        if event.kind == "start":
+            first, next_line = event, event.seconds + LINE_SECONDS
+            console.print(_opening(event))
+        status, done = _status(event, first)
+        bar.update(task, description=status, completed=done or 0, total=None if done is None else 1)
+        if event.kind == "metrics" and "eval_score" in event.metrics:
+            console.print(f"Evaluation at {event.steps:,} steps: {event.metrics['eval_score']:.4g}")
+        if not console.is_terminal and event.seconds >= next_line:
+            next_line = event.seconds + LINE_SECONDS
+            console.print(status)
+
+    with bar:
+        yield show
+
+
+def _opening(event: Event) -> str:
+    recipe = event.recipe
+    goal = "" if recipe.until is None else f", until it scores {recipe.until:g}"
+    return (
+        f"{'Resuming' if event.steps else 'Training'} {recipe.algo['name']} ({recipe.network.name}) on {recipe.env.name}{goal}. "
+        f"{recipe.device}, {recipe.precision}, threads: {recipe.threads}. Run folder: {event.run}"
+    )
+
+
+def _status(event: Event, first: Event) -> tuple[str, float | None]:
+    """A line of text, and the share of the run that is done if that is known."""
+    recipe, parts = event.recipe, [f"{event.steps:,} steps"]
+    speed = (event.steps - first.steps) / max(event.seconds - first.seconds, 1e-9)
+    left = []
+    if speed > 0:
+        parts.append(f"{speed:,.0f} steps/s")
+        left += [(recipe.steps - event.steps) / speed] if recipe.steps else []
+    if recipe.minutes and first.seconds < 60 * recipe.minutes:
+        left.append(60 * recipe.minutes - event.seconds)
+    if left:
+        minutes, seconds = divmod(max(0, round(min(left))), 60)
+        parts.append(f"{'' if recipe.until is None else 'at most '}{minutes}:{seconds:02} left")
+    if event.recent_score is not None:
+        parts.append(f"score {event.recent_score:.3g}")
+    if event.kind == "evaluating":
+        parts.append("evaluating")
+    return ", ".join(parts), event.seconds / (event.seconds + max(min(left), 1e-9)) if left else None

@@ -1,0 +1,68 @@
+"""The run folder: where it is, who may write to it, and the recipe that opens it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sparring.core import documents, files
+from sparring.core.errors import InputError, check_format
+from sparring.training.recipe import FORMAT, Recipe
+
+RECIPE, AGENT, CHECKPOINT = "recipe.yaml", "agent", "checkpoint"
+SCORES, SUMMARY, LOCK = "scores.png", "summary.json", ".lock"
+
+
+def check_unused(folder: Path) -> None:
+    """A run that was killed before it had written its recipe leaves only files that don't count."""
+    if (folder / RECIPE).exists():
+        raise InputError(
+            f"{folder} already holds a run. Choose another --out, or go on with: sparring resume {folder}"
+        )
+    leftovers = {LOCK, f".{RECIPE}.partial"}
+    if folder.exists() and (
+        not folder.is_dir() or any(path.name not in leftovers for path in folder.iterdir())
+    ):
+        raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
+
+
+def new_folder(name: str) -> Path:
+    """runs/NAME, or the first of runs/NAME-2, runs/NAME-3, … that is free."""
+    for attempt in count(1):
+        folder = Path("runs") / (name if attempt == 1 else f"{name}-{attempt}")
+        folder.parent.mkdir(exist_ok=True)
+        try:
+            folder.mkdir()
+            break
+        except FileExistsError:
+            continue
+    return folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The operating system holds the lock, so it ends with the process however that ends."""
+    try:
+        held = FileLock(folder / LOCK, timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"Another process is writing to {folder}. Wait for it, or stop it first.") from None
+    with held:
+        yield
+
+
+def write_recipe(folder: Path, recipe: Recipe) -> None:
+    files.write(folder / RECIPE, documents.dump(recipe.document()))
+
+
+def read_recipe(folder: Path) -> Recipe:
+    path = folder / RECIPE
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {RECIPE}.")
+    document = documents.read(path)
+    check_format(document.get("format"), FORMAT, path)
+    try:
+        return Recipe.read(document)
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,272 @@
+"""The one training loop. It logs, evaluates, saves and stops for every algorithm."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import fmean
+from threading import Event as Flag
+
+import numpy as np
+import torch
+
+from sparring.agents import saving
+from sparring.core.clock import Clock
+from sparring.core.errors import InputError, Interrupted, NotFinite
+from sparring.core.protocols import Source
+from sparring.core.seeds import derive
+from sparring.core.state import State
+from sparring.evaluation.episodes import play_episodes
+from sparring.experience.play import Play
+from sparring.networks.weights import restore_weights, weights_of
+from sparring.training.assembly import Assembly
+from sparring.training.checkpoints import Checkpoints
+from sparring.training.events import Callback, Event, Kind
+from sparring.training.folder import AGENT, CHECKPOINT, RECIPE, SCORES
+from sparring.training.metrics import CSV, MetricsFiles, Row, Window
+from sparring.training.plots import plot
+from sparring.training.recipe import differences
+
+RECENT_EPISODES = 10
+
+
+@dataclass
+class Progress:
+    """What the loop itself must remember."""
+
+    rows: list[Row] = field(default_factory=list)
+    recent_scores: list[float] = field(default_factory=list)
+    episodes: int = 0
+    seconds: float = 0.0
+    checkpoint_seconds: float = 0.0
+
+
+class Chore:
+    """Work that the wall clock triggers, put off so that it never takes more than a share of the time."""
+
+    def __init__(self, period: float, share: float) -> None:
+        self._period, self._share = period, share
+        self._next = time.monotonic() + period
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def done(self, cost: float = 0.0) -> None:
+        self._next = time.monotonic() + (max(self._period, cost / self._share) if self._period else 0)
+
+
+class Loop:
+    def __init__(self, assembly: Assembly, folder: Path) -> None:
+        self.recipe, self.algorithm = assembly.recipe, assembly.algorithm
+        self.clock, self.progress = Clock(), Progress()
+        self.assembly, self.folder = assembly, folder
+        self._window = Window()
+        play = Play(assembly.game, derive(self.recipe.seed, "play"))
+        self._phase_sources: list[Source] = [phase.source or play for phase in self.algorithm.phases]
+        self._sources = list({id(source): source for source in self._phase_sources}.values())
+        self._checkpoints = Checkpoints(folder / CHECKPOINT)
+        self._saving = Chore(self.recipe.checkpoint_seconds, share=0.03)
+        self._plotting = Chore(10, share=0.01)
+        self._reporting = Chore(0.2, share=1)
+
+    def run(self, callbacks: Sequence[Callback], stop: Flag) -> None:
+        """Train until the recipe says to stop. The last row then holds the final agent's score."""
+        self._callbacks, self._stop = callbacks, stop
+        self._began = time.monotonic() - self.progress.seconds
+        # A run that has already had its minutes is being resumed in order to do its steps.
+        minutes, steps = self.recipe.minutes, self.recipe.steps
+        self._deadline = 60 * minutes if minutes and not (steps and self.seconds >= 60 * minutes) else np.inf
+        self._tell("start")
+        if not self._checkpoints.exists():
+            self._save()
+        self._files = MetricsFiles(self.folder, self.progress.rows)
+        try:
+            while not self._between_ticks():
+                self._tick()
+        except NotFinite as error:
+            raise NotFinite(
+                f"Stopped at step {self.clock.total:,}. {error} The last good checkpoint is kept."
+            ) from None
+        except Interrupted:
+            self._save()
+            self._plot()
+            raise Interrupted(
+                f"Saved at step {self.clock.total:,}. Go on with: sparring resume {self.folder}"
+            ) from None
+        self._save()
+        self._plot()
+        self._tell("end")
+
+    def extend(self) -> None:
+        """Prepare for the recipe's new `steps`. A goal that has been reached no longer stops the run."""
+        if self.clock.steps - self.assembly.game.spec.streams >= (self.recipe.steps or 0):
+            raise InputError(
+                f"This run has made {self.clock.steps:,} steps already. --steps is the number in all."
+            )
+        if self.reached_goal:
+            self.recipe = self.recipe.model_copy(update={"until": None})
+
+    def _tick(self) -> None:
+        source = self._phase_sources[self.clock.phase]
+        source.send(self.algorithm.behaviour(self.clock))
+        metrics = self.algorithm.learn(self.clock)  # on earlier ticks, while the game runs
+        tick = source.recv()
+        self.algorithm.observe(tick.experience, self.clock)
+        self.clock.advance(tick.steps, self.algorithm.phases)
+        self._window.add(tick, metrics)
+        if tick.scores:
+            self.progress.episodes += len(tick.scores)
+            self.progress.recent_scores = (self.progress.recent_scores + tick.scores)[-RECENT_EPISODES:]
+
+    def _between_ticks(self) -> bool:
+        """Do what is due, and say whether the run is over. Cut short, it can simply be done again."""
+        recipe = self.recipe
+        in_last_phase = self.clock.phase == len(self.algorithm.phases) - 1
+        spent = (
+            in_last_phase and self.clock.steps >= (recipe.steps or np.inf)
+        ) or self.seconds >= self._deadline
+        row_due = self._has_passed(recipe.log_every)
+        if (
+            (spent and self.score is None)
+            or self._has_passed(recipe.eval.every)
+            or (row_due and self._is_hopeful())
+        ):
+            self._add_row({"eval_score": self._evaluate()})
+        elif row_due:
+            self._add_row({})
+        if spent or self.reached_goal:
+            return True
+        self._heed_stop()
+        if self._saving.is_due():
+            self._save()
+        if self._plotting.is_due():
+            self._plot()
+        if self._reporting.is_due():
+            self._reporting.done()
+            self._tell("progress")
+        return False
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def score(self) -> float | None:
+        """The evaluation of the agent as it is now, if it has had one."""
+        rows = self.progress.rows
+        return rows[-1].get("eval_score") if rows and rows[-1]["step"] == self.clock.total else None
+
+    @property
+    def reached_goal(self) -> bool:
+        until, score = self.recipe.until, self.score
+        # Rewards such as 0.1 add up with rounding, and --until 4.1 must take 4.0999999999999996.
+        return until is not None and score is not None and score >= until - 1e-9
+
+    def _has_passed(self, period: int) -> bool:
+        """Whether a multiple of `period` lies between the last row and now."""
+        return period > 0 and self.clock.total // period > (self.clock.total - self._window.steps) // period
+
+    def _is_hopeful(self) -> bool:
+        rate = self.recipe.eval.hopeful_rate
+        return (
+            self.recipe.until is not None
+            and rate is not None
+            and self._window.reward >= rate * self._window.steps
+        )
+
+    def _evaluate(self) -> float:
+        self._tell("evaluating")
+        seed = derive(self.recipe.seed, "evaluation", self.clock.total)
+        with torch.random.fork_rng(devices=[]):
+            game = self.assembly.evaluation_game
+            return play_episodes(
+                self.algorithm.agent, game, self.recipe.eval.episodes, seed, self._heed_stop
+            ).mean
+
+    def _add_row(self, evaluation: Row) -> None:
+        rows = self.progress.rows
+        if rows and rows[-1]["step"] == self.clock.total:  # time ran out just after this row
+            rows[-1] |= evaluation
+            self._files = MetricsFiles(self.folder, rows)
+        else:
+            when = {
+                "step": self.clock.total,
+                "seconds": round(self.seconds, 2),
+                "episodes": self.progress.episodes,
+            }
+            rows.append(when | evaluation | self._window.means())
+            self._window = Window()
+            self._files.show_last(rows)
+        self._tell("metrics")
+
+    def _heed_stop(self) -> None:
+        if self._stop.is_set():
+            raise Interrupted
+
+    def _save(self) -> None:
+        began = time.monotonic()
+        self.progress.seconds = self.seconds
+        state = self.state()
+        if not all(np.isfinite(weights).all() for weights in state["agent"].values()):
+            raise NotFinite("The weights are NaN or infinite. Try a lower algo.lr, or smaller rewards.")
+        self._checkpoints.save(state)
+        saving.save(self.algorithm.agent, self.folder / AGENT)
+        cost = time.monotonic() - began
+        self.progress.checkpoint_seconds += cost
+        self._saving.done(cost)
+        self._tell("checkpoint")
+
+    def _plot(self) -> None:
+        began = time.monotonic()
+        plot(self.folder, out=self.folder / SCORES)
+        self._plotting.done(time.monotonic() - began)
+
+    def _tell(self, kind: Kind) -> None:
+        rows, recent = self.progress.rows, self.progress.recent_scores
+        event = Event(
+            kind=kind,
+            run=self.folder,
+            recipe=self.recipe,
+            agent=self.algorithm.agent,
+            phase=self.algorithm.phases[self.clock.phase].name,
+            steps=self.clock.steps,
+            seconds=self.seconds,
+            recent_score=fmean(recent) if recent else None,
+            metrics=dict(rows[-1]) if rows else {},
+        )
+        for callback in self._callbacks:
+            try:
+                callback(event)
+            except KeyboardInterrupt:  # a callback's way to stop the run
+                self._stop.set()
+
+    def state(self) -> State:
+        return {
+            "recipe": self.recipe.learning_part(),
+            "clock": asdict(self.clock),
+            "progress": vars(self.progress),
+            "window": self._window.state(),
+            "agent": weights_of(self.algorithm.agent.module),
+            "algorithm": self.algorithm.state(),
+            "sources": [source.state() for source in self._sources],
+            "torch_rng": torch.get_rng_state().numpy(),
+        }
+
+    def restore_checkpoint(self) -> None:
+        """A run that was killed before its first checkpoint has no metrics either, and starts over."""
+        if not self._checkpoints.exists() and not (self.folder / CSV).exists():
+            self.assembly.take_initial_weights()
+            return
+        state = self._checkpoints.load()
+        if changed := differences(state["recipe"], self.recipe.learning_part()):
+            raise InputError(
+                f"{self.folder / RECIPE} no longer matches its checkpoint: {'; '.join(changed)}. "
+                "Change it back, or start a new run from this one's agent with --init."
+            )
+        self.clock, self.progress = Clock(**state["clock"]), Progress(**state["progress"])
+        self._window.restore(state["window"])
+        restore_weights(self.algorithm.agent.module, state["agent"])
+        self.algorithm.restore(state["algorithm"])
+        for source, saved in zip(self._sources, state["sources"], strict=True):
+            source.restore(saved)
+        torch.set_rng_state(torch.tensor(state["torch_rng"]))

@@ -1,0 +1,107 @@
+"""Learning curves."""
+
+import csv
+import json
+from dataclasses import dataclass
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
+
+from sparring.core import files
+from sparring.core.errors import InputError
+from sparring.core.nested import Array
+from sparring.training.folder import read_recipe
+from sparring.training.metrics import CSV
+from sparring.training.recipe import Recipe
+
+EVALUATION_STYLE: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 5,
+    "markerfacecolor": "white",
+    "linestyle": "",
+}
+
+
+@dataclass(frozen=True)
+class Curves:
+    folder: Path
+    recipe: Recipe
+    scores: dict[str, Array]  # for each column, its steps and its values: [2, points]
+
+
+def plot(*runs: str | Path, out: str | Path = "scores.png") -> Path:
+    """Draw the runs' scores against steps. Seeds of one recipe become a mean, in a band of their range."""
+    if not runs:
+        raise InputError("Name at least one run to plot.")
+    groups: dict[str, list[Curves]] = {}
+    for curves in (_read(Path(run)) for run in runs):
+        key = json.dumps(curves.recipe.learning_part() | {"seed": None}, sort_keys=True)
+        groups.setdefault(key, []).append(curves)
+    path = files.destination(out, (".png", ".pdf", ".svg"))
+
+    figure = Figure(figsize=(7, 4), dpi=110)
+    figure.subplots_adjust(left=0.1, right=0.97, bottom=0.12, top=0.92)
+    axes = figure.add_subplot(xlabel="steps", ylabel="score")
+    axes.set_title(
+        ", ".join(dict.fromkeys(group[0].recipe.env.name for group in groups.values())), parse_math=False
+    )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    lines = [_draw(axes, group, f"C{place}") for place, group in enumerate(groups.values())]
+    key_lines = [Line2D([], [], color="grey"), Line2D([], [], color="grey", **EVALUATION_STYLE)]
+    labels = [*map(_label, groups.values()), "in training", "in evaluation"]
+    for text in axes.legend([*lines, *key_lines], labels, frameon=False, fontsize="small").get_texts():
+        text.set_parse_math(False)
+    with files.replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())
+    return path
+
+
+def mean_and_band(curves: list[Array]) -> tuple[Array, Array, Array, Array]:
+    """Steps, mean, lowest and highest. A curve that ends early is carried on at its last value."""
+    steps = np.unique(np.concatenate([curve[0] for curve in curves]))
+    steps = steps[steps >= max(curve[0, 0] for curve in curves)]
+    values = np.array([np.interp(steps, *curve) for curve in curves])
+    return steps, values.mean(0), values.min(0), values.max(0)
+
+
+def _draw(axes: Axes, group: list[Curves], colour: str) -> Line2D:
+    if training := [curves.scores["train_score"] for curves in group if curves.scores["train_score"].size]:
+        steps, mean, low, high = mean_and_band(training)
+        axes.plot(steps, mean, color=colour)
+        axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
+    for curves in group:
+        axes.plot(*curves.scores["eval_score"], color=colour, **EVALUATION_STYLE)
+    return Line2D([], [], color=colour)
+
+
+def _label(group: list[Curves]) -> str:
+    names = [curves.folder.resolve().name for curves in group]
+    if len(names) == 1:
+        return names[0]
+    return f"{commonprefix(names).removesuffix('seed').rstrip('-_') or names[0]} ({len(names)} seeds)"
+
+
+def _read(folder: Path) -> Curves:
+    recipe = read_recipe(folder)
+    try:
+        # A running or killed run may have half a row after the last line end.
+        rows = list(csv.DictReader((folder / CSV).read_text("utf-8-sig").split("\n")[:-1]))
+        scores = {
+            column: np.array([(row["step"], row[column]) for row in rows if row[column]], float)
+            .reshape(-1, 2)
+            .T
+            for column in ("train_score", "eval_score")
+        }
+    except (OSError, KeyError, ValueError, csv.Error) as error:
+        raise InputError(
+            f"{folder / CSV} is damaged: {error!r}. `sparring resume {folder}` writes it again."
+        ) from None
+    return Curves(folder, recipe, scores)

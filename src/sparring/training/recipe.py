@@ -1,0 +1,77 @@
+"""A recipe in which nothing is left open: training it again repeats the run."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, JsonValue
+
+from sparring.core import limits
+from sparring.core.settings import Count, Positive, Real, Settings, Whole, lower_case
+from sparring.evaluation.episodes import Episodes
+from sparring.games.settings import GameSettings
+from sparring.networks.description import Network
+
+FORMAT = 1  # of a recipe, and so of the run folder that holds it
+# These say when to stop, what to report and on what hardware. A run's recipe.yaml may be edited in them.
+ADJUSTABLE = {
+    "format",
+    "steps",
+    "minutes",
+    "until",
+    "eval",
+    "log_every",
+    "checkpoint_seconds",
+    "device",
+    "precision",
+    "threads",
+}
+
+
+class EvalSettings(Settings):
+    every: Whole  # 0 evaluates only at the end
+    episodes: Episodes = 20
+    # With `until`: also evaluate at any row of metrics since which play earned this much a step.
+    hopeful_rate: Real | None = None
+
+
+class Outline(Settings):
+    """The parts of a recipe that can be checked before the game is known."""
+
+    format: int = FORMAT
+    env: GameSettings
+    algo: dict[str, JsonValue]
+    network: Any = None
+    init: str | None = None
+    steps: Count | None
+    minutes: Positive | None = None
+    until: Real | None = None
+    seed: Whole = 0
+    eval: Any = None
+    log_every: Any = None
+    checkpoint_seconds: Annotated[Real, Field(ge=0)] = 30.0
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], lower_case] = "auto"
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], lower_case] = "auto"
+    threads: Annotated[Whole, Field(le=limits.THREADS)] = 0  # 0 chooses
+
+
+class Recipe(Outline):
+    network: Network
+    eval: EvalSettings
+    log_every: Count
+
+    def document(self) -> dict[str, Any]:
+        """What recipe.yaml holds. A null among the algorithm's settings is a choice, so it stays."""
+        return {**self.model_dump(mode="json", exclude_none=True), "algo": self.algo, "steps": self.steps}
+
+    def learning_part(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=ADJUSTABLE)
+
+
+def differences(before: Any, now: Any, key: str = "") -> list[str]:
+    """Where `now` departs from `before`. A key that a later release has added is no departure."""
+    if isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        before, now = dict(enumerate(before)), dict(enumerate(now))
+    if isinstance(before, dict) and isinstance(now, dict):
+        return [
+            found for name in before for found in differences(before[name], now.get(name), f"{key}.{name}")
+        ]
+    return [] if before == now else [f"{key[1:]} was {before!r:.60} and is {now!r:.60}"]

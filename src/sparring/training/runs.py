@@ -1,0 +1,144 @@
+"""Starting and resuming runs: what `sparring.train` and `sparring.resume` do."""
+
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from threading import Event as Flag
+from typing import Any
+
+from sparring.algorithms.algorithm import Algorithm
+from sparring.core.errors import InputError
+from sparring.core.imports import name_of
+from sparring.games.catalogue import Maker
+from sparring.games.settings import GameSettings
+from sparring.networks.torso import OwnTorso
+from sparring.training import drafts, folder
+from sparring.training.assembly import Assembly, OwnCode, resolve
+from sparring.training.events import Callback, progress_display
+from sparring.training.loop import Loop
+from sparring.training.recipe import Recipe
+from sparring.training.signals import stop_requests
+from sparring.training.summary import Run, write_summary
+
+
+def train(
+    recipe: str | Path | Mapping[str, Any] | None = None,
+    *,
+    env: str | Maker | None = None,
+    algo: str | type[Algorithm] | None = None,
+    network: str | Path | Mapping[str, Any] | None = None,
+    torso: OwnTorso | None = None,
+    init: str | PathLike[str] | None = None,
+    steps: float | None = None,
+    minutes: float | None = None,
+    until: float | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
+) -> Run:
+    """Train an agent, into a new run folder. The keywords override the recipe.
+
+    `overrides` reaches any key, as in {"algo.lr": 3e-4}. `torso` is a torch.nn.Module of your own,
+    to which the algorithm adds its head. `callback` is given each Event of the run.
+    """
+    if out is not None:
+        folder.check_unused(Path(out))
+    if torso is not None and network is not None:
+        raise InputError("Give either network or torso, not both.")
+    flags = {
+        "env": None if env is None else GameSettings.of(env).model_dump(exclude_unset=True),
+        "algo": f"{algo.__module__}:{algo.__qualname__}" if isinstance(algo, type) else algo,
+        "network": network if torso is None else _label(torso),
+        "init": None if init is None else str(Path(init)),
+        **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
+    }
+    given = {key: value for key, value in flags.items() if value is not None}
+    own = OwnCode(env if callable(env) else None, torso)
+    resolved = resolve(drafts.apply_flags(drafts.read_recipe(recipe), given, overrides or {}), own)
+
+    with ExitStack() as cleanup:
+        assembly = Assembly(resolved, own, cleanup)
+        assembly.take_initial_weights()
+        stop = cleanup.enter_context(stop_requests())
+        path = folder.new_folder(_default_name(recipe, resolved)) if out is None else Path(out)
+        path.mkdir(parents=True, exist_ok=True)
+        cleanup.enter_context(folder.locked(path))
+        folder.check_unused(path)  # another process may have taken it meanwhile
+        folder.write_recipe(path, resolved)
+        return _finish(Loop(assembly, path), stop, callback, progress)
+
+
+def resume(
+    run: str | PathLike[str],
+    *,
+    steps: float | None = None,
+    env: str | Maker | None = None,
+    torso: OwnTorso | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
+) -> Run:
+    """Finish a run, or extend it to `steps` in all. Schedules keep their length.
+
+    Pass `env` and `torso` again if they were passed as objects the first time.
+    """
+    path = Path(run)
+    folder.read_recipe(path)  # don't leave a lock file in something that is not a run
+    with ExitStack() as cleanup:
+        cleanup.enter_context(folder.locked(path))
+        recipe = folder.read_recipe(path)
+        if steps is not None:
+            recipe = Recipe.read({**recipe.document(), "steps": steps})
+        loop = Loop(Assembly(recipe, OwnCode(_own_game(env, recipe), torso), cleanup), path)
+        loop.restore_checkpoint()
+        if steps is not None:
+            loop.extend()
+            folder.write_recipe(path, loop.recipe)
+        return _finish(loop, cleanup.enter_context(stop_requests()), callback, progress)
+
+
+def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -> Run:
+    with progress_display(progress) as display:
+        loop.run([display, callback] if callback else [display], stop)
+    assert loop.score is not None
+    run = Run(loop.folder, loop.clock.steps, loop.progress.seconds, loop.score, loop.assembly.torso)
+    details = {
+        "reached_until": None if loop.recipe.until is None else loop.reached_goal,
+        "episodes": loop.progress.episodes,
+        "checkpoint_seconds": round(loop.progress.checkpoint_seconds, 2),
+    }
+    write_summary(run, details)
+    return run
+
+
+def _label(torso: OwnTorso) -> dict[str, str]:
+    name = torso if isinstance(torso, str) else name_of(torso)
+    return {"name": name, "module": name}
+
+
+def _own_game(env: str | Maker | None, recipe: Recipe) -> Maker | None:
+    """A run goes on with the game that it began with."""
+    if env is None or env == recipe.env.id:
+        return None
+    if recipe.env.id is not None:
+        raise InputError(
+            f"This run plays {recipe.env.id}. To go on with another game, start a new run with --init."
+        )
+    if isinstance(env, str):
+        raise InputError(
+            f"This run's game was made by {recipe.env.name} in Python. Pass it to sparring.resume as env=."
+        )
+    return env
+
+
+def _default_name(recipe: object, resolved: Recipe) -> str:
+    name = (
+        Path(recipe).stem
+        if isinstance(recipe, str | Path)
+        else f"{resolved.env.name}-{resolved.algo['name']}"
+    )
+    return re.sub(r"[^\w.-]+", "-", f"{name}-seed{resolved.seed}").strip("-")

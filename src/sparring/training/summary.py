@@ -1,0 +1,71 @@
+"""What a finished run reports, with the versions and hardware that it ran on."""
+
+import json
+import platform
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from sparring.agents.agent import Agent
+from sparring.agents.saving import load
+from sparring.core import files
+from sparring.networks.compute import cores, has_bfloat16
+from sparring.networks.torso import OwnTorso
+from sparring.training.folder import SUMMARY
+from sparring.training.recipe import FORMAT
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    steps: int
+    seconds: float
+    score: float  # the final agent's mean on fresh episodes
+    _torso: OwnTorso | None = None
+
+    @cached_property
+    def agent(self) -> Agent:
+        return load(self.path, torso=self._torso)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return f"Score {self.score:.4g} after {self.steps:,} steps and {self.seconds:,.0f} s. Run folder: {self.path}"
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "run": str(self.path),
+            "steps": self.steps,
+            "seconds": round(self.seconds, 2),
+            "score": self.score,
+        }
+
+
+def machine() -> dict[str, Any]:
+    return {
+        "versions": {
+            "python": platform.python_version(),
+            **{
+                package: version(package) for package in ("sparring", "torch", "numpy", "gymnasium", "ale-py")
+            },
+        },
+        "hardware": {
+            "system": f"{platform.system()} {platform.machine()}",
+            "processor": torch.cpu.get_capabilities().get("cpu_name"),
+            "cores": cores(),
+            "native_bfloat16": has_bfloat16("cpu"),
+            "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
+            "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        },
+    }
+
+
+def write_summary(run: Run, details: dict[str, Any]) -> None:
+    summary = {"format": FORMAT, **run.report(), **details, **machine()}
+    files.write(run.path / SUMMARY, json.dumps(summary, indent=2) + "\n")
