@@ -60,7 +60,8 @@ class Batcher:
 
     @staticmethod
     def _stack(part: Space[Any], *values: Any) -> Array:
-        batch = np.array(values)
+        # Floats are checked once they have their own type, and any others before they lose theirs.
+        batch = np.array(values, part.dtype if np.dtype(part.dtype).kind == "f" else None)
         if batch.shape[1:] != part.shape:
             raise InputError(f"An observation has the shape {batch.shape[1:]}, but its space is {part}.")
         if batch.dtype.kind == "f" and not np.isfinite(batch).all():

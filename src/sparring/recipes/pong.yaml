@@ -21,7 +21,7 @@ algo:
   batch_size: 64
   train_every: 16
   learning_starts: 2000
-  replay_size: 100_000
+  replay_size: 25_000
   target_period: 800
   double: false
   atoms: {low: -2, high: 2, count: 21}

@@ -47,7 +47,8 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         )
     if outline.steps is None and outline.minutes is None and outline.until is None:
         raise InputError("The run would never end. Give it steps, minutes or until.")
-    algorithm = find_algorithm(str(outline.algo["name"]))
+    name = str(outline.algo["name"])
+    algorithm = find_algorithm(name)
     spec = describe_game(outline.env, own.env)
 
     horizon = outline.steps or DEFAULT_STEPS
@@ -63,7 +64,10 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
     work = _work(network, spec)
     device = compute.choose_device(str(draft.get("device", "auto")).lower())
     chosen = {
-        "algo": {"name": outline.algo["name"], **_config(algorithm, draft["algo"]).model_dump(mode="json")},
+        "algo": {
+            "name": name if ":" in name else name.lower(),
+            **_config(algorithm, draft["algo"]).model_dump(mode="json"),
+        },
         "network": network,
         "device": device,
         "precision": compute.choose_precision(device, work)

@@ -28,6 +28,7 @@ from sparring.training.plots import plot
 from sparring.training.recipe import differences
 
 RECENT_EPISODES = 10
+PLOT_SECONDS = 10
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Loop:
         self._sources = list({id(source): source for source in self._phase_sources}.values())
         self._checkpoints = Checkpoints(folder / CHECKPOINT)
         self._saving = Chore(self.recipe.checkpoint_seconds, share=0.03)
-        self._plotting = Chore(10, share=0.01)
+        self._plotting = Chore(PLOT_SECONDS, share=0.01)
         self._reporting = Chore(0.2, share=1)
 
     def run(self, callbacks: Sequence[Callback], stop: Flag) -> None:
@@ -75,7 +76,9 @@ class Loop:
         self._began = time.monotonic() - self.progress.seconds
         # A run that has already had its minutes is being resumed in order to do its steps.
         minutes, steps = self.recipe.minutes, self.recipe.steps
-        self._deadline = 60 * minutes if minutes and not (steps and self.seconds >= 60 * minutes) else np.inf
+        self._deadline = (
+            60 * minutes if minutes and not (steps and self.progress.seconds >= 60 * minutes) else np.inf
+        )
         self._tell("start")
         if not self._checkpoints.exists():
             self._save()

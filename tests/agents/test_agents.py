@@ -1,0 +1,86 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import toys
+from tools import train
+
+import sparring
+from sparring import InputError
+
+
+@pytest.fixture
+def run():
+    return train(env="CartPole-v1", steps=100)
+
+
+def edit_card(run, **changes):
+    path = run.path / "agent" / "agent.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_agent_folder_alone_is_enough(run):
+    observation = np.array([0.1, 0.2, 0.0, -0.1])
+    value = run.agent.value(observation)
+    shutil.copytree(run.path / "agent", "là @ bas")
+    shutil.rmtree(run.path)
+    moved = sparring.load("là @ bas")
+    assert moved.value(observation) == value
+    assert type(moved.act(observation)) is int
+
+
+def test_play_options_make_it_sample_and_a_seed_makes_that_repeat(run):
+    agent = sparring.load(f"{run.path}@epsilon=0.9,temperature=2")
+
+    def actions(seed):
+        agent.reset(seed=seed)
+        return [agent.act(np.zeros(4)) for _ in range(30)]
+
+    assert agent.samples and not run.agent.samples
+    assert actions(0) == actions(0) != actions(1)
+    with pytest.raises(InputError, match="Did you mean 'temperature'"):
+        sparring.load(f"{run.path}@temprature=1")
+
+
+@pytest.mark.parametrize(
+    ("observation", "mask", "message"),
+    [
+        (np.zeros(3), None, r"shape \(3,\)"),
+        (np.zeros(4), [0, 0], "no legal action"),
+        (np.zeros(4), [1], "1 flags"),
+    ],
+)
+def test_act_explains_bad_input(run, observation, mask, message):
+    with pytest.raises(InputError, match=message):
+        run.agent.act(observation, mask)
+
+
+def test_a_newer_or_damaged_agent_is_explained(run):
+    (run.path / "agent" / "weights.safetensors").write_bytes(b"not weights")
+    with pytest.raises(InputError, match="damaged"):
+        sparring.load(run)
+    edit_card(run, format=2)
+    with pytest.raises(InputError, match="newer Sparring"):
+        sparring.load(run)
+    with pytest.raises(InputError, match="no agent at nowhere"):
+        sparring.load("nowhere")
+
+
+def test_an_agent_file_cannot_make_us_import_code(run):
+    Path("planted.py").write_text("")
+    edit_card(run, game={"id": "planted:CartPole-v1"})
+    with pytest.raises(InputError, match="--env"):
+        sparring.evaluate(run.path)
+    edit_card(run, blueprint={"network": {"module": "planted:Torso"}})
+    with pytest.raises(InputError, match="torso="):
+        sparring.load(run)
+    assert "planted" not in sys.modules
+
+
+@pytest.mark.parametrize("given", [{"torso": toys.NoisyTorso()}, {"network": "toys:NoisyTorso"}])
+def test_an_own_torso_is_passed_again_to_load(given):
+    run = train(env="CartPole-v1", steps=100, **given)
+    assert sparring.load(run, torso=toys.NoisyTorso).value(np.ones(4)) == run.agent.value(np.ones(4))

@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+import torch
+import toys
+from gymnasium.spaces import Box, Discrete
+from tools import build, learning_state, rows, step, train
+
+import sparring
+from sparring.algorithms.value.dqn import DQN
+from sparring.core.clock import Clock
+from sparring.core.records import Spec
+
+NUMBER = Box(-1000, 1000, (1,), np.float32)
+PLAIN = {"dueling": False, "n_step": 1, "learning_starts": 0, "batch_size": 2, "train_every": 1}
+
+
+def set_head(network, slope, biases):
+    network.head.weight.data.fill_(slope)
+    network.head.bias.data.copy_(torch.tensor(biases))
+
+
+def only_target(dqn):
+    with torch.no_grad():
+        return dqn.targets(dqn.replay.gather(np.array([0]))).item()
+
+
+@pytest.mark.parametrize(
+    ("terminated", "truncated", "target"), [(False, True, 5.5), (True, False, 1), (True, True, 1)]
+)
+def test_the_target_at_the_end_of_an_episode(terminated, truncated, target):
+    dqn = build(DQN, Spec(NUMBER, Discrete(1)), "linear", gamma=0.9, **PLAIN)
+    set_head(dqn.target, 1, [0])
+    dqn.observe(step(2, 1, 5, first=True, terminated=terminated, truncated=truncated), Clock())
+    dqn.observe(step(100, 0, 100, first=True), Clock())
+    assert only_target(dqn) == target
+
+
+@pytest.mark.parametrize(
+    ("switches", "online", "target"),
+    [
+        ({"double": False}, [5, 9, 3], 3),
+        ({"double": True}, [1, 9, 3], 3),
+        ({"double": True}, [5, 9, 3], 1),
+        ({"target_network": False}, [5, 9, 3], 5),
+    ],
+)
+def test_who_chooses_and_who_values_the_next_legal_action(switches, online, target):
+    dqn = build(DQN, Spec(NUMBER, Discrete(3), masked=True), "linear", gamma=1, **PLAIN, **switches)
+    set_head(dqn.target, 0, [1, 9, 3])
+    set_head(dqn.online, 0, online)
+    dqn.observe(step(0, 0, 0, first=True, mask=[1, 0, 1]), Clock())
+    assert only_target(dqn) == target
+
+
+def test_rewards_can_be_clipped_for_learning_while_the_score_stays_whole():
+    overrides = {"algo.clip_rewards": True, "algo.gamma": 0, "algo.lr": 3e-3}
+    run = train(env=lambda: toys.Counter([4, 7, 10]), steps=600, overrides=overrides)
+    assert run.score == float(rows(run)[-1]["train_score"]) == 21
+    assert run.agent.value([1]) == pytest.approx(1, abs=0.1)
+
+
+def test_the_target_is_copied_once_a_period_with_its_buffers():
+    torso = torch.nn.BatchNorm1d(1, momentum=1)
+    dqn = build(DQN, Spec(NUMBER, Discrete(1)), {"module": "Norm"}, torso, target_period=5, **PLAIN)
+    dqn.observe(step(3, 1, 50, first=True), Clock())
+    held = []
+    for steps in range(7):
+        dqn.learn(Clock(steps=steps))
+        held.append(dqn.target.torso.layers.running_mean.item())
+    assert held == [0, 0, 0, 0, 3, 3, 3]
+
+
+def test_the_played_weights_trail_the_learned_ones():
+    dqn = build(
+        DQN, Spec(NUMBER, Discrete(1)), "linear", average_over=4, optimizer="sgd", lr=1, gamma=0, **PLAIN
+    )
+    dqn.observe(step(0, 1, 0, first=True), Clock())
+    dqn.learn(Clock())
+    assert dqn.online.head.bias.item() == 1
+    assert dqn.agent.value([0]) == 0.25
+
+
+def test_normalising_is_the_same_in_training_in_evaluation_and_after_loading():
+    class EightOrTwelve(toys.Counter):
+        def step(self, action):
+            self.shown[0] = 20 - self.shown[0]
+            return self.shown, 0, False, self.shown[0] == 8, {}
+
+    def normalised(agent):
+        return agent.module.torso.inputs(torch.tensor([[14.0]])).item()
+
+    seen = []
+    overrides = {"algo.normalize": True, "algo.learning_starts": 40, "eval.every": 100}
+    run = train(
+        env=lambda: EightOrTwelve(first=8),
+        steps=300,
+        overrides=overrides,
+        callback=lambda event: event.steps >= 100 and seen.append(normalised(event.agent)),
+    )
+    assert set(seen) == {normalised(run.agent)}
+    assert seen[0] == pytest.approx(2, abs=0.1)  # the statistics come from a sample of the replay
+
+
+ALL_SWITCHES = {
+    "algo.atoms": {"low": -1, "high": 6, "count": 11},
+    "algo.priority_alpha": 0.6,
+    "algo.average_over": 20,
+    "algo.normalize": True,
+    "algo.replay_size": 90,
+    "algo.learning_starts": 20,
+    "algo.target_period": 30,
+    "algo.lr": 3e-3,
+    "algo.epsilon": {"start": 1, "end": 0.1, "steps": 100},
+    "algo.temperature": 1,
+    "algo.train_every": 4,
+}
+
+
+def test_it_learns_from_pictures_with_every_switch_on():
+    overrides = ALL_SWITCHES | {"algo.gamma": 0}
+    run = train(env=toys.Dots, network=toys.DOTS_NETWORK, steps=1000, overrides=overrides)
+    assert sparring.evaluate(run.agent, env=toys.Dots).mean == 5
+
+
+@pytest.mark.parametrize(
+    ("own", "settings"),
+    [
+        ({"env": toys.Dots}, {"network": toys.DOTS_NETWORK}),
+        ({"env": toys.Dots}, {"network": toys.DOTS_NETWORK, "precision": "bfloat16"}),
+        ({"env": "CartPole-v1", "torso": toys.NoisyTorso}, {}),
+    ],
+)
+def test_resuming_keeps_the_optimiser_the_wrapped_replay_and_the_generators(own, settings):
+    unbroken = train(**own, steps=300, overrides=ALL_SWITCHES | settings)
+    resumed = sparring.resume(
+        train(**own, steps=173, overrides=ALL_SWITCHES | settings), steps=300, progress=False, **own
+    )
+    assert learning_state(resumed) == learning_state(unbroken)
+
+
+def test_it_plays_only_the_actions_that_it_is_given():
+    spec = Spec(NUMBER, Discrete(5, start=-2))
+    dqn = build(DQN, spec, "linear", actions=[2, -1], **PLAIN)
+    set_head(dqn.played, 0, [0, 1])
+    assert dqn.agent.act([0]) == 2
+    assert dqn.agent.column_of(np.array([-1, 2])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("network", ["table", "linear", "mlp", "nature"])
+def test_the_four_states_recipe_finds_the_optimum(network):
+    run = train("four-states", network=network, until=4.1, overrides={"eval.every": 500, "threads": 1})
+    assert run.score == pytest.approx(4.1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_it_learns_and_resumes_with_cuda_graphs():
+    overrides = ALL_SWITCHES | {"algo.gamma": 0}
+    run = train(env=toys.Dots, network=toys.DOTS_NETWORK, steps=200, device="cuda", overrides=overrides)
+    assert sparring.resume(run, env=toys.Dots, steps=1000, progress=False).score == 5

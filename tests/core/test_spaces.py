@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
+
+from sparring import InputError
+from sparring.core import spaces
+from sparring.core.choices import Choices
+
+FINITE = [
+    Discrete(3, start=-1),
+    MultiDiscrete([[2, 3], [1, 2]], start=[[5, -1], [0, 0]]),
+    MultiBinary(3),
+    Dict([("z", Discrete(2)), ("a", Tuple([MultiBinary(1), Discrete(3, start=7)]))]),
+]
+BOXES = [
+    Box(0, 255, (2, 3), np.uint8),
+    Box(np.float32([-np.inf, 0]), np.float32([1, np.inf])),
+    Box(-np.inf, np.inf, ()),
+    Box(0, 1, (2,), bool),
+]
+
+
+@pytest.mark.parametrize("space", FINITE + BOXES, ids=str)
+def test_a_space_survives_strict_json(space):
+    assert spaces.from_json(json.loads(json.dumps(spaces.to_json(space), allow_nan=False))) == space
+
+
+@pytest.mark.parametrize("space", FINITE, ids=str)
+def test_every_index_is_a_different_value_of_the_space(space):
+    choices = Choices(space)
+    values = [choices.single(index) for index in range(choices.count)]
+    assert all(value in space for value in values)
+    assert choices.index(spaces.Batcher(space)(values)).tolist() == list(range(choices.count))
+
+
+@pytest.mark.parametrize("mask", [([0, 1], [1, 0, 1]), [0, 1, 1, 0, 1], np.array([0, 1, 1, 0, 1])])
+def test_a_joint_action_is_legal_when_all_its_parts_are(mask):
+    choices = Choices(MultiDiscrete([2, 3]))
+    legal = np.flatnonzero(choices.legal(choices.flat_mask(mask)[None]))
+    assert choices.value(legal).tolist() == [[1, 0], [1, 2]]
+
+
+def test_a_mask_that_closes_a_whole_part_is_refused():
+    with pytest.raises(InputError, match="no legal action"):
+        Choices(MultiDiscrete([2, 2])).check_playable(np.array([[True, True, False, False]]))
+
+
+@pytest.mark.parametrize(
+    ("space", "observation", "message"),
+    [
+        (Box(0, 1, (2,)), [0, 0, 0], r"shape \(3,\)"),
+        (Box(0, 1, (2,)), [0, np.inf], "NaN or infinity"),
+        (Box(0, 1, (2,)), [0, None], "NaN or infinity"),
+        (Box(0, 1, (2,), np.float32), [0, 1e300], "NaN or infinity"),
+        (Box(0, 1, (1,), np.uint8), [np.nan], "NaN or infinity"),
+        (Discrete(3), 3, "outside its space"),
+        (Dict({"a": Discrete(2)}), {"b": 0}, "does not fit"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_an_observation_that_does_not_fit_is_named(space, observation, message):
+    with pytest.raises(InputError, match=message):
+        spaces.Batcher(space)([observation])
+
+
+def test_an_unsupported_space_is_named():
+    with pytest.raises(InputError, match="Text"):
+        spaces.parts(Dict({"chat": Text(5)}))

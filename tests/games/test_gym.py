@@ -1,0 +1,92 @@
+import itertools
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import Autoreset
+from tools import experiences
+from toys import Counter, Echo, Unrepeatable
+
+from sparring import InputError
+from sparring.games.four_states import FourStates
+from sparring.games.gym import GymGame
+
+
+def pairs(found):
+    return [(e.observation.item(), e.next_observation.item()) for e in found]
+
+
+@pytest.mark.parametrize("make", [Counter, lambda: Autoreset(Counter())])
+def test_no_transition_crosses_episodes_and_none_shares_the_games_array(make):
+    assert pairs(experiences(make, 6)) == [(0, 1), (1, 2), (2, 3)] * 2
+
+
+def test_a_one_step_truncated_episode_keeps_its_last_observation():
+    (only,) = experiences(lambda: Counter([1], truncates=True, first=7), 1)
+    assert pairs([only]) == [(7, 8)]
+    assert only.truncated.item() and not only.terminated.item()
+
+
+def advance(game, ticks):
+    for tick in range(ticks):
+        game.send(np.array([tick % 2, 1]))
+        turn, _ = game.recv()
+    return turn
+
+
+def test_a_game_is_restored_by_playing_it_again(caplog):
+    original, restored = (GymGame(lambda: gymnasium.make("CartPole-v1"), "CartPole", 2) for _ in range(2))
+    original.start(seed=3)
+    turn = advance(original, 45)
+    assert np.array_equal(restored.restore(original.state()).observation, turn.observation)
+    assert np.array_equal(advance(restored, 30).observation, advance(original, 30).observation)
+    assert not caplog.records
+
+
+def test_a_game_that_does_not_repeat_restarts_and_says_so(caplog):
+    game = GymGame(Unrepeatable, "toy", 2)
+    game.start(seed=0)
+    advance(game, 5)
+    assert GymGame(Unrepeatable, "toy", 2).restore(game.state()).first.all()
+    assert "2 of 2 episodes in flight restart" in caplog.text
+
+
+def test_a_mask_with_nothing_legal_is_a_clear_error():
+    class Stuck(Echo):
+        def deal(self):
+            return 0, {"action_mask": np.zeros(3)}
+
+    with pytest.raises(InputError, match="toy: The action mask leaves no legal action"):
+        experiences(Stuck, 1)
+
+
+def test_one_game_object_cannot_be_several_copies():
+    only = Counter()
+    with pytest.raises(InputError, match="new one on each call"):
+        GymGame(lambda: only, "toy", 2)
+
+
+def play(actions):
+    game = FourStates()
+    game.reset()
+    return [game.step(action)[1] for action in actions]
+
+
+def test_the_rules_of_four_states():
+    assert play([1, 2, 4, 3, 0]) == pytest.approx([-0.2, 0, 0, 1, 0.1])
+    assert max(sum(play(actions)) for actions in itertools.product(range(5), repeat=5)) == pytest.approx(4.1)
+
+
+@pytest.mark.parametrize("form", ["number", "one-hot", "picture"])
+@pytest.mark.parametrize(("clock", "sights"), [(True, 21), (False, 4)])
+def test_each_form_of_four_states_tells_every_sight_apart(form, clock, sights):
+    game = gymnasium.make("sparring/FourStates-v0", observation=form, clock=clock).unwrapped
+    check_env(game)
+    seen = set()
+    for state in range(4):
+        seen |= {
+            np.asarray(sight).tobytes()
+            for sight in [game.reset()[0], *(game.step(state)[0] for _ in range(5))]
+        }
+    assert len(seen) == sights

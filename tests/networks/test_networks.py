@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
+from torch.nn import functional
+
+from sparring import InputError
+from sparring.networks import compute
+from sparring.networks.description import Network
+from sparring.networks.inputs import Inputs
+from sparring.networks.q_networks import QNetwork
+from sparring.networks.torso import Torso
+
+ATARI = Box(0, 255, (4, 84, 84), np.uint8)
+
+
+def test_nature_equals_its_twin_in_plain_pytorch():
+    torso = Torso(Network.named("nature"), ATARI)
+    w1, b1, w2, b2, w3, b3, w4, b4 = torso.parameters()
+    pixels = torch.randint(256, (2, 4, 84, 84), dtype=torch.uint8)
+    x = pixels / 255
+    for weight, bias, stride in ((w1, b1, 4), (w2, b2, 2), (w3, b3, 1)):
+        x = functional.conv2d(x, weight.contiguous(), bias, stride).relu()
+    twin = functional.linear(x.permute(0, 2, 3, 1).reshape(2, 3136), w4, b4).relu()
+    assert sum(parameter.numel() for parameter in torso.parameters()) == 1_684_128
+    assert w2.is_contiguous(memory_format=torch.channels_last)
+    torch.testing.assert_close(torso(pixels), twin)
+
+
+def test_bfloat16_stays_inside_the_torso():
+    torso = Torso(Network.named("mlp"), Box(-1, 1, (4,)))
+    x = torch.rand(3, 4)
+    exact = torso(x)
+    torso.bfloat16 = True
+    assert torso(x).dtype == torch.float32
+    assert 0 < (torso(x) - exact).abs().max() < 0.1
+
+
+def test_nested_observations_become_one_vector():
+    space = Dict([("a", Discrete(3, start=5)), ("b", Box(0, 255, (1,), np.uint8)), ("c", MultiBinary(1))])
+    observation = {
+        "c": torch.tensor([[0]], dtype=torch.int8),
+        "a": torch.tensor([7]),
+        "b": torch.tensor([[255]]),
+    }
+    assert Inputs(space, None)(observation).tolist() == [[0, 0, 1, 1, 1, 0]]
+
+
+def test_a_crop_takes_the_pixels_that_it_names_and_leaves_the_observation_alone():
+    crop = Network.named({"crop": {"top": 1, "right": 2}, "links": [{"type": "flatten"}]}).crop
+    inputs, picture = Inputs(Box(0, 9, (3, 3)), crop), torch.arange(9.0).view(1, 3, 3)
+    inputs.scale.fill_(2)
+    assert inputs(picture).flatten().tolist() == [6, 12]
+    assert picture.sum() == 36
+
+
+def test_dueling_values_average_to_the_state_value():
+    network = QNetwork(Torso(Network.named("linear"), Box(-1, 1, (1,))), 3, dueling=True, atoms=None)
+    network.head.bias.data = torch.tensor([10.0, 1, 2, 6])
+    assert network(torch.zeros(1, 1)).tolist() == [[8, 9, 13]]
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        ("natrue", "Did you mean 'nature'"),
+        ("missing.yaml", "no network file at missing.yaml"),
+        ({"links": [{"type": "dence"}]}, "Did you mean 'dense'"),
+        ({"links": [{"type": "dense", "unit": 3}]}, "links.0.*Did you mean 'units'"),
+        (
+            {"links": [{"type": "dense", "units": 3}]},
+            r"link 0 \(dense\) gets the shape \(4, 84, 84\).*flatten",
+        ),
+        ({"links": [{"type": "flatten"}, {"type": "dense", "units": 1e9}]}, "the limit is 200,000,000"),
+        ({"links": [{"type": "flatten"}], "crop": {"top": 84}}, "leaves nothing"),
+        ({"links": [{"type": "flatten"}], "format": 2}, "newer Sparring"),
+        ({}, "exactly one of"),
+    ],
+)
+def test_a_bad_network_is_explained(network, message):
+    with pytest.raises(InputError, match=message):
+        Torso(Network.named(network), ATARI)
+
+
+@pytest.mark.parametrize(
+    ("flags", "precision"), [({"avx2": True}, "float32"), ({"avx512_bf16": True}, "bfloat16")]
+)
+def test_bfloat16_is_chosen_only_where_it_is_native(monkeypatch, flags, precision):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
+    assert compute.choose_precision("cpu", compute.LARGE) == precision
+    assert compute.choose_precision("cpu", 1000) == "float32"

@@ -1,0 +1,141 @@
+"""Short ways to run and inspect the product."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import sparring
+from sparring.algorithms.algorithm import Setup
+from sparring.core.protocols import Policy
+from sparring.core.records import Experience
+from sparring.core.state import Journal
+from sparring.experience.play import Play
+from sparring.games.gym import GymGame
+from sparring.networks.compute import Compute
+from sparring.networks.description import Network
+from sparring.training.checkpoints import Checkpoints
+
+TESTS = Path(__file__).parent
+CPU = torch.device("cpu")
+QUIET = {"eval.every": 0, "eval.episodes": 2}
+
+
+def train(recipe=None, *, overrides=(), **keywords):
+    """sparring.train with little evaluation, on the CPU."""
+    keywords = {"device": "cpu", "progress": False, **keywords}
+    return sparring.train(recipe, overrides=QUIET | dict(overrides), **keywords)
+
+
+def start(*arguments, **options):
+    environment = {**os.environ, "PYTHONPATH": str(TESTS), "PYTHONUTF8": "1"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    return subprocess.Popen(
+        [sys.executable, "-m", "sparring", *map(str, arguments)], env=environment, **pipes, **options
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=300)
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def command(*arguments, **options):
+    return finish(start(*arguments, **options))
+
+
+def rows(run, without=("seconds",)):
+    with (Path(run) / "metrics.csv").open(newline="") as file:
+        return [
+            {key: value for key, value in row.items() if key not in without} for row in csv.DictReader(file)
+        ]
+
+
+def weights(run):
+    return (Path(run) / "agent" / "weights.safetensors").read_bytes()
+
+
+def learning_state(run):
+    """All of a checkpoint that the future depends on, in a form that == can compare."""
+    state = Checkpoints(Path(run) / "checkpoint").load()
+    return plain({key: value for key, value in state.items() if key not in ("progress", "window")})
+
+
+def plain(value):
+    if isinstance(value, Journal):
+        return [
+            [column[row].tobytes() for column in columns]
+            for _, columns in value.pieces(value.start)
+            for row in range(len(columns[0]))
+        ]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
+
+
+def stop_at(steps):
+    """A callback that interrupts a run at its first row of metrics from `steps` on."""
+
+    def callback(event):
+        if event.kind == "metrics" and event.steps >= steps:
+            raise KeyboardInterrupt
+
+    return callback
+
+
+class Always(Policy):
+    def __init__(self, action):
+        self.action = action
+
+    def choose(self, turn, memory, rng):
+        return np.full(len(turn), self.action), None, None
+
+
+def experiences(game, ticks, policy=None):
+    """What playing gives, tick by tick. `game` is a batched game, or makes a Gymnasium one."""
+    play = Play(GymGame(game, "toy", 1) if callable(game) else game, seed=0)
+    found = []
+    for _ in range(ticks):
+        play.send(policy or Always(0))
+        found.append(play.recv().experience)
+    return found
+
+
+def step(
+    observation,
+    reward,
+    following,
+    *,
+    first=False,
+    terminated=False,
+    truncated=False,
+    stream=0,
+    action=0,
+    mask=None,
+):
+    """One transition between observations that are single numbers."""
+    return Experience(
+        stream=np.array([stream]),
+        first=np.array([first]),
+        observation=np.array([[observation]], np.float32),
+        mask=None,
+        action=np.array([action]),
+        extras=None,
+        reward=np.array([reward], float),
+        next_observation=np.array([[following]], np.float32),
+        next_mask=None if mask is None else np.array([mask], bool),
+        terminated=np.array([terminated]),
+        truncated=np.array([truncated]),
+        duration=np.array([1]),
+    )
+
+
+def build(algorithm, spec, network, torso=None, **settings):
+    config = algorithm.Config.read({**algorithm.defaults(spec, 1000)["algo"], **settings})
+    return algorithm(config, Setup(spec, Network.named(network), Compute(CPU), seed=0, torso=torso))

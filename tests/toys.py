@@ -1,0 +1,229 @@
+"""Tiny games, each with one awkward property."""
+
+import itertools
+import os
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from torch import nn
+
+from sparring.core.records import Outcome, Spec, Turn
+
+
+class Counter(gymnasium.Env):
+    """Shows `first`, `first` + 1, … in one array that it changes in place, and pays `rewards` in turn."""
+
+    observation_space = Box(-1000, 1000, (1,), np.float32)
+    action_space = Discrete(2)
+
+    def __init__(self, rewards=(0, 0, 0), truncates=False, first=0):
+        self.rewards, self.truncates, self.first = rewards, truncates, first
+        self.shown = np.zeros(1, np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.moves = 0
+        self.shown[0] = self.first
+        return self.shown, {}
+
+    def step(self, action):
+        self.moves += 1
+        self.shown += 1
+        over = self.moves == len(self.rewards)
+        return (
+            self.shown,
+            self.rewards[self.moves - 1],
+            over and not self.truncates,
+            over and self.truncates,
+            {},
+        )
+
+
+class Treadmill(gymnasium.Env):
+    """One state that pays 1 a step. With γ = 0.5 it is worth 2 under a time limit, and 1 if it ends."""
+
+    observation_space = Discrete(1)
+    action_space = Discrete(1)
+
+    def __init__(self, terminated=False, truncated=True):
+        self.ending = terminated, truncated
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, *self.ending, {}
+
+
+class Echo(gymnasium.Env):
+    """Pays 1 for naming the cue, in spaces that start at -1. One wrong answer is illegal, and raises."""
+
+    observation_space = Discrete(3, start=-1)
+    action_space = Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.moves = 0
+        return self.deal()
+
+    def deal(self):
+        self.cue = int(self.np_random.integers(-1, 2))
+        self.mask = np.arange(3) != (self.cue + 2) % 3
+        return self.cue, {"action_mask": self.mask.astype(np.int8)}
+
+    def step(self, action):
+        assert action in self.action_space and self.mask[action + 1], f"illegal action {action}"
+        reward = float(action == self.cue)
+        self.moves += 1
+        cue, info = self.deal()
+        return cue, reward, False, self.moves == 7, info
+
+
+class Orders(gymnasium.Env):
+    """Nested observations and a nested, masked action. The right order pays 1 in all."""
+
+    observation_space = Dict({"unit": Discrete(2), "place": Tuple([MultiDiscrete([3]), MultiBinary(1)])})
+    action_space = Dict({"unit": Discrete(3, start=1), "place": MultiDiscrete([3, 2])})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.unit, *self.place = self.np_random.integers([2, 3, 2]).tolist()
+        return self.observe(), {}
+
+    def observe(self):
+        return {"unit": self.unit, "place": (np.array(self.place[:1]), np.array(self.place[1:], np.int8))}
+
+    def action_masks(self):
+        return {"unit": [1, 1, 0], "place": (np.arange(3) != (self.place[0] + 1) % 3, np.ones(2))}
+
+    def step(self, action):
+        assert (
+            action in self.action_space
+            and action["unit"] != 3
+            and self.action_masks()["place"][0][action["place"][0]]
+        )
+        reward = (action["unit"] == self.unit + 1) / 2 + (action["place"].tolist() == self.place) / 2
+        return self.observe(), float(reward), True, False, {}
+
+
+class Dots(gymnasium.Env):
+    """A colour picture, channels last, with a bright half. Naming the half pays 1."""
+
+    observation_space = Box(0, 255, (12, 12, 3), np.uint8)
+    action_space = Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.moves = 0
+        return self.deal(), {}
+
+    def deal(self):
+        self.half = self.np_random.integers(2)
+        picture = self.np_random.integers(50, size=(12, 12, 3), dtype=np.uint8)
+        picture[:, 6 * self.half : 6 * self.half + 6] += 200
+        return picture
+
+    def step(self, action):
+        reward = float(action == self.half)
+        self.moves += 1
+        return self.deal(), reward, self.moves == 5, False, {}
+
+
+DOTS_NETWORK = {
+    "links": [
+        {"type": "conv2d", "filters": 4, "kernel": 3, "stride": 2, "activation": "relu"},
+        {"type": "conv2d", "filters": 4, "kernel": 3, "activation": "elu"},
+        {"type": "flatten"},
+    ]
+}
+
+
+class Unrepeatable(Counter):
+    """Takes no notice of its seed."""
+
+    def __init__(self):
+        super().__init__(rewards=[1] * 50)
+
+    def reset(self, *, seed=None, options=None):
+        self.first = int.from_bytes(os.urandom(3)) / 2**24
+        return super().reset(seed=seed)
+
+
+class Spoiled(Counter):
+    """Goes wrong, in the way that `fault` names, on its 300th step."""
+
+    def __init__(self, fault):
+        super().__init__()
+        self.fault, self.clock = fault, itertools.count(1)
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        if next(self.clock) == 300:
+            if self.fault == "crash":
+                raise ZeroDivisionError("a bug in the game")
+            observation = {"observation": np.array([np.nan]), "shape": np.zeros(2)}.get(
+                self.fault, observation
+            )
+            reward = {"reward": np.nan, "huge": 1e30}.get(self.fault, reward)
+        return observation, reward, *rest
+
+
+class Chatty(Counter):
+    def step(self, action):
+        print("a step")
+        return super().step(action)
+
+
+class Nim:
+    """Two seats take turns to remove 1 or 2 of 7 stones, and whoever takes the last one wins.
+
+    It is a batched game in its own right. The first seat wins by always leaving a multiple of 3.
+    """
+
+    def __init__(self, copies):
+        self.spec = Spec(Discrete(8), Discrete(2, start=1), copies, seats=2, masked=True, time_limit=7)
+        self.copies = np.arange(copies)
+
+    def start(self, seed):
+        self.stones, self.moves = np.full(len(self.copies), 7), np.zeros(len(self.copies), int)
+        return self.turn()
+
+    def turn(self):
+        mask = self.stones[:, None] >= [1, 2]
+        return Turn(2 * self.copies + self.moves % 2, self.moves < 2, self.stones.copy(), mask)
+
+    def send(self, action):
+        assert (action <= self.stones).all()
+        self.stones -= action
+
+    def recv(self):
+        over = self.stones == 0
+        ended = over.repeat(2)
+        won = np.arange(len(ended)) % 2 == (self.moves % 2).repeat(2)
+        streams = np.flatnonzero(ended)
+        final = Turn(streams, streams < 0, np.zeros_like(streams), np.zeros((len(streams), 2), bool))
+        self.stones, self.moves = np.where(over, 7, self.stones), np.where(over, 0, self.moves + 1)
+        return self.turn(), Outcome(np.where(won, 1.0, -1.0) * ended, ended, np.zeros_like(ended), final)
+
+    def state(self):
+        return {"stones": self.stones, "moves": self.moves}
+
+    def restore(self, state):
+        self.stones, self.moves = state["stones"], state["moves"]
+        return self.turn()
+
+    def close(self):
+        pass
+
+
+class NoisyTorso(nn.Sequential):
+    """For CartPole. It has running statistics, and draws on PyTorch's global generator."""
+
+    def __init__(self):
+        super().__init__(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(0.2))
+
+
+for game in (Counter, Treadmill, Echo, Orders, Dots, Unrepeatable, Spoiled, Chatty):
+    gymnasium.register(f"{game.__name__}-v0", entry_point=game)
