@@ -31,7 +31,7 @@ def test_bfloat16_stays_inside_the_torso():
     torso = Torso(Network.named("mlp"), Box(-1, 1, (4,)))
     x = torch.rand(3, 4)
     exact = torso(x)
-    torso.bfloat16 = True
+    torso.in_bfloat16 = True
     assert torso(x).dtype == torch.float32
     assert 0 < (torso(x) - exact).abs().max() < 0.1
 

@@ -46,7 +46,9 @@ class Choices:
 
     def legal(self, mask: Array) -> Array:
         """From masks by part, [rows, mask_width], to a flag for each index: [rows, count]."""
-        return mask if len(self.sizes) == 1 else mask[:, self._digits + self._mask_starts].all(2)
+        if len(self.sizes) == 1:
+            return mask
+        return np.asarray(mask[:, self._digits + self._mask_starts].all(2))
 
     def flat_mask(self, mask: Any) -> Array:
         """One mask as a game gives it, nested like the action or already flat, as one row."""

@@ -48,7 +48,7 @@ class AtariGame:
             maxpool=view.frame_skip > 1,
         )
         # The vector environment cannot draw, so a twin in full colour is given the same seeds and actions.
-        colour = {
+        colour: dict[str, Any] = {
             "img_height": SCREEN_HEIGHT,
             "img_width": SCREEN_WIDTH,
             "grayscale": False,

@@ -71,7 +71,7 @@ class GymGame:
         if final is not None and final.mask is not None and not terminated[ended].all():
             self._about_the_game(self._actions.check_playable, final.mask[~terminated[ended]])
         self._last_picture = self._draw() if self._pictures and 0 in ended else None
-        for copy in ended:
+        for copy in ended.tolist():
             self._history.reseed(copy)
             sights[copy] = self._reset(copy)
         return self._show(sights), Outcome(reward, terminated, truncated, final)

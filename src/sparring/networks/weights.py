@@ -28,6 +28,6 @@ class Follower:
     def follow(self, share: float = 1.0) -> None:
         """Close `share` of the gap. Buffers, such as running statistics, are always copied."""
         for mine, theirs in self._parameters:
-            mine.copy_(theirs) if share == 1 else mine.lerp_(theirs, share)
-        for mine, theirs in self._buffers:
-            mine.copy_(theirs)
+            mine.lerp_(theirs, share)  # exact at 1
+        for buffer, source in self._buffers:
+            buffer.copy_(source)

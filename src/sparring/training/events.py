@@ -70,8 +70,9 @@ def progress_display(shown: bool) -> Iterator[Callback]:
 def _opening(event: Event) -> str:
     recipe = event.recipe
     goal = "" if recipe.until is None else f", until it scores {recipe.until:g}"
+    verb = "Resuming" if event.steps else "Training"
     return (
-        f"{'Resuming' if event.steps else 'Training'} {recipe.algo['name']} ({recipe.network.name}) on {recipe.env.name}{goal}. "
+        f"{verb} {recipe.algo['name']} ({recipe.network.name}) on {recipe.env.name}{goal}. "
         f"{recipe.device}, {recipe.precision}, threads: {recipe.threads}. Run folder: {event.run}"
     )
 

@@ -2,8 +2,8 @@
 
 import csv
 import json
+import re
 from dataclasses import dataclass
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,8 @@ def _label(group: list[Curves]) -> str:
     names = [curves.folder.resolve().name for curves in group]
     if len(names) == 1:
         return names[0]
-    return f"{commonprefix(names).removesuffix('seed').rstrip('-_') or names[0]} ({len(names)} seeds)"
+    without_seed = re.sub(r"[-_]*(seed)?[-_\d]*$", "", names[0])
+    return f"{without_seed or names[0]} ({len(names)} seeds)"
 
 
 def _read(folder: Path) -> Curves:

@@ -36,7 +36,8 @@ class Run:
         return str(self.path)
 
     def __str__(self) -> str:
-        return f"Score {self.score:.4g} after {self.steps:,} steps and {self.seconds:,.0f} s. Run folder: {self.path}"
+        spent = f"{self.steps:,} steps and {self.seconds:,.0f} s"
+        return f"Score {self.score:.4g} after {spent}. Run folder: {self.path}"
 
     def report(self) -> dict[str, Any]:
         return {

@@ -99,7 +99,7 @@ class DQN(Algorithm):
         self.played = self.agent.module.to(device)
         self.online = copy.deepcopy(self.played) if config.average_over else self.played
         self.target = copy.deepcopy(self.played) if config.target_network else self.online
-        self.online.torso.bfloat16 = self.target.torso.bfloat16 = setup.compute.bfloat16
+        self.online.torso.in_bfloat16 = self.target.torso.in_bfloat16 = setup.compute.bfloat16
         self.optimiser = Optimiser(self.online, config.optimizer, config.adam_epsilon, config.max_grad_norm)
         self.replay = _replay_for(config, setup, len(self.agent.columns))
         self.updates = 0
@@ -234,8 +234,8 @@ def _replay_for(config: DQNConfig, setup: Setup, columns: int) -> Replay:
     fits = int(0.9 * free_memory(device)) // each
     if config.replay_size > fits:
         raise InputError(
-            f"A replay of {config.replay_size:,} steps needs {config.replay_size * each / 1e9:,.1f} GB, which is more "
-            f"memory than is free. The most that fits is algo.replay_size={fits}."
+            f"A replay of {config.replay_size:,} steps needs {config.replay_size * each / 1e9:,.1f} GB, "
+            f"which is more memory than is free. The most that fits is algo.replay_size={fits}."
         )
     if config.replay_size < least:
         raise InputError(

@@ -105,7 +105,7 @@ class Tabular(Algorithm):
             states, errors = map(np.array, zip(*self._updated, strict=True))
             self._updated = []
             # A table is a linear model on one-hot features, so half the squared error has this gradient.
-            norm = np.linalg.norm(errors)
+            norm = float(np.linalg.norm(errors))
             q = self.q[states]
             metrics |= {
                 "loss": norm**2 / 2 / len(errors),

@@ -1,0 +1,68 @@
+"""Finished rows of a benchmark, kept so that it resumes, and the measurements that several share."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from ale_py import ALEInterface, LoggerMode
+from ale_py.vector_env import AtariVectorEnv
+
+from sparring.training.summary import machine
+
+HERE = Path(__file__).parent
+RUNS = HERE.parent / "runs" / "benchmarks"
+SPARRING = [sys.executable, "-m", "sparring"]
+
+
+class Ledger:
+    """results/NAME.jsonl. Rows from other hardware stay in the file, but are never compared with ours."""
+
+    def __init__(self, name):
+        self.path = HERE / "results" / f"{name}.jsonl"
+        self.machine = machine()
+
+    def row(self, name, measure):
+        """The row of that name, measured now unless it already was."""
+        for line in self.path.read_text().splitlines() if self.path.exists() else []:
+            row = json.loads(line)
+            if row["name"] == name and row["hardware"] == self.machine["hardware"]:
+                break
+        else:
+            row = {"name": name, **measure(), **self.machine}
+            with self.path.open("a") as file:
+                print(json.dumps(row), file=file)
+        print({key: value for key, value in row.items() if key not in self.machine}, flush=True)
+        return row
+
+
+def timed(*command):
+    """Run a whole command that prints JSON. Adds its wall time and its peak resident memory."""
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen([str(part) for part in command], stdout=subprocess.PIPE)
+    while True:
+        try:
+            peak = max(peak, process.memory_info().rss)
+            output, _ = process.communicate(timeout=0.1)
+            break
+        except subprocess.TimeoutExpired:
+            continue
+    seconds = time.perf_counter() - began
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    result = {key: value for key, value in json.loads(output).items() if key != "run"}
+    return result | {"seconds": round(seconds, 1), "peak_mb": round(peak / 1e6)}
+
+
+def emulator_speed(seconds=4):
+    """Steps a second of the bare emulator on one core, under random play."""
+    ALEInterface.setLoggerMode(LoggerMode.Error)
+    env, rng = AtariVectorEnv("pong", 4, num_threads=1), np.random.default_rng(0)
+    env.reset(seed=0)
+    began, steps = time.perf_counter(), 0
+    while (spent := time.perf_counter() - began) < seconds:
+        steps += len(env.step(rng.integers(6, size=4))[1])
+    return steps / spent

@@ -1,0 +1,47 @@
+"""The whole command, until +18 over 20 fresh games: ours for five seeds, then the peer for one (or N)."""
+
+import json
+import shutil
+import sys
+from functools import partial
+from statistics import median
+
+from ledger import HERE, RUNS, SPARRING, Ledger, emulator_speed, timed
+
+import sparring
+
+
+def in_emulator_steps(*command):
+    before = emulator_speed()
+    result = timed(*command)
+    speed = (before + emulator_speed()) / 2
+    return result | {"emulator_speed": round(speed), "emulator_steps": round(speed * result["seconds"])}
+
+
+def ours(seed):
+    run = RUNS / f"pong-seed{seed}"
+    shutil.rmtree(run, ignore_errors=True)  # a timing cannot be resumed
+    result = in_emulator_steps(*SPARRING, "train", "pong", "--seed", seed, "--out", run, "--json")
+    summary = json.loads((run / "summary.json").read_text())
+    # The evaluation that stops a run is by selection a good one, so others are played, untimed.
+    return result | {
+        "other_games": sparring.evaluate(run).mean,
+        "checkpoint_seconds": summary["checkpoint_seconds"],
+    }
+
+
+if __name__ == "__main__":
+    ledger = Ledger("pong")
+    rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in range(5)]
+    cost = median(row["emulator_steps"] for row in rows)
+    print(f"Median: {median(row['seconds'] for row in rows)} s, {cost:,} emulator steps")
+    peer_seeds = int(sys.argv[1]) if sys.argv[1:] else 1
+    peers = [
+        ledger.row(
+            f"stable-baselines3, seed {seed}",
+            partial(in_emulator_steps, sys.executable, HERE / "peer.py", "pong", seed),
+        )
+        for seed in range(peer_seeds)
+    ]
+    if peers:
+        print(f"The peer took {median(row['emulator_steps'] for row in peers) / cost:.1f}× as long.")

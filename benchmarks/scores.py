@@ -1,0 +1,35 @@
+"""Scores on Pong under sticky actions. Name rows to run only those; an interrupted run resumes."""
+
+import sys
+from functools import partial
+
+from ledger import HERE, RUNS, Ledger
+
+import sparring
+
+ROWS = {
+    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed} for seed in range(3)},
+    "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature"},
+    "pong-linear": {"recipe": "pong-linear"},
+    "pong-classic-start": {"recipe": "pong-classic", "steps": 60_000},
+}
+
+
+def score(name):
+    folder = RUNS / name
+    # One thread each, so that rows can run side by side.
+    run = (
+        sparring.resume(folder)
+        if folder.exists()
+        else sparring.train(**ROWS[name], out=folder, overrides={"threads": 1})
+    )
+    return {"steps": run.steps, "score": run.score, "seconds": round(run.seconds)}
+
+
+if __name__ == "__main__":
+    ledger = Ledger("scores")
+    for name in sys.argv[1:] or ROWS:
+        ledger.row(name, partial(score, name))
+    drawn = [RUNS / name for name in ROWS if "classic" not in name]
+    if all((run / "summary.json").exists() for run in drawn):
+        sparring.plot(*drawn, out=HERE.parent / "docs" / "images" / "pong-sticky.png")
