@@ -109,7 +109,7 @@ class QAgent(Agent):
         return float(self.q_values(turn.observation, turn.mask).max())
 
     def blueprint(self) -> dict[str, Any]:
-        return self._blueprint.model_dump(exclude_none=True)
+        return self._blueprint.model_dump(mode="json", exclude_none=True)
 
     def _columns(self, actions: tuple[int, ...] | None) -> Array:
         if actions is None:

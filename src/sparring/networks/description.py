@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from sparring.core import documents, limits
 from sparring.core.errors import InputError, check_format, unknown
@@ -14,6 +14,7 @@ FORMAT = 1
 NETWORKS = documents.Shelf("network", Path(__file__).parent / "builtin")
 
 Shape = tuple[int, ...]
+Pair = Annotated[tuple[Count, Count], BeforeValidator(lambda n: n if isinstance(n, list | tuple) else (n, n))]
 ActivationName = Annotated[Literal["linear", "relu", "elu", "tanh", "sigmoid"], lower_case]
 
 
@@ -47,19 +48,20 @@ class Dense(Link):
 
 
 class Conv2d(Link):
-    """A square kernel, without padding."""
+    """Without padding. A kernel or a stride is [height, width], or one number for both."""
 
     filters: Count
-    kernel: Count
-    stride: Count = 1
+    kernel: Pair
+    stride: Pair = (1, 1)
 
     def output_shape(self, shape: Shape) -> Shape:
-        if len(shape) != 3 or min(shape[1:]) < self.kernel:
-            raise ValueError(f"a picture of at least {self.kernel}×{self.kernel}")
-        return (self.filters, *((side - self.kernel) // self.stride + 1 for side in shape[1:]))
+        if len(shape) != 3 or shape[1] < self.kernel[0] or shape[2] < self.kernel[1]:
+            raise ValueError(f"a picture of at least {self.kernel[0]}×{self.kernel[1]}")
+        sides = zip(shape[1:], self.kernel, self.stride, strict=True)
+        return (self.filters, *((side - kernel) // stride + 1 for side, kernel, stride in sides))
 
     def weights(self, shape: Shape) -> int:
-        return shape[0] * self.kernel**2 * self.filters
+        return shape[0] * math.prod(self.kernel) * self.filters
 
     def multiply_adds(self, shape: Shape) -> int:
         return self.weights(shape) * math.prod(self.output_shape(shape)[1:])

@@ -95,9 +95,11 @@ class DQN(Algorithm):
         )
         self.agent = QAgent(spec.observation_space, spec.action_space, blueprint, setup.torso)
         self.agent.options = PlayOptions(epsilon=config.eval_epsilon)
-        assert isinstance(self.agent.module, QNetwork)
-        self.played = self.agent.module.to(device)
-        self.online = copy.deepcopy(self.played) if config.average_over else self.played
+        self.agent.module.to(device)
+        # Averaged weights play better, but the jitter of the newest ones explores better.
+        self._learner = copy.deepcopy(self.agent) if config.average_over else self.agent
+        assert isinstance(self.agent.module, QNetwork) and isinstance(self._learner.module, QNetwork)
+        self.played, self.online = self.agent.module, self._learner.module
         self.target = copy.deepcopy(self.played) if config.target_network else self.online
         self.online.torso.in_bfloat16 = self.target.torso.in_bfloat16 = setup.compute.bfloat16
         self.optimiser = Optimiser(self.online, config.optimizer, config.adam_epsilon, config.max_grad_norm)
@@ -108,7 +110,7 @@ class DQN(Algorithm):
         self._update = Graphed(self._descend) if device.type == "cuda" else self._descend
 
     def behaviour(self, clock: Clock) -> Explorer:
-        return self.config.explorer(self.agent, clock.steps)
+        return self.config.explorer(self._learner if self.updates else self.agent, clock.steps)
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         self.replay.add(

@@ -1,0 +1,42 @@
+# Pong under the rules of ALE/Pong-v5, with sticky actions. Tuned for Pong. Also takes --network nature.
+env:
+  id: ALE/Pong-v5
+  copies: 16
+  preprocessing: {height: 105, width: 40, frame_stack: 3}  # aiming takes fine rows, but only coarse columns
+network:
+  name: pong-sticky
+  crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36
+  links:
+    - {type: conv2d, filters: 24, kernel: [8, 6], stride: [4, 3], activation: relu}
+    - {type: conv2d, filters: 32, kernel: 3, stride: 2, activation: relu}
+    - {type: flatten}
+    - {type: dense, units: 256}
+    - {type: layer_norm, activation: relu}
+algo:
+  name: dqn
+  actions: [0, 2, 3]  # stay, up, down; the other three are the same with the button pressed
+  gamma: 0.99
+  n_step: 8
+  lr: {start: 7e-4, end: 1e-4, steps: 5e5}
+  batch_size: 64
+  train_every: 16
+  learning_starts: 2000
+  replay_size: 80_000
+  target_period: 800
+  double: false
+  atoms: {low: -2, high: 2, count: 21}
+  priority_alpha: 0.6
+  priority_beta: {start: 0, end: 0.7, steps: 2e5}  # with chance in the game, raw priorities mislead
+  average_over: 4000
+  epsilon: {start: 1, end: 0.01, steps: 20_000}
+steps: 5e5
+log_every: 1e4
+eval: {every: 1.5e5}
+
+by_network:
+  nature:
+    env: {copies: 32, preprocessing: {height: 80, width: 80, frame_stack: 4}}
+    algo: {lr: {start: 5e-4, end: 1e-4, steps: 1e6}, train_every: 32, target_period: 1600, adam_epsilon: 3e-5}
+    steps: 2e6
+    until: 13
+    eval: {every: 0, hopeful_rate: 0.003}
