@@ -93,7 +93,7 @@ class Referee(BaseCallback):
     def __init__(self, recipe, make_env):
         super().__init__()
         self.recipe, self.make_env, self.env = recipe, make_env, None
-        self.began, self.reward, self.score = time.monotonic(), 0.0, None
+        self.began, self.points, self.score = time.monotonic(), [], None
 
     def _on_step(self):
         model, period = self.model, self.recipe["log_every"]
@@ -101,11 +101,11 @@ class Referee(BaseCallback):
             mean = torch.tensor(model.replay_buffer.observations[: model.replay_buffer.pos].mean((0, 1)))
             for network in (model.q_net, model.q_net_target):
                 network.features_extractor.mean.copy_(mean)
-        self.reward += self.locals["rewards"].sum()
+        self.points += [reward for reward in self.locals["rewards"] if reward]
         if self.num_timesteps % period == 0:
-            rate, self.reward = self.reward / period, 0.0
-            print(f"{self.num_timesteps:,} steps, {rate:.4f} reward a step", file=sys.stderr)
-            if rate >= self.recipe["eval"]["hopeful_rate"] and self.evaluate() >= self.recipe["until"]:
+            balance, self.points = np.mean(self.points), []
+            print(f"{self.num_timesteps:,} steps, reward balance {balance:.2f}", file=sys.stderr)
+            if balance >= self.recipe["eval"]["hopeful_balance"] and self.evaluate() >= self.recipe["until"]:
                 return False
         if time.monotonic() - self.began >= GIVE_UP_SECONDS:
             self.evaluate()

@@ -8,7 +8,7 @@ from ledger import HERE, RUNS, Ledger
 import sparring
 
 ROWS = {
-    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed} for seed in range(3)},
+    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed} for seed in (1, 2, 3)},
     "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature"},
     "pong-linear": {"recipe": "pong-linear"},
     "pong-classic-start": {"recipe": "pong-classic", "steps": 60_000},

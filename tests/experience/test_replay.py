@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from tools import CPU, experiences, step
 from toys import Counter
 
-from sparring.core.records import Spec
+from sparring.core import nested
+from sparring.core.records import Experience, Spec
 from sparring.experience.priorities import Priorities
 from sparring.experience.replay import Replay
 from sparring.games.gym import GymGame
@@ -79,6 +80,17 @@ def test_interleaved_streams_agree_with_a_naive_twin(moves, n_step, capacity):
             episode.clear()
     found = contents(filled(steps, capacity, gamma=0.5, n_step=n_step))
     assert found == expected if capacity == 200 else found.items() <= expected.items()
+
+
+@pytest.mark.parametrize("wait", range(4, 12))
+def test_a_stream_that_waits_while_the_ring_turns_spoils_no_other(wait):
+    others = [step(10 + count, 1, 11 + count, first=count == 0, stream=1) for count in range(wait)]
+    together = nested.apply(
+        lambda *rows: np.concatenate(rows), vars(step(1, 5, 2)), vars(step(50, 7, 51, first=True, stream=2))
+    )
+    found = contents(filled([step(0, 3, 1, first=True), *others, Experience(**together)], capacity=9))
+    assert found[50] == (7, 1, 51)
+    assert found.get(1, (5, 1, 2)) == (5, 1, 2)
 
 
 @pytest.mark.parametrize("capacity", [13, 14, 15, 100])

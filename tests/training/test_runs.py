@@ -47,6 +47,8 @@ def test_a_run_is_never_overwritten():
         train(**CARTPOLE, seed=1, out=run.path)
     with pytest.raises(InputError, match="not an empty folder"):
         train(**CARTPOLE, out="runs")
+    with pytest.raises(InputError, match="Cannot make the folder"):
+        train(**CARTPOLE, out=run.path / "recipe.yaml" / "below")
     assert train(**CARTPOLE).path.name == f"{run.path.name}-2"
     assert weights(run) == before
 
@@ -60,9 +62,10 @@ def test_until_stops_the_run_and_an_extension_goes_past_it():
         resume(run, steps=10)
 
 
-@pytest.mark.parametrize(("rate", "steps"), [(0.9, 20), (1.1, 200)])
-def test_a_hopeful_reward_rate_brings_an_evaluation_forward(rate, steps):
-    assert train(**CARTPOLE, until=1, overrides={"eval.hopeful_rate": rate, "log_every": 20}).steps == steps
+@pytest.mark.parametrize(("balance", "steps"), [(0.5, 16), (0.6, 200)])
+def test_a_hopeful_balance_of_rewards_brings_an_evaluation_forward(balance, steps):
+    overrides = {"eval.hopeful_balance": balance, "log_every": 16}
+    assert train(env=lambda: toys.Counter([3, -1]), steps=200, until=2, overrides=overrides).steps == steps
 
 
 def test_minutes_stop_a_run_and_resume_finishes_it():

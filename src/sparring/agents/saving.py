@@ -3,7 +3,6 @@
 import json
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 import torch
@@ -18,6 +17,7 @@ from sparring.networks.torso import OwnTorso
 
 FORMAT = 1
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, AssertionError, RecursionError, SafetensorError)
 
 
 def save(agent: Agent, folder: Path) -> None:
@@ -50,20 +50,21 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     try:
         card = json.loads((folder / CARD).read_bytes())
         check_format(card["format"], FORMAT, folder / CARD)
-        agent = _build(card, torso)
+        if card["kind"] != QAgent.kind:
+            raise ValueError(f"unknown kind of agent {card['kind']!r}")
+        observations, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
+        blueprint, usual = (
+            Blueprint.model_validate(card["blueprint"]),
+            PlayOptions.model_validate(card["options"]),
+        )
+        game = card["game"] and GameSettings.model_validate(card["game"])
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        TypeError,
-        AssertionError,
-        RecursionError,
-        SafetensorError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
+    with torch.random.fork_rng(devices=[]):  # making weights must not disturb the caller's generator
+        agent = QAgent(observations, actions, blueprint, torso)
     set_weights(agent, weights, f"The weights in {folder}")
-    agent.options = PlayOptions.read({**dict(agent.options), **options}, "play options")
+    agent.game, agent.options = game, PlayOptions.read({**dict(usual), **options}, "play options")
     return agent
 
 
@@ -74,17 +75,6 @@ def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> 
         if mine != given:
             raise InputError(f"{source} do not fit the network: {name} is {given} there and {mine} here.")
     agent.module.load_state_dict(weights)
-
-
-def _build(card: dict[str, Any], torso: OwnTorso | None) -> Agent:
-    if card["kind"] != QAgent.kind:
-        raise ValueError(f"unknown kind of agent {card['kind']!r}")
-    observations, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
-    with torch.random.fork_rng(devices=[]):  # making weights must not disturb the caller's generator
-        agent = QAgent(observations, actions, Blueprint.model_validate(card["blueprint"]), torso)
-    agent.options = PlayOptions.model_validate(card["options"])
-    agent.game = card["game"] and GameSettings.model_validate(card["game"])
-    return agent
 
 
 def _locate(name: str) -> tuple[Path, dict[str, str]]:

@@ -31,5 +31,15 @@ def destination(out: str | Path, suffixes: tuple[str, ...]) -> Path:
     path = Path(out)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"{path} should name a file that ends in {' or '.join(suffixes)}.")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     return path
+
+
+def make_folder(path: Path) -> None:
+    """See that a folder that the user named exists and can be written to."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}. Choose another --out.") from None
+    if not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write to the folder {path}. Choose another --out.")

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from os import PathLike
 from statistics import fmean
 from typing import Annotated
 
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 COPIES = 10  # fixed, so that a seed means the same episodes on every machine
 Episodes = Annotated[Count, Field(le=limits.EPISODES)]
+AgentOrPath = Agent | str | PathLike[str]
 
 
 class Request(Settings):
@@ -53,7 +54,7 @@ class Evaluation:
 
 
 def evaluate(
-    agent: Agent | str | Path,
+    agent: AgentOrPath,
     *,
     env: str | Maker | None = None,
     episodes: int = 20,
@@ -99,7 +100,7 @@ def play_episodes(
 
 @contextmanager
 def seated(
-    agent: Agent | str | Path, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
+    agent: AgentOrPath, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
 ) -> Iterator[tuple[Agent, Game]]:
     """An agent and a game that it fits."""
     known = None if agent == "random" else agent if isinstance(agent, Agent) else load(agent, torso=torso)

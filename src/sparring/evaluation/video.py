@@ -13,14 +13,14 @@ from sparring.core import files, limits
 from sparring.core.nested import Array
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
-from sparring.evaluation.episodes import Request, seated
+from sparring.evaluation.episodes import AgentOrPath, Request, seated
 from sparring.experience.player import Player
 from sparring.games.catalogue import Maker
 from sparring.networks.torso import OwnTorso
 
 
 def watch(
-    agent: Agent | str | Path,
+    agent: AgentOrPath,
     *,
     out: str | Path = "episode.mp4",
     env: str | Maker | None = None,

@@ -20,7 +20,7 @@ class Priorities:
     def set(self, slots: Array, values: Array | float) -> None:
         self.values[slots] = values
         # Summing afresh, not adding differences, keeps rounding from making an empty block drawable.
-        blocks = slots // self._width
+        blocks = slots // self._width if len(slots) < len(self._sums) else slice(None)
         self._sums[blocks] = self._blocks[blocks].sum(1)
 
     @property

@@ -75,7 +75,9 @@ class Replay:
 
     def add(self, experience: Experience) -> None:
         rows, capacity, streams = self._rows, self._frames.capacity, experience.stream
-        starting = experience.first | ~self._kept(self._latest[streams])
+        # A stream that has waited so long that this very call could overwrite its last row starts anew.
+        room = len(streams) * (self._stack or 1)
+        starting = experience.first | (self._latest[streams] < max(0, self._frames.count + room - capacity))
         if starting.any():
             self._finish(self._unfinished[streams[starting]])  # an abandoned episode keeps what it has
             self._unfinished[streams[starting]] = NONE

@@ -91,15 +91,16 @@ class Inputs(nn.Module):
         return torch.addcmul(self.shift, raw, self.scale, out=raw)
 
     def fit(self, observations: Nested) -> None:
-        """Fix the mean and deviation for good. They are buffers, so they travel with the weights."""
+        """Fix the centre and deviation for good. They are buffers, so they travel with the weights."""
         raw = self._raw(observations)
         if self._is_pixels:
-            deviation = torch.tensor(PIXEL_DEVIATION)
+            # The median is the background itself, which becomes exactly 0 and adds nothing to gradients.
+            centre, deviation = raw.median(0).values, torch.tensor(PIXEL_DEVIATION)
         else:
-            deviation = raw.std(0, correction=0)
+            centre, deviation = raw.mean(0), raw.std(0, correction=0)
             deviation[deviation < 1e-6] = 1
         self.scale.copy_(1 / deviation)
-        self.shift.copy_(-raw.mean(0) * self.scale)
+        self.shift.copy_(-centre * self.scale)
         self.fitted.fill_(True)
 
     def _raw(self, observation: Nested) -> Tensor:

@@ -34,8 +34,7 @@ class Torso(nn.Module):
         self.in_bfloat16 = False
         if network.module:
             self.layers = _own_module(network.module, own)
-            with torch.no_grad():
-                self.features = self.layers.eval()(torch.zeros(2, *self.inputs.shape))[0].numel()
+            self.features = _count_features(self.layers.eval(), self.inputs.shape, network.module)
         else:
             self.layers = nn.Sequential(*map(_layer, network.links, shapes))
             self.features = math.prod(shapes[-1])
@@ -94,6 +93,16 @@ def _layer(link: Link, shape: Shape) -> nn.Module:
     if isinstance(activation, nn.ReLU):
         activation.inplace = not isinstance(link, Flatten)  # a flattened tensor is another layer's output
     return nn.Sequential(layer, activation)
+
+
+@torch.no_grad()
+def _count_features(module: nn.Module, shape: Shape, label: str) -> int:
+    try:
+        return int(module(torch.zeros(2, *shape))[0].numel())
+    except RuntimeError as error:
+        raise InputError(
+            f"The torso {label} cannot take a batch of inputs of the shape {shape}: {error}"
+        ) from None
 
 
 def _own_module(label: str, own: OwnTorso | None) -> nn.Module:

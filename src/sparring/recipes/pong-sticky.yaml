@@ -14,10 +14,10 @@ network:
     - {type: layer_norm, activation: relu}
 algo:
   name: dqn
-  actions: [0, 2, 3]  # stay, up, down; the other three are the same with the button pressed
+  actions: [1, 4, 5]  # stay, up and down, all with the button held, which hits the ball harder
   gamma: 0.99
   n_step: 8
-  lr: {start: 7e-4, end: 1e-4, steps: 5e5}
+  lr: {start: 7e-4, end: 1e-4, steps: 4e5}
   batch_size: 64
   train_every: 16
   learning_starts: 2000
@@ -31,7 +31,7 @@ algo:
   epsilon: {start: 1, end: 0.01, steps: 20_000}
 steps: 5e5
 log_every: 1e4
-eval: {every: 1.5e5}
+eval: {every: 2.5e5}
 
 by_network:
   nature:
@@ -39,4 +39,4 @@ by_network:
     algo: {lr: {start: 5e-4, end: 1e-4, steps: 1e6}, train_every: 32, target_period: 1600, adam_epsilon: 3e-5}
     steps: 2e6
     until: 13
-    eval: {every: 0, hopeful_rate: 0.003}
+    eval: {every: 0, hopeful_balance: 0.4}

@@ -2,23 +2,22 @@
 env:
   id: PongNoFrameskip-v4
   copies: 16
-  preprocessing: {height: 52, width: 40, frame_stack: 3}
+  preprocessing: {height: 105, width: 40, frame_stack: 3}  # aiming takes fine rows, but only coarse columns
 network:
   name: pong
-  # The playing field, 42×36. The kernels tile it exactly; otherwise its last rows would go unseen.
-  crop: {top: 7, bottom: 3, left: 2, right: 2}
+  crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36, which the kernels tile exactly
   links:
-    - {type: conv2d, filters: 16, kernel: 6, stride: 3, activation: relu}
+    - {type: conv2d, filters: 16, kernel: [8, 6], stride: [4, 3], activation: relu}
     - {type: conv2d, filters: 32, kernel: 3, stride: 2, activation: relu}
     - {type: flatten}
     - {type: dense, units: 256}
     - {type: layer_norm, activation: relu}
 algo:
   name: dqn
-  actions: [0, 2, 3]  # stay, up, down; the other three are the same with the button pressed
-  gamma: 0.985
+  actions: [1, 4, 5]  # stay, up and down, all with the button held, which hits the ball harder
+  gamma: 0.99
   n_step: 8
-  lr: {start: 9e-4, end: 3e-4, steps: 160_000}
+  lr: {start: 8e-4, end: 3e-4, steps: 160_000}
   batch_size: 64
   train_every: 16
   learning_starts: 2000
@@ -29,8 +28,10 @@ algo:
   priority_alpha: 0.6
   priority_beta: 0
   average_over: 1600
-  epsilon: {start: 1, end: 0.01, steps: 20_000}
+  exploration: both  # a little softmax varies the shots, so that play doesn't settle into endless rallies
+  epsilon: {start: 1, end: 0.005, steps: 20_000}
+  temperature: 0.004
 steps: 1e6
 until: 18
-log_every: 4000
-eval: {every: 0, hopeful_rate: 0.0075}  # winning 21 to 3 earns about 0.009 a step
+log_every: 8000
+eval: {every: 0, hopeful_balance: 0.75}  # the balance of a game won 21 to 3

@@ -30,9 +30,9 @@ def check_unused(folder: Path) -> None:
 
 def new_folder(name: str) -> Path:
     """runs/NAME, or the first of runs/NAME-2, runs/NAME-3, … that is free."""
+    files.make_folder(Path("runs"))
     for attempt in count(1):
         folder = Path("runs") / (name if attempt == 1 else f"{name}-{attempt}")
-        folder.parent.mkdir(exist_ok=True)
         try:
             folder.mkdir()
             break

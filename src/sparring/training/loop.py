@@ -170,12 +170,10 @@ class Loop:
         return period > 0 and self.clock.total // period > (self.clock.total - self._window.steps) // period
 
     def _is_hopeful(self) -> bool:
-        rate = self.recipe.eval.hopeful_rate
-        return (
-            self.recipe.until is not None
-            and rate is not None
-            and self._window.reward >= rate * self._window.steps
-        )
+        enough = self.recipe.eval.hopeful_balance
+        if self.recipe.until is None or enough is None:
+            return False
+        return self._window.means().get("reward_balance", -np.inf) >= enough
 
     def _evaluate(self) -> float:
         self._tell("evaluating")

@@ -25,13 +25,15 @@ class Window:
     """What has happened since the last row."""
 
     def __init__(self) -> None:
-        self.steps, self.reward = 0, 0.0
+        self.steps, self._gained, self._lost = 0, 0.0, 0.0
         self._scores: list[float] = []
         self._sums: dict[str, tuple[float, int]] = {}
 
     def add(self, tick: Tick, metrics: Metrics) -> None:
         self.steps += tick.steps
-        self.reward += float(tick.experience.reward.sum())
+        for reward in tick.experience.reward.tolist():
+            self._gained += max(reward, 0)
+            self._lost += max(-reward, 0)
         self._scores += tick.scores
         for name, value in metrics.items():
             total, count = (0.0, 0) if name in LATEST_ONLY else self._sums.get(name, (0.0, 0))
@@ -39,6 +41,8 @@ class Window:
 
     def means(self) -> Row:
         means = {name: total / count for name, (total, count) in self._sums.items()}
+        if self._gained + self._lost:
+            means = {"reward_balance": (self._gained - self._lost) / (self._gained + self._lost), **means}
         return {"train_score": fmean(self._scores), **means} if self._scores else means
 
     def state(self) -> State:

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ class Curves:
     scores: dict[str, Array]  # for each column, its steps and its values: [2, points]
 
 
-def plot(*runs: str | Path, out: str | Path = "scores.png") -> Path:
+def plot(*runs: str | PathLike[str], out: str | Path = "scores.png") -> Path:
     """Draw the runs' scores against steps. Seeds of one recipe become a mean, in a band of their range."""
     if not runs:
         raise InputError("Name at least one run to plot.")

@@ -29,8 +29,8 @@ ADJUSTABLE = {
 class EvalSettings(Settings):
     every: Whole  # 0 evaluates only at the end
     episodes: Episodes = 20
-    # With `until`: also evaluate at any row of metrics since which play earned this much a step.
-    hopeful_rate: Real | None = None
+    # With `until`: also evaluate at any row of metrics whose reward_balance is this high.
+    hopeful_balance: Annotated[Real, Field(ge=-1, le=1)] | None = None
 
 
 class Outline(Settings):

@@ -9,6 +9,7 @@ from threading import Event as Flag
 from typing import Any
 
 from sparring.algorithms.algorithm import Algorithm
+from sparring.core import files
 from sparring.core.errors import InputError
 from sparring.core.imports import name_of
 from sparring.games.catalogue import Maker
@@ -66,7 +67,7 @@ def train(
         assembly.take_initial_weights()
         stop = cleanup.enter_context(stop_requests())
         path = folder.new_folder(_default_name(recipe, resolved)) if out is None else Path(out)
-        path.mkdir(parents=True, exist_ok=True)
+        files.make_folder(path)
         cleanup.enter_context(folder.locked(path))
         folder.check_unused(path)  # another process may have taken it meanwhile
         folder.write_recipe(path, resolved)

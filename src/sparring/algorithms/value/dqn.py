@@ -110,7 +110,9 @@ class DQN(Algorithm):
         self._update = Graphed(self._descend) if device.type == "cuda" else self._descend
 
     def behaviour(self, clock: Clock) -> Explorer:
-        return self.config.explorer(self._learner if self.updates else self.agent, clock.steps)
+        return Explorer(
+            self._learner if self.updates else self.agent, **self.config.exploration_at(clock.steps)
+        )
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         self.replay.add(
@@ -150,7 +152,7 @@ class DQN(Algorithm):
             ):
                 self._target_follows.follow()
         means = dict(zip(METRICS, np.mean(measured, 0).tolist(), strict=True)) if measured else {}
-        return means | config.exploration_metric(clock.steps)
+        return means | config.exploration_at(clock.steps)
 
     def targets(self, sample: Sample) -> Tensor:
         """r + γⁿ·Q(s′, a*): [batch] of values, or [batch, atoms] of chances."""

@@ -17,8 +17,8 @@ from sparring.maths.schedules import Schedule, ShareSchedule
 @dataclass(frozen=True)
 class Explorer(Policy):
     agent: QAgent
-    epsilon: float
-    temperature: float
+    epsilon: float = 0.0
+    temperature: float = 0.0
 
     def chances(self, q: Array) -> Array:
         return action_chances(q, self.epsilon, self.temperature)
@@ -32,7 +32,7 @@ class ValueConfig(Settings):
     """The settings that every such method has."""
 
     gamma: Share = 0.99
-    exploration: Annotated[Literal["epsilon-greedy", "softmax"], lower_case] = "epsilon-greedy"
+    exploration: Annotated[Literal["epsilon-greedy", "softmax", "both"], lower_case] = "epsilon-greedy"
     epsilon: ShareSchedule
     temperature: Schedule
     eval_epsilon: Share = 0.0  # the saved agent's own chance of a random action
@@ -45,12 +45,8 @@ class ValueConfig(Settings):
             "temperature": {"start": 1, "end": 0.05, "steps": max(1, steps)},
         }
 
-    def explorer(self, agent: QAgent, steps: int) -> Explorer:
-        if self.exploration == "softmax":
-            return Explorer(agent, 0.0, self.temperature.at(steps))
-        return Explorer(agent, self.epsilon.at(steps), 0.0)
-
-    def exploration_metric(self, steps: int) -> dict[str, float]:
-        if self.exploration == "softmax":
-            return {"temperature": self.temperature.at(steps)}
-        return {"epsilon": self.epsilon.at(steps)}
+    def exploration_at(self, steps: int) -> dict[str, float]:
+        """The arguments of an Explorer, which are also metrics."""
+        schedules = {"epsilon": self.epsilon, "temperature": self.temperature}
+        unused = {"epsilon-greedy": "temperature", "softmax": "epsilon"}.get(self.exploration)
+        return {name: schedule.at(steps) for name, schedule in schedules.items() if name != unused}

@@ -67,7 +67,7 @@ class Tabular(Algorithm):
         self._updated: list[tuple[int, float]] = []  # the state and error of each update since `learn`
 
     def behaviour(self, clock: Clock) -> Explorer:
-        return self.config.explorer(self.agent, clock.steps)
+        return Explorer(self.agent, **self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         states, next_states = (
@@ -100,7 +100,7 @@ class Tabular(Algorithm):
         self._updated.append((states[0], float(error)))
 
     def learn(self, clock: Clock) -> Metrics:
-        metrics = self.config.exploration_metric(clock.steps)
+        metrics = self.config.exploration_at(clock.steps)
         if self._updated:
             states, errors = map(np.array, zip(*self._updated, strict=True))
             self._updated = []
