@@ -18,8 +18,6 @@ from torch import nn
 from sparring.core import documents
 from sparring.training.drafts import RECIPES
 
-GIVE_UP_SECONDS = 30 * 60
-
 
 class Pong(VecEnv):
     """ale-py's vector environment, which is faster than the wrappers that the peer ships."""
@@ -90,10 +88,11 @@ class Features(BaseFeaturesExtractor):
 class Referee(BaseCallback):
     """Evaluates by the recipe's own rule, and stops at its goal or when time is up."""
 
-    def __init__(self, recipe, make_env):
+    def __init__(self, recipe, make_env, minutes):
         super().__init__()
+        self.best_balance = -1.0
         self.recipe, self.make_env, self.env = recipe, make_env, None
-        self.began, self.points, self.score = time.monotonic(), [], None
+        self.deadline, self.points, self.score = time.monotonic() + 60 * minutes, [], None
 
     def _on_step(self):
         model, period = self.model, self.recipe["log_every"]
@@ -104,13 +103,11 @@ class Referee(BaseCallback):
         self.points += [reward for reward in self.locals["rewards"] if reward]
         if self.num_timesteps % period == 0:
             balance, self.points = np.mean(self.points), []
+            self.best_balance = max(self.best_balance, round(float(balance), 2))
             print(f"{self.num_timesteps:,} steps, reward balance {balance:.2f}", file=sys.stderr)
             if balance >= self.recipe["eval"]["hopeful_balance"] and self.evaluate() >= self.recipe["until"]:
                 return False
-        if time.monotonic() - self.began >= GIVE_UP_SECONDS:
-            self.evaluate()
-            return False
-        return True
+        return time.monotonic() < self.deadline
 
     def evaluate(self):
         self.env = self.env or self.make_env()
@@ -125,7 +122,7 @@ class Referee(BaseCallback):
         return self.score
 
 
-def learn_pong(seed):
+def learn_pong(seed, minutes):
     """It has no dueling head, distributions, priorities or averaged weights; the rest is the recipe's."""
     recipe = documents.read(RECIPES.find("pong"))
     algo, crop, copies, endless = recipe["algo"], recipe["network"]["crop"], recipe["env"]["copies"], 10**8
@@ -161,9 +158,9 @@ def learn_pong(seed):
         },
         seed=seed,
     )
-    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view))
+    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view), minutes)
     model.learn(endless, callback=referee)
-    return {"steps": model.num_timesteps, "score": referee.score}
+    return {"steps": model.num_timesteps, "score": referee.score, "best_balance": referee.best_balance}
 
 
 def nature_speed(warm_up, steps):

@@ -1,4 +1,7 @@
-"""The whole command, until +18 over 20 fresh games: ours for five seeds, then the peer for one (or N)."""
+"""The whole command, until +18 over 20 fresh games: ours for five seeds, then the peer for one.
+
+An argument sets the minutes after which the peer is stopped: 30 by default, and 0 leaves it out.
+"""
 
 import json
 import shutil
@@ -35,13 +38,10 @@ if __name__ == "__main__":
     rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in range(5)]
     cost = median(row["emulator_steps"] for row in rows)
     print(f"Median: {median(row['seconds'] for row in rows)} s, {cost:,} emulator steps")
-    peer_seeds = int(sys.argv[1]) if sys.argv[1:] else 1
-    peers = [
-        ledger.row(
-            f"stable-baselines3, seed {seed}",
-            partial(in_emulator_steps, sys.executable, HERE / "peer.py", "pong", seed),
+    if minutes := int(sys.argv[1]) if sys.argv[1:] else 30:
+        command = (sys.executable, HERE / "peer.py", "pong", 0, minutes)
+        peer = ledger.row(
+            f"stable-baselines3, at most {minutes} minutes", partial(in_emulator_steps, *command)
         )
-        for seed in range(peer_seeds)
-    ]
-    if peers:
-        print(f"The peer took {median(row['emulator_steps'] for row in peers) / cost:.1f}× as long.")
+        outcome = "got there in" if (peer["score"] or 0) >= 18 else "had not got there after"
+        print(f"The peer {outcome} {peer['emulator_steps'] / cost:.1f}× as long.")

@@ -9,7 +9,7 @@ from ledger import HERE, Ledger, timed
 
 import sparring
 
-WARM_UP, STEPS, PAIRS = 400, 1600, 5
+WARM_UP, STEPS, PAIRS = 200, 800, 5
 RECIPE = {
     "env": {"id": "PongNoFrameskip-v4", "copies": 4},
     "network": "nature",
@@ -29,7 +29,7 @@ def our_speed():
     def note(event):
         if event.kind == "metrics":
             seconds[event.steps] = event.seconds
-        if WARM_UP + STEPS in seconds:
+        if WARM_UP + STEPS in seconds:  # before the last evaluation, which is no part of this
             raise KeyboardInterrupt
 
     with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
