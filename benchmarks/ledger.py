@@ -1,6 +1,7 @@
 """Finished rows of a benchmark, kept so that it resumes, and the measurements that several share."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -15,13 +16,15 @@ from sparring.training.summary import machine
 
 HERE = Path(__file__).parent
 RUNS = HERE.parent / "runs" / "benchmarks"
+CURVES, IMAGES = HERE / "results" / "curves", HERE.parent / "docs" / "images"
 SPARRING = [sys.executable, "-m", "sparring"]
 
 
 class Ledger:
-    """results/NAME.jsonl. Rows from other hardware stay in the file, but are never compared with ours."""
+    """results/NAME.jsonl. Timings from other hardware stay in the file, but are measured again."""
 
-    def __init__(self, name):
+    def __init__(self, name, timings=True):
+        self.timings = timings
         self.path = HERE / "results" / f"{name}.jsonl"
         self.machine = machine()
 
@@ -29,7 +32,7 @@ class Ledger:
         """The row of that name, measured now unless it already was."""
         for line in self.path.read_text().splitlines() if self.path.exists() else []:
             row = json.loads(line)
-            if row["name"] == name and row["hardware"] == self.machine["hardware"]:
+            if row["name"] == name and (not self.timings or row["hardware"] == self.machine["hardware"]):
                 break
         else:
             row = {"name": name, **measure(), **self.machine}
@@ -37,6 +40,13 @@ class Ledger:
                 print(json.dumps(row), file=file)
         print({key: value for key, value in row.items() if key not in self.machine}, flush=True)
         return row
+
+
+def keep_curve(run):
+    """Copy the two files that `sparring plot` reads."""
+    (CURVES / run.name).mkdir(parents=True, exist_ok=True)
+    for name in ("recipe.yaml", "metrics.csv"):
+        shutil.copy(run / name, CURVES / run.name)
 
 
 def timed(*command):

@@ -17,6 +17,7 @@ from torch import nn
 
 from sparring.core import documents
 from sparring.training.drafts import RECIPES
+from sparring.training.recipe import EvalSettings
 
 
 class Pong(VecEnv):
@@ -105,7 +106,10 @@ class Referee(BaseCallback):
             balance, self.points = np.mean(self.points), []
             self.best_balance = max(self.best_balance, round(float(balance), 2))
             print(f"{self.num_timesteps:,} steps, reward balance {balance:.2f}", file=sys.stderr)
-            if balance >= self.recipe["eval"]["hopeful_balance"] and self.evaluate() >= self.recipe["until"]:
+            if (
+                balance >= EvalSettings.read(self.recipe["eval"]).hopeful_balance(self.recipe["until"])
+                and self.evaluate() >= self.recipe["until"]
+            ):
                 return False
         return time.monotonic() < self.deadline
 

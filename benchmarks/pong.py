@@ -9,7 +9,7 @@ import sys
 from functools import partial
 from statistics import median
 
-from ledger import HERE, RUNS, SPARRING, Ledger, emulator_speed, timed
+from ledger import CURVES, HERE, IMAGES, RUNS, SPARRING, Ledger, emulator_speed, keep_curve, timed
 
 import sparring
 
@@ -25,6 +25,7 @@ def ours(seed):
     run = RUNS / f"pong-seed{seed}"
     shutil.rmtree(run, ignore_errors=True)  # a timing cannot be resumed
     result = in_emulator_steps(*SPARRING, "train", "pong", "--seed", seed, "--out", run, "--json")
+    keep_curve(run)
     summary = json.loads((run / "summary.json").read_text())
     # The evaluation that stops a run is by selection a good one, so others are played, untimed.
     return result | {
@@ -36,6 +37,7 @@ def ours(seed):
 if __name__ == "__main__":
     ledger = Ledger("pong")
     rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in range(5)]
+    sparring.plot(*sorted(CURVES.glob("pong-seed*")), out=IMAGES / "pong.png")
     cost = median(row["emulator_steps"] for row in rows)
     print(f"Median: {median(row['seconds'] for row in rows)} s, {cost:,} emulator steps")
     if minutes := int(sys.argv[1]) if sys.argv[1:] else 30:

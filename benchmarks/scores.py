@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from ledger import HERE, RUNS, Ledger
+from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
 
 import sparring
 
@@ -23,13 +23,14 @@ def score(name):
         if folder.exists()
         else sparring.train(**ROWS[name], out=folder, overrides={"threads": 1})
     )
+    keep_curve(folder)
     return {"steps": run.steps, "score": run.score, "seconds": round(run.seconds)}
 
 
 if __name__ == "__main__":
-    ledger = Ledger("scores")
+    ledger = Ledger("scores", timings=False)
     for name in sys.argv[1:] or ROWS:
         ledger.row(name, partial(score, name))
-    drawn = [RUNS / name for name in ROWS if "classic" not in name]
-    if all((run / "summary.json").exists() for run in drawn):
-        sparring.plot(*drawn, out=HERE.parent / "docs" / "images" / "pong-sticky.png")
+    drawn = [CURVES / name for name in ROWS if "classic" not in name and (CURVES / name).exists()]
+    if drawn:
+        sparring.plot(*drawn, out=IMAGES / "pong-sticky.png")

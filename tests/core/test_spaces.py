@@ -55,6 +55,8 @@ def test_a_mask_that_closes_a_whole_part_is_refused():
         (Box(0, 1, (2,)), [0, None], "NaN or infinity"),
         (Box(0, 1, (2,), np.float32), [0, 1e300], "NaN or infinity"),
         (Box(0, 1, (1,), np.uint8), [np.nan], "NaN or infinity"),
+        (Box(0, 255, (2,), np.uint8), [0, 0.5], "holds 0.5"),
+        (Box(0, 255, (2,), np.uint8), [0, 300], "holds 300"),
         (Discrete(3), 3, "outside its space"),
         (Dict({"a": Discrete(2)}), {"b": 0}, "does not fit"),
     ],

@@ -44,6 +44,13 @@ def test_an_agent_must_fit_the_game():
         sparring.evaluate(train("four-states", steps=10).agent, env="CartPole-v1")
 
 
+def test_naming_the_agents_own_game_again_keeps_its_kwargs():
+    run = train(
+        env="Counter-v0", steps=4, overrides={"env.kwargs": {"rewards": [5, 5, 5], "max_episode_steps": 2e0}}
+    )
+    assert sparring.evaluate(run, env="toys:Counter-v0").mean == 10
+
+
 def test_a_video_shows_every_step_and_the_last_sight():
     agent = train("four-states", steps=1000).agent
     with Image.open(sparring.watch(agent, out="new folder/a.GIF")) as gif:

@@ -61,6 +61,17 @@ def test_a_mask_with_nothing_legal_is_a_clear_error():
         experiences(Stuck, 1)
 
 
+def test_an_old_style_reset_and_a_reward_of_several_numbers_are_explained():
+    class Old(Counter):
+        def reset(self, **_):
+            return np.zeros(2)
+
+    with pytest.raises(InputError, match="reset must return observation, info"):
+        experiences(Old, 1)
+    with pytest.raises(InputError, match="a reward is one number"):
+        experiences(lambda: Counter([[1, 2]]), 1)
+
+
 def test_one_game_object_cannot_be_several_copies():
     only = Counter()
     with pytest.raises(InputError, match="new one on each call"):

@@ -28,12 +28,12 @@ def test_nature_equals_its_twin_in_plain_pytorch():
 
 
 def test_bfloat16_stays_inside_the_torso():
-    torso = Torso(Network.named("mlp"), Box(-1, 1, (4,)))
+    network = QNetwork(Torso(Network.named("mlp"), Box(-1, 1, (4,))), 2, dueling=False, atoms=None)
     x = torch.rand(3, 4)
-    exact = torso(x)
-    torso.in_bfloat16 = True
-    assert torso(x).dtype == torch.float32
-    assert 0 < (torso(x) - exact).abs().max() < 0.1
+    with compute.Compute(torch.device("cpu"), bfloat16=True).learning_precision():
+        rough = network(x)
+    assert rough.dtype == torch.float32
+    assert 0 < (rough - network(x)).abs().max() < 0.1
 
 
 def test_nested_observations_become_one_vector():

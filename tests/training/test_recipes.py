@@ -61,6 +61,11 @@ def test_a_recipe_as_people_save_it(content):
         (CLEAN.replace("CartPole-v1", "{id: CartPole-v1, copies: 1e6}"), "env.copies"),
         (CLEAN.replace("dqn", "sarsa"), "A table needs observations that can be counted"),
         (CLEAN.replace("lr: 1e-4", "epsilon: 2"), "between 0 and 1"),
+        (CLEAN.replace("CartPole-v1", "Hopper-v3"), "Hopper-v3 needs another package"),
+        (
+            CLEAN.replace("CartPole-v1", "{id: CartPole-v1, kwargs: {max_episode_steps: 0}}"),
+            "max_episode_steps is 0",
+        ),
         (CLEAN + "network: nature", "needs a picture"),
         (CLEAN + "steps: 3", "line 4.*duplicate key"),
         (CLEAN + "\tseed: 3", "line 4"),
@@ -82,6 +87,23 @@ def test_a_bad_recipe_is_explained_and_leaves_nothing(content, message):
     with pytest.raises(InputError, match=message):
         train(written(content))
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "overrides", "message"),
+    [
+        ("pong", {"algo.temperature.end": 0}, "Set all of algo.temperature"),
+        ("cartpole", {"network.links.1.units": 3}, "--network mlp"),
+        ("four-states", {"env.kwargs.clock": [0] * 11_000}, "more than 10,000 values"),
+    ],
+)
+def test_a_bad_override_is_explained(recipe, overrides, message):
+    with pytest.raises(InputError, match=message):
+        resolved(recipe, overrides=overrides)
+
+
+def test_an_id_may_name_its_module():
+    assert resolved({"env": "ale_py:ALE/Pong-v5"}).env.preprocessing.height == 84
 
 
 def test_an_unknown_recipe_gets_the_nearest():

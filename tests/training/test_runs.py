@@ -62,10 +62,13 @@ def test_until_stops_the_run_and_an_extension_goes_past_it():
         resume(run, steps=10)
 
 
-@pytest.mark.parametrize(("balance", "steps"), [(0.5, 16), (0.6, 200)])
-def test_a_hopeful_balance_of_rewards_brings_an_evaluation_forward(balance, steps):
-    overrides = {"eval.hopeful_balance": balance, "log_every": 16}
-    assert train(env=lambda: toys.Counter([3, -1]), steps=200, until=2, overrides=overrides).steps == steps
+@pytest.mark.parametrize(("until", "steps"), [(2, 16), (2.1, 208)])
+def test_a_race_is_evaluated_as_soon_as_training_plays_at_the_goals_level(until, steps):
+    overrides = {"eval.race_to": 3, "log_every": 16}
+    assert (
+        train(env=lambda: toys.Counter([3, -1, 3, -1]), steps=208, until=until, overrides=overrides).steps
+        == steps
+    )
 
 
 def test_minutes_stop_a_run_and_resume_finishes_it():
@@ -100,6 +103,28 @@ def test_init_takes_the_weights_alone():
     assert learning_state(second)["algorithm"]["updates"] == 0
     with pytest.raises(InputError, match="do not fit the network"):
         train(**CARTPOLE, init=first, network="linear")
+
+
+def test_init_keeps_the_meaning_of_the_weights():
+    first = train(**CARTPOLE)
+    second = train(**CARTPOLE, init=first, overrides={"algo.normalize": True, "algo.lr": 0})
+    assert second.agent.value([1, 1, 1, 1]) == first.agent.value([1, 1, 1, 1])
+    with pytest.raises(InputError, match=r"has algo.actions None, but this run has \[1, 0\]"):
+        train(**CARTPOLE, init=first, overrides={"algo.actions": [1, 0]})
+
+
+def test_a_metrics_file_that_a_spreadsheet_has_locked_catches_up(monkeypatch):
+    real_open, steps = Path.open, [0]
+
+    def open_unless_locked(path, *arguments, **keywords):
+        if "metrics.csv" in path.name and 50 < steps[-1] < 100:
+            raise PermissionError
+        return real_open(path, *arguments, **keywords)
+
+    monkeypatch.setattr(Path, "open", open_unless_locked)
+    assert rows(train(**CARTPOLE, callback=lambda event: steps.append(event.steps))) == rows(
+        train(**CARTPOLE)
+    )
 
 
 def test_a_run_leaves_pytorchs_globals_alone():

@@ -37,9 +37,8 @@ class Shelf:
 
 
 def read(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > limits.DOCUMENT_BYTES:
-        raise InputError(f"{path} is larger than the limit of {limits.DOCUMENT_BYTES:,} bytes.")
-    document = parse(path.read_bytes(), path)
+    with path.open("rb") as file:
+        document = parse(file.read(limits.DOCUMENT_BYTES + 1), path)
     if not isinstance(document, dict):
         raise InputError(f"{path} should hold keys with their values, one a line, as in 'key: value'.")
     return document
@@ -47,6 +46,8 @@ def read(path: Path) -> dict[str, Any]:
 
 def parse(text: str | bytes, source: object) -> Any:
     """YAML 1.2, in which 1e-4 is a number."""
+    if len(text) > limits.DOCUMENT_BYTES:
+        raise InputError(f"{source} is larger than the limit of {limits.DOCUMENT_BYTES:,} bytes.")
     try:
         document = YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError, TypeError) as error:

@@ -42,7 +42,3 @@ def put(nested: Nested, rows: Any, values: Nested) -> None:
 def zeros(rows: int, like: Nested) -> Nested:
     """A batch of `rows` zeros, with the shapes and types of the batch `like`."""
     return apply(lambda leaf: np.zeros((rows, *leaf.shape[1:]), leaf.dtype), like)
-
-
-def equal(first: Nested, second: Nested) -> bool:
-    return all(leaves(apply(np.array_equal, first, second)))

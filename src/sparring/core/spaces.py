@@ -66,7 +66,11 @@ class Batcher:
             raise InputError(f"An observation has the shape {batch.shape[1:]}, but its space is {part}.")
         if batch.dtype.kind == "f" and not np.isfinite(batch).all():
             raise NotFinite("An observation holds NaN or infinity.")
-        batch = batch.astype(part.dtype, copy=False)
+        given, batch = batch, batch.astype(part.dtype, copy=False)
+        if given is not batch and (given != batch).any():
+            raise InputError(
+                f"An observation holds {given[given != batch][0]}, which its space, {part}, cannot."
+            )
         if (limits := ranges(part)) is not None:
             offsets = batch.reshape(len(batch), -1) - limits[0]
             if ((offsets < 0) | (offsets >= limits[1])).any():

@@ -123,6 +123,6 @@ def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings
             )
         return own
     asked = GameSettings.of(env)
-    if own and asked.name == own.name:
-        return own
+    if own and asked.name.rpartition(":")[2] == own.name.rpartition(":")[2]:
+        return own.model_copy(update={"id": asked.id, "made_by": asked.made_by})
     return asked.model_copy(update={"preprocessing": own.preprocessing}) if own and is_atari(asked) else asked

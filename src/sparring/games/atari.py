@@ -142,7 +142,7 @@ class AtariGame:
 
 def _rules(settings: GameSettings) -> dict[str, Any]:
     """The id's own rules, which the vector environment's defaults would otherwise replace."""
-    registered = gymnasium.spec(settings.name).kwargs
+    registered = gymnasium.spec(settings.name.rpartition(":")[2]).kwargs
     for key in settings.kwargs:
         if key not in RULES:
             raise unknown("key in env.kwargs of an Atari game", key, RULES)

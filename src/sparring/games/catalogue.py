@@ -2,8 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, Literal
 
 import ale_py
@@ -14,6 +14,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.imports import import_own
 from sparring.core.protocols import Game
 from sparring.core.records import Spec
+from sparring.core.settings import Count, Settings
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
 from sparring.games.settings import GameSettings
@@ -22,6 +23,12 @@ gymnasium.register_envs(ale_py)
 
 Maker = Callable[..., Any]  # makes a gymnasium.Env, or is a class of batched games that takes `copies`
 Purpose = Literal["training", "evaluation", "video"]
+
+
+class _TimeLimit(Settings):
+    """The one key of env.kwargs that is for Gymnasium, and not for the game."""
+
+    max_episode_steps: Count | None = None
 
 
 def game_ids() -> list[str]:
@@ -49,15 +56,13 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     kwargs = dict(settings.kwargs)
     if settings.id is not None:
         registration = _registration(settings.id)
-        if filming and "rgb_array" in _render_modes(registration):
-            kwargs["render_mode"] = "rgb_array"
-        return GymGame(lambda: _make(registration, kwargs), settings.name, settings.copies, filming)
+        return GymGame(lambda: _make(registration, kwargs, filming), settings.name, settings.copies, filming)
     if maker is None:
         raise InputError(f"The game was made by {settings.name} in Python. Pass it again, as env=.")
     if hasattr(maker, "recv"):
         game: Game = maker(settings.copies, **kwargs)
         return game
-    if filming and "render_mode" in inspect.signature(maker).parameters:
+    if filming and _can_draw(maker):
         kwargs["render_mode"] = "rgb_array"
     _check_arguments(maker, kwargs, settings.name)
     return GymGame(lambda: maker(**kwargs), settings.name, settings.copies, filming)
@@ -72,22 +77,37 @@ def _registration(game_id: str) -> EnvSpec:
     return gymnasium.registry[name]
 
 
-def _creator(registration: EnvSpec) -> Any:
-    entry = registration.entry_point
+@contextmanager
+def _needing_packages(registration: EnvSpec) -> Iterator[None]:
+    """Gymnasium registers games whose packages it doesn't install. A user's own import error stays."""
     try:
-        return load_env_creator(entry) if isinstance(entry, str) else entry
-    except gymnasium.error.DependencyNotInstalled as error:
+        yield
+    except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        entry = registration.entry_point
+        if not (entry if isinstance(entry, str) else entry.__module__).startswith("gymnasium."):
+            raise
         raise InputError(f"{registration.id} needs another package: {error}") from None
 
 
-def _render_modes(registration: EnvSpec) -> list[str]:
-    return list(getattr(_creator(registration), "metadata", {}).get("render_modes", []))
+def _can_draw(creator: Maker) -> bool:
+    metadata = getattr(creator, "metadata", None)
+    parameters = inspect.signature(creator).parameters.values()
+    declared = isinstance(metadata, dict) and "rgb_array" in metadata.get("render_modes", [])
+    return any(
+        each.name == "render_mode" or (declared and each.kind is each.VAR_KEYWORD) for each in parameters
+    )
 
 
-def _make(registration: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    own = {key: value for key, value in kwargs.items() if key != "max_episode_steps"}
-    _check_arguments(_creator(registration), {**registration.kwargs, **own}, registration.id)
-    return gymnasium.make(registration, **{**kwargs, "disable_env_checker": True})
+def _make(registration: EnvSpec, kwargs: dict[str, Any], filming: bool) -> gymnasium.Env[Any, Any]:
+    own = {key: value for key, value in kwargs.items() if key not in _TimeLimit.model_fields}
+    limit = _TimeLimit.read({key: kwargs[key] for key in kwargs.keys() - own.keys()}, "env.kwargs")
+    with _needing_packages(registration):
+        entry: Any = registration.entry_point
+        creator = load_env_creator(entry) if isinstance(entry, str) else entry
+        if filming and _can_draw(creator):
+            own["render_mode"] = "rgb_array"
+        _check_arguments(creator, registration.kwargs | own, registration.id)
+        return gymnasium.make(registration, limit.max_episode_steps, disable_env_checker=True, **own)
 
 
 def _check_arguments(maker: Maker, kwargs: dict[str, Any], name: str) -> None:

@@ -47,7 +47,7 @@ class GymGame:
             env.observation_space,
             env.action_space,
             copies,
-            masked=self._mask_method or "action_mask" in env.reset(seed=0)[1],
+            masked=self._mask_method or "action_mask" in self._seeded_reset(0, seed=0)[1],
             frame_stack=getattr(env, "stack_size", 0) if stacked else 0,
             time_limit=env.spec.max_episode_steps if env.spec else None,
             fps=env.metadata.get("render_fps") or Spec.fps,
@@ -118,8 +118,14 @@ class GymGame:
                 return None
         return sight
 
+    def _seeded_reset(self, copy: int, seed: int) -> tuple[Any, dict[str, Any]]:
+        result = self._envs[copy].reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise InputError(f"{self._name}.reset must return observation, info.")
+        return result
+
     def _reset(self, copy: int) -> Sight:
-        observation, info = self._envs[copy].reset(seed=self._history.seed(copy))
+        observation, info = self._seeded_reset(copy, self._history.seed(copy))
         self._earned[copy] = 0.0
         return Sight(observation, self._mask(copy, info), first=True)
 
@@ -130,6 +136,8 @@ class GymGame:
                 f"{self._name}.step must return observation, reward, terminated, truncated, info."
             )
         observation, reward, terminated, truncated, info = result
+        if np.size(reward) != 1:
+            raise InputError(f"{self._name} gave the reward {reward}, but a reward is one number.")
         reward = np.asarray(reward, float).item()
         if not math.isfinite(reward):
             raise NotFinite(f"{self._name} gave a reward of {reward}. A reward cannot be NaN or infinite.")

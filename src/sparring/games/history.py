@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from sparring.core import nested
-from sparring.core.nested import Array, Nested
+from sparring.core.nested import Array
 from sparring.core.records import Turn
 from sparring.core.seeds import derive
 from sparring.core.state import State
@@ -46,15 +46,10 @@ class History:
         return history
 
 
-def fingerprint(seen: Nested, running: int = 0) -> int:
-    """A checksum, for telling whether a replayed game arrived where the first one did."""
-    for leaf in nested.leaves(seen):
-        running = crc32(leaf.tobytes(), running)
-    return running
-
-
 def fingerprints(turn: Turn) -> list[int]:
-    return [fingerprint(nested.take((turn.observation, turn.mask), row)) for row in range(len(turn))]
+    """A checksum of each row, for telling whether a replayed game arrived where the first one did."""
+    seen = nested.leaves((turn.observation, turn.mask))
+    return [crc32(b"".join(leaf[row].tobytes() for leaf in seen)) for row in range(len(turn))]
 
 
 def report_restarts(restarted: int, copies: int) -> None:

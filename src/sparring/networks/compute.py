@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import psutil
@@ -19,6 +19,13 @@ SMALL, LARGE = 300_000, 3_000_000
 class Compute:
     device: torch.device
     bfloat16: bool = False
+
+    def learning_precision(self) -> AbstractContextManager[object]:
+        """For the forward passes of an update. An agent always acts in float32, as it does once saved."""
+        if not self.bfloat16:
+            return nullcontext()
+        # A CUDA graph cannot capture the cache of cast weights.
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
 
 
 def cores() -> int:

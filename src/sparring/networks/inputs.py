@@ -101,7 +101,6 @@ class Inputs(nn.Module):
             deviation[deviation < 1e-6] = 1
         self.scale.copy_(1 / deviation)
         self.shift.copy_(-centre * self.scale)
-        self.fitted.fill_(True)
 
     def _raw(self, observation: Nested) -> Tensor:
         """A fresh float tensor, never a view of the observation."""

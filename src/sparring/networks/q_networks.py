@@ -32,7 +32,9 @@ class QNetwork(nn.Module):
             self.head.bias.zero_()
 
     def forward(self, observation: Nested) -> Tensor:
-        output: Tensor = self.head(self.torso(observation)).view(-1, *self._shape)
+        features = self.torso(observation)
+        with torch.autocast(features.device.type, enabled=False):  # bfloat16 cannot tell close values apart
+            output: Tensor = self.head(features).view(-1, *self._shape)
         if not self._dueling:
             return output
         value, advantages = output[:, :1], output[:, 1:]

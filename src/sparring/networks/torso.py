@@ -31,7 +31,6 @@ class Torso(nn.Module):
             sum(link.weights(shape) for link, shape in zip(network.links, shapes, strict=False)), network
         )
         self.inputs = Inputs(space, network.crop)
-        self.in_bfloat16 = False
         if network.module:
             self.layers = _own_module(network.module, own)
             self.features = _count_features(self.layers.eval(), self.inputs.shape, network.module)
@@ -50,11 +49,7 @@ class Torso(nn.Module):
         x = self.inputs(observation)
         if self._is_own:
             x = x.contiguous()
-        if not self.in_bfloat16:
-            return self.layers(x).flatten(1)
-        # A CUDA graph cannot capture autocast's cache of cast weights.
-        with torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False):
-            return self.layers(x).flatten(1).float()
+        return self.layers(x).flatten(1).float()
 
 
 def multiply_adds(network: Network, space: Space[Any]) -> int:

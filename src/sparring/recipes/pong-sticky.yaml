@@ -31,7 +31,7 @@ algo:
   epsilon: {start: 1, end: 0.01, steps: 20_000}
 steps: 5e5
 log_every: 1e4
-eval: {every: 2.5e5}
+eval: {every: 0, race_to: 21}
 
 by_network:
   nature:
@@ -39,4 +39,3 @@ by_network:
     algo: {lr: {start: 5e-4, end: 1e-4, steps: 1e6}, train_every: 32, target_period: 1600, adam_epsilon: 3e-5}
     steps: 2e6
     until: 13
-    eval: {every: 0, hopeful_balance: 0.4}

@@ -34,4 +34,4 @@ algo:
 steps: 1e6
 until: 18
 log_every: 8000
-eval: {every: 0, hopeful_balance: 0.75}  # the balance of a game won 21 to 3
+eval: {every: 0, race_to: 21}  # 20 games cost 35,000 steps, so they are played only when they may pass

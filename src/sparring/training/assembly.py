@@ -9,6 +9,7 @@ import torch
 from sparring.agents import saving
 from sparring.algorithms.algorithm import Algorithm, Setup
 from sparring.algorithms.catalogue import find_algorithm
+from sparring.core import documents
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game
 from sparring.core.records import Spec
@@ -75,7 +76,9 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         else outline.precision,
         "threads": outline.threads or compute.choose_threads(device, work),
     }
-    return Recipe.read(draft | chosen)
+    # Going through its text proves that `resume` will be able to read it.
+    text = documents.dump(Recipe.read(draft | chosen).document())
+    return Recipe.read(documents.parse(text.encode(), "The recipe"))
 
 
 class Assembly:
@@ -103,6 +106,12 @@ class Assembly:
     def take_initial_weights(self) -> None:
         if self.recipe.init is not None:
             source = saving.load(self.recipe.init, torso=self.torso)
+            theirs, ours = (agent.blueprint() | {"network": None} for agent in (source, self.algorithm.agent))
+            if differing := [key for key in theirs | ours if theirs.get(key) != ours.get(key)]:
+                key = differing[0]
+                raise InputError(
+                    f"{self.recipe.init} has algo.{key} {theirs.get(key)}, but this run has {ours.get(key)}."
+                )
             source.check_fits(self.game.spec, self.recipe.env.name)
             saving.set_weights(
                 self.algorithm.agent, source.module.state_dict(), f"The weights of {self.recipe.init}"

@@ -40,7 +40,9 @@ def apply_flags(draft: Draft, flags: Draft, overrides: Mapping[str, Any]) -> Dra
         draft = _change(draft, _long_form(variants[network]))
     draft = _change(draft, flags)
     for key, value in overrides.items():
-        if key.startswith("network.") and isinstance(draft.get("network"), str):
+        if key.startswith("network.") and not isinstance(draft.get("network"), dict):
+            if draft.get("network") is None:
+                raise InputError(f"To set {key}, say which network it changes, as with --network mlp.")
             draft["network"] = Network.named(draft["network"]).model_dump(mode="json")
         draft = _set(draft, key, value) if "." in key else _change(draft, _long_form({key: value}))
     return draft
@@ -90,8 +92,12 @@ def _merge(under: Any, over: Any) -> Any:
 def _set(tree: Any, path: str, value: Any, within: str = "") -> Any:
     """A copy of `tree` with the value at a dotted path. A number in the path is a place in a list."""
     key, _, rest = path.partition(".")
+    if not isinstance(tree, dict | list | None):
+        raise InputError(
+            f"Cannot set {within}{key}: {within[:-1]} is {tree!r}. Set all of {within[:-1]} at once."
+        )
     if not isinstance(tree, list):
-        tree = tree if isinstance(tree, dict) else {}
+        tree = tree or {}
         return {**tree, key: _set(tree.get(key), rest, value, f"{within}{key}.") if rest else value}
     if not key.isdecimal() or int(key) >= len(tree):
         raise InputError(f"Cannot set {within}{key}: {within[:-1]} is a list of {len(tree)}, counted from 0.")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -24,7 +25,7 @@ from sparring.training.checkpoints import Checkpoints
 from sparring.training.events import Callback, Event, Kind
 from sparring.training.folder import AGENT, CHECKPOINT, RECIPE, SCORES
 from sparring.training.metrics import CSV, MetricsFiles, Row, Window
-from sparring.training.plots import plot
+from sparring.training.plots import Curves, draw
 from sparring.training.recipe import differences
 
 RECENT_EPISODES = 10
@@ -170,10 +171,8 @@ class Loop:
         return period > 0 and self.clock.total // period > (self.clock.total - self._window.steps) // period
 
     def _is_hopeful(self) -> bool:
-        enough = self.recipe.eval.hopeful_balance
-        if self.recipe.until is None or enough is None:
-            return False
-        return self._window.means().get("reward_balance", -np.inf) >= enough
+        balance = self._window.means().get("reward_balance", -np.inf)
+        return balance >= self.recipe.eval.hopeful_balance(self.recipe.until)
 
     def _evaluate(self) -> float:
         self._tell("evaluating")
@@ -219,7 +218,8 @@ class Loop:
 
     def _plot(self) -> None:
         began = time.monotonic()
-        plot(self.folder, out=self.folder / SCORES)
+        with suppress(PermissionError):  # on Windows, a viewer can lock the picture
+            draw([Curves.of(self.folder, self.recipe, self.progress.rows)], self.folder / SCORES)
         self._plotting.done(time.monotonic() - began)
 
     def _tell(self, kind: Kind) -> None:

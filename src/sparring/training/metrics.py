@@ -69,11 +69,14 @@ class MetricsFiles:
         self._append_events([*opening, *map(_event, rows)])
 
     def show_last(self, rows: list[Row]) -> None:
-        if rows[-1].keys() <= set(self._columns):
-            with self._csv.open("a", encoding="utf-8", newline="") as file:
-                file.write(self._lines(rows[-1:]))
-        else:
-            self._rewrite_csv(rows)
+        try:
+            if rows[-1].keys() <= set(self._columns):
+                with self._csv.open("a", encoding="utf-8", newline="") as file:
+                    file.write(self._lines(rows[-1:]))
+            else:
+                self._rewrite_csv(rows)
+        except PermissionError:  # on Windows, a spreadsheet that has the file open locks it
+            self._columns = []  # so the next row writes all of them
         self._append_events([_event(rows[-1])])
 
     def _rewrite_csv(self, rows: list[Row]) -> None:

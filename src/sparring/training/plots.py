@@ -3,10 +3,11 @@
 import csv
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -35,13 +36,25 @@ class Curves:
     recipe: Recipe
     scores: dict[str, Array]  # for each column, its steps and its values: [2, points]
 
+    @classmethod
+    def of(cls, folder: Path, recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> Self:
+        def points(column: str) -> Array:
+            pairs = [(row["step"], row[column]) for row in rows if row.get(column) not in (None, "")]
+            return np.array(pairs, float).reshape(-1, 2).T
+
+        return cls(folder, recipe, {column: points(column) for column in ("train_score", "eval_score")})
+
 
 def plot(*runs: str | PathLike[str], out: str | Path = "scores.png") -> Path:
     """Draw the runs' scores against steps. Seeds of one recipe become a mean, in a band of their range."""
     if not runs:
         raise InputError("Name at least one run to plot.")
+    return draw([_read(Path(run)) for run in runs], out)
+
+
+def draw(runs: list[Curves], out: str | Path) -> Path:
     groups: dict[str, list[Curves]] = {}
-    for curves in (_read(Path(run)) for run in runs):
+    for curves in runs:
         key = json.dumps(curves.recipe.learning_part() | {"seed": None}, sort_keys=True)
         groups.setdefault(key, []).append(curves)
     path = files.destination(out, (".png", ".pdf", ".svg"))
@@ -55,7 +68,7 @@ def plot(*runs: str | PathLike[str], out: str | Path = "scores.png") -> Path:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    lines = [_draw(axes, group, f"C{place}") for place, group in enumerate(groups.values())]
+    lines = [_draw_group(axes, group, f"C{place}") for place, group in enumerate(groups.values())]
     key_lines = [Line2D([], [], color="grey"), Line2D([], [], color="grey", **EVALUATION_STYLE)]
     labels = [*map(_label, groups.values()), "in training", "in evaluation"]
     for text in axes.legend([*lines, *key_lines], labels, frameon=False, fontsize="small").get_texts():
@@ -73,7 +86,7 @@ def mean_and_band(curves: list[Array]) -> tuple[Array, Array, Array, Array]:
     return steps, values.mean(0), values.min(0), values.max(0)
 
 
-def _draw(axes: Axes, group: list[Curves], colour: str) -> Line2D:
+def _draw_group(axes: Axes, group: list[Curves], colour: str) -> Line2D:
     if training := [curves.scores["train_score"] for curves in group if curves.scores["train_score"].size]:
         steps, mean, low, high = mean_and_band(training)
         axes.plot(steps, mean, color=colour)
@@ -96,14 +109,8 @@ def _read(folder: Path) -> Curves:
     try:
         # A running or killed run may have half a row after the last line end.
         rows = list(csv.DictReader((folder / CSV).read_text("utf-8-sig").split("\n")[:-1]))
-        scores = {
-            column: np.array([(row["step"], row[column]) for row in rows if row[column]], float)
-            .reshape(-1, 2)
-            .T
-            for column in ("train_score", "eval_score")
-        }
+        return Curves.of(folder, recipe, rows)
     except (OSError, KeyError, ValueError, csv.Error) as error:
         raise InputError(
             f"{folder / CSV} is damaged: {error!r}. `sparring resume {folder}` writes it again."
         ) from None
-    return Curves(folder, recipe, scores)

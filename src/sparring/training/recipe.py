@@ -1,5 +1,6 @@
 """A recipe in which nothing is left open: training it again repeats the run."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
@@ -29,8 +30,13 @@ ADJUSTABLE = {
 class EvalSettings(Settings):
     every: Whole  # 0 evaluates only at the end
     episodes: Episodes = 20
-    # With `until`: also evaluate at any row of metrics whose reward_balance is this high.
-    hopeful_balance: Annotated[Real, Field(ge=-1, le=1)] | None = None
+    race_to: Count | None = None  # in a game won by the first side to score this many points
+
+    def hopeful_balance(self, until: float | None) -> float:
+        """The reward_balance of a race that ends with the score `until`; play that good is evaluated."""
+        if until is None or self.race_to is None:
+            return math.inf
+        return until / max(2 * self.race_to - abs(until), self.race_to)
 
 
 class Outline(Settings):
@@ -57,6 +63,8 @@ class Recipe(Outline):
     network: Network
     eval: EvalSettings
     log_every: Count
+    precision: Literal["float32", "bfloat16"]
+    threads: Annotated[Count, Field(le=limits.THREADS)]
 
     def document(self) -> dict[str, Any]:
         """What recipe.yaml holds. A null among the algorithm's settings is a choice, so it stays."""

@@ -31,7 +31,7 @@ from sparring.maths.returns import best_action
 from sparring.maths.schedules import Schedule, ShareSchedule
 from sparring.networks.compute import free_memory
 from sparring.networks.graphs import Graphed
-from sparring.networks.inputs import is_pixels, picture_shape
+from sparring.networks.inputs import input_shape, is_pixels
 from sparring.networks.optimiser import Optimiser, OptimiserName
 from sparring.networks.q_networks import QNetwork
 from sparring.networks.weights import Follower, restore_weights, weights_of
@@ -81,11 +81,11 @@ class DQN(Algorithm):
             "lr": {"start": 1e-3, "end": 1e-4, "steps": steps},
             "learning_starts": min(steps // 10, 1000),
         }
-        pixels = picture_shape(spec.observation_space) if is_pixels(spec.observation_space) else None
-        if not pixels or min(pixels[1:]) < NATURE_LEAST_SIDE:
+        if not is_pixels(spec.observation_space):
             return {"env": {"copies": 4}, "network": "mlp", "algo": algo}
         algo |= {"lr": 2.5e-4, "train_every": 16, "target_period": 2000, "normalize": True}
-        return {"env": {"copies": 8}, "network": "nature", "algo": algo}
+        large = min(input_shape(spec.observation_space, None)[1:]) >= NATURE_LEAST_SIDE
+        return {"env": {"copies": 8}, "network": "nature" if large else "mlp", "algo": algo}
 
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         _check(config, setup)
@@ -101,13 +101,14 @@ class DQN(Algorithm):
         assert isinstance(self.agent.module, QNetwork) and isinstance(self._learner.module, QNetwork)
         self.played, self.online = self.agent.module, self._learner.module
         self.target = copy.deepcopy(self.played) if config.target_network else self.online
-        self.online.torso.in_bfloat16 = self.target.torso.in_bfloat16 = setup.compute.bfloat16
+        self._precision = setup.compute.learning_precision
         self.optimiser = Optimiser(self.online, config.optimizer, config.adam_epsilon, config.max_grad_norm)
         self.replay = _replay_for(config, setup, len(self.agent.columns))
         self.updates = 0
         self._target_follows = Follower(self.target, self.online)
         self._played_follows = Follower(self.played, self.online)
-        self._update = Graphed(self._descend) if device.type == "cuda" else self._descend
+        graphed = device.type == "cuda" and not setup.network.module  # a user's code may not bear capture
+        self._update = Graphed(self._descend) if graphed else self._descend
 
     def behaviour(self, clock: Clock) -> Explorer:
         return Explorer(
@@ -171,9 +172,9 @@ class DQN(Algorithm):
     def _descend(self, columns: dict[str, Nested]) -> tuple[Tensor, Tensor]:
         """One gradient step. Gives each row's absolute error, and the METRICS."""
         sample, atoms = Sample(**columns), self.online.atoms
-        with torch.no_grad():
+        with torch.no_grad(), self._precision():
             targets = self.targets(sample)
-        with self.online.learning():
+        with self.online.learning(), self._precision():
             output = self.online(sample.observation)
         predicted = _of_action(output, sample.action)
         if atoms is not None:
@@ -198,6 +199,7 @@ class DQN(Algorithm):
             and (slots := self.replay.draw(NORMALIZE_FROM)) is not None
         ):
             inputs.fit(self.replay.gather(slots).observation)
+        inputs.fitted.fill_(True)  # weights are about to depend on the inputs as they are now
         Follower(self.online, self.played).follow()
         self._target_follows.follow()
 
@@ -239,7 +241,8 @@ def _replay_for(config: DQNConfig, setup: Setup, columns: int) -> Replay:
     if config.replay_size > fits:
         raise InputError(
             f"A replay of {config.replay_size:,} steps needs {config.replay_size * each / 1e9:,.1f} GB, "
-            f"which is more memory than is free. The most that fits is algo.replay_size={fits}."
+            f"which is more memory than is free. Free some, or give a new run at most "
+            f"algo.replay_size={fits}."
         )
     if config.replay_size < least:
         raise InputError(

@@ -1,4 +1,4 @@
-# Two dense layers of 128. The default for anything but pictures.
+# Two dense layers of 128. The default for all but large pictures.
 links:
   - {type: flatten}
   - {type: dense, units: 128}
