@@ -8,8 +8,8 @@ from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
 import sparring
 
 ROWS = {
-    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed} for seed in (1, 2, 3)},
-    "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature"},
+    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed, "until": 15} for seed in (2, 3, 4)},
+    "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature", "until": 13},
     "pong-linear": {"recipe": "pong-linear"},
     "pong-classic-start": {"recipe": "pong-classic", "steps": 60_000},
 }
@@ -24,7 +24,9 @@ def score(name):
         else sparring.train(**ROWS[name], out=folder, overrides={"threads": 1})
     )
     keep_curve(folder)
-    return {"steps": run.steps, "score": run.score, "seconds": round(run.seconds)}
+    result = {"steps": run.steps, "score": run.score, "seconds": round(run.seconds)}
+    # The evaluation that stops a run is by selection a good one, so others are played.
+    return result | {"other_games": sparring.evaluate(run).mean} if "until" in ROWS[name] else result
 
 
 if __name__ == "__main__":

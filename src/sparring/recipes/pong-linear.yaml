@@ -1,7 +1,7 @@
-# The linear baseline on Pong: one dense layer on the pixels, with the classic settings. It loses.
+# The linear baseline on Pong: one dense layer on the pixels, otherwise nearly as pong-classic.
 env:
   id: ALE/Pong-v5
-  copies: 8
+  copies: 16
   preprocessing: {height: 80, width: 80, frame_stack: 4, frame_skip: 4}
 network: linear
 algo:
@@ -16,7 +16,7 @@ algo:
   adam_epsilon: 1e-8
   max_grad_norm: 10
   batch_size: 32
-  train_every: 4
+  train_every: 16
   replay_size: 5e5
   learning_starts: 5e4
   target_period: 1e4
@@ -24,4 +24,4 @@ algo:
   eval_epsilon: 0.05
 steps: 5e5
 log_every: 1e4
-eval: {every: 2.5e5}
+eval: {every: 0}

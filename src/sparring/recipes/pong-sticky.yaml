@@ -7,7 +7,7 @@ network:
   name: pong-sticky
   crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36
   links:
-    - {type: conv2d, filters: 24, kernel: [8, 6], stride: [4, 3], activation: relu}
+    - {type: conv2d, filters: 16, kernel: [8, 6], stride: [4, 3], activation: relu}
     - {type: conv2d, filters: 32, kernel: 3, stride: 2, activation: relu}
     - {type: flatten}
     - {type: dense, units: 256}
@@ -17,25 +17,26 @@ algo:
   actions: [1, 4, 5]  # stay, up and down, all with the button held, which hits the ball harder
   gamma: 0.99
   n_step: 8
-  lr: {start: 7e-4, end: 1e-4, steps: 4e5}
+  lr: {start: 8e-4, end: 1.5e-4, steps: 2.5e5}
   batch_size: 64
   train_every: 16
   learning_starts: 2000
-  replay_size: 80_000
+  replay_size: 60_000
   target_period: 800
   double: false
   atoms: {low: -2, high: 2, count: 21}
   priority_alpha: 0.6
-  priority_beta: {start: 0, end: 0.7, steps: 2e5}  # with chance in the game, raw priorities mislead
+  priority_beta: 0
   average_over: 4000
-  epsilon: {start: 1, end: 0.01, steps: 20_000}
+  exploration: both
+  epsilon: {start: 1, end: 0.005, steps: 20_000}
+  temperature: 0.002
 steps: 5e5
 log_every: 1e4
-eval: {every: 0, race_to: 21}
+eval: {every: 2.5e5, race_to: 21}
 
 by_network:
   nature:
     env: {copies: 32, preprocessing: {height: 80, width: 80, frame_stack: 4}}
     algo: {lr: {start: 5e-4, end: 1e-4, steps: 1e6}, train_every: 32, target_period: 1600, adam_epsilon: 3e-5}
     steps: 2e6
-    until: 13
