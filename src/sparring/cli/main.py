@@ -12,6 +12,7 @@ INPUT_AT_FAULT, DISK_FULL = 2, 1
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="sparring")
     except InputError as error:
