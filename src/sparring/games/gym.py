@@ -135,10 +135,11 @@ class GymGame:
             raise InputError(
                 f"{self._name}.step must return observation, reward, terminated, truncated, info."
             )
-        observation, reward, terminated, truncated, info = result
-        if np.size(reward) != 1:
-            raise InputError(f"{self._name} gave the reward {reward}, but a reward is one number.")
-        reward = np.asarray(reward, float).item()
+        observation, paid, terminated, truncated, info = result
+        rewards = np.asarray(paid, float)
+        if rewards.size != 1:
+            raise InputError(f"{self._name} gave the reward {paid}, but a reward is one number.")
+        reward = rewards.item()
         if not math.isfinite(reward):
             raise NotFinite(f"{self._name} gave a reward of {reward}. A reward cannot be NaN or infinite.")
         self._earned[copy] += reward

@@ -57,6 +57,7 @@ class MetricsFiles:
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:
         self._csv = folder / CSV
+        self._columns: list[str] = []
         self._rewrite_csv(rows)
         for stale in folder.glob(f"{EVENTS}.*"):
             stale.unlink()
