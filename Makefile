@@ -8,7 +8,7 @@ demo: .venv/with-core
 	$(BIN)/sparring demo
 
 test: .venv/with-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
