@@ -68,6 +68,8 @@ def free_memory(device: torch.device) -> int:
 @contextmanager
 def torch_settings(threads: int, seed: int) -> Iterator[None]:
     """Set PyTorch's global threads and CPU generator, and leave them afterwards as they were found."""
+    # Once glibc has freed so large a block, it keeps freed memory instead of faulting it in at every update.
+    torch.empty(31_000_000, dtype=torch.uint8)
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

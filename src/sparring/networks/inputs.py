@@ -90,6 +90,11 @@ class Inputs(nn.Module):
         raw = self._raw(observation)
         return torch.addcmul(self.shift, raw, self.scale, out=raw)
 
+    @property
+    def pixel_scale(self) -> Tensor:
+        """All the pixels of a picture of bytes share one."""
+        return self.scale[0, 0, 0, 0]
+
     def fit(self, observations: Nested) -> None:
         """Fix the centre and deviation for good. They are buffers, so they travel with the weights."""
         raw = self._raw(observations)
@@ -102,6 +107,15 @@ class Inputs(nn.Module):
         self.scale.copy_(1 / deviation)
         self.shift.copy_(-centre * self.scale)
 
+    def cropped(self, pictures: Tensor) -> Tensor:
+        """A view of the part that the network sees, as [batch, channels, height, width]."""
+        if pictures.ndim == 3:
+            pictures = pictures[:, None]
+        elif self._channels_last:
+            pictures = pictures.permute(0, 3, 1, 2)
+        top, left = self._crop.top, self._crop.left
+        return pictures[:, :, top : top + self.shape[1], left : left + self.shape[2]]
+
     def _raw(self, observation: Nested) -> Tensor:
         """A fresh float tensor, never a view of the observation."""
         if not self._is_picture:
@@ -109,12 +123,7 @@ class Inputs(nn.Module):
             return torch.cat(
                 [flatten(leaf) for flatten, leaf in zip(self.flatteners, leaves, strict=True)], 1
             )
-        if observation.ndim == 3:
-            observation = observation[:, None]
-        elif self._channels_last:
-            observation = observation.permute(0, 3, 1, 2)
-        top, left = self._crop.top, self._crop.left
-        picture: Tensor = observation[:, :, top : top + self.shape[1], left : left + self.shape[2]]
+        picture = self.cropped(observation)
         if not self._channels_last and picture.dtype == torch.uint8:
             # Interleaving bytes channel by channel is three times as fast as converting across strides.
             picture = torch.stack(picture.unbind(1), 3).permute(0, 3, 1, 2)

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -13,8 +14,9 @@ from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.imports import find_own
 from sparring.core.nested import Nested
+from sparring.networks import still
 from sparring.networks.description import Conv2d, Dense, Flatten, LayerNorm, Link, Network, Shape
-from sparring.networks.inputs import Inputs, input_shape
+from sparring.networks.inputs import Inputs, input_shape, is_pixels
 
 OwnTorso = nn.Module | Callable[[], nn.Module] | str  # a module, its class, or `module:Class`
 
@@ -40,16 +42,24 @@ class Torso(nn.Module):
         # Users' own modules may call .view on a picture, which fails on the channels-last layout.
         self._is_own = bool(network.module)
         (self.inputs if self._is_own else self).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        convolutions = takewhile(lambda link: isinstance(link, Conv2d), network.links)
+        self._on_pixels = (
+            len(list(convolutions)) if is_pixels(space) else 0
+        )  # layers that may take a shortcut
 
     def set_learning(self, learning: bool) -> None:
         if self._is_own:  # no link behaves differently in training
             self.layers.train(learning)
 
     def forward(self, observation: Nested) -> Tensor:
-        x = self.inputs(observation)
         if self._is_own:
-            x = x.contiguous()
-        return self.layers(x).flatten(1).float()
+            return self.layers(self.inputs(observation).contiguous()).flatten(1).float()
+        layers: list[Any] = list(self.layers.children())
+        x = still.convolve(observation, self.inputs, layers[: self._on_pixels]) if self._on_pixels else None
+        x, layers = (self.inputs(observation), layers) if x is None else (x, layers[self._on_pixels :])
+        for layer in layers:
+            x = layer(x)
+        return x.flatten(1).float()
 
 
 def multiply_adds(network: Network, space: Space[Any]) -> int:
