@@ -1,4 +1,4 @@
-"""Stable-Baselines3's DQN, on the same emulator as ours and with a recipe's settings where it has them."""
+"""Stable-Baselines3, on the same emulator as ours and with a recipe's settings where it has them."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import torch
 from ale_py import ALEInterface, LoggerMode
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.spaces import Box, Discrete
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
@@ -61,7 +61,7 @@ class Pong(VecEnv):
     def close(self):
         self.env.close()
 
-    set_attr = env_method = None  # required of the class, but DQN calls neither
+    set_attr = env_method = None  # required of the class, but never called
 
 
 class Features(BaseFeaturesExtractor):
@@ -167,18 +167,24 @@ def learn_pong(seed, minutes):
     return {"steps": model.num_timesteps, "score": referee.score, "best_balance": referee.best_balance}
 
 
-def nature_speed(warm_up, steps):
-    model = DQN(
-        "CnnPolicy", Pong(4, 0), buffer_size=10_000, learning_starts=warm_up // 2, train_freq=1, seed=0
-    )
-    model.exploration_schedule = lambda _: 0.05
+def speed(model, warm_up, steps):
     model.learn(warm_up)
-    began = time.perf_counter()
+    began, before = time.perf_counter(), model.num_timesteps
     model.learn(steps, reset_num_timesteps=False)
-    return steps / (time.perf_counter() - began)
+    return {"speed": (model.num_timesteps - before) / (time.perf_counter() - began)}
+
+
+def dqn_speed(warm_up, steps):
+    model = DQN("CnnPolicy", Pong(4, 0), buffer_size=10_000, learning_starts=100, train_freq=1, seed=0)
+    model.exploration_schedule = lambda _: 0.05
+    return speed(model, warm_up, steps)
+
+
+def ppo_speed(warm_up, steps):
+    model = PPO("CnnPolicy", Pong(8, 0), learning_rate=1e-4, n_steps=128, batch_size=256, n_epochs=4, seed=0)
+    return speed(model, min(warm_up, 1024), steps)
 
 
 if __name__ == "__main__":
     task, *numbers = sys.argv[1:]
-    numbers = map(int, numbers)
-    print(json.dumps(learn_pong(*numbers) if task == "pong" else {"speed": nature_speed(*numbers)}))
+    print(json.dumps({"pong": learn_pong, "dqn": dqn_speed, "ppo": ppo_speed}[task](*map(int, numbers))))

@@ -1,48 +1,65 @@
-"""Steps a second on identical work: the Nature network at 84×84, and a batch of 32 every 4 steps."""
+"""Steps a second against Stable-Baselines3, on identical work: Pong at 84×84 with the Nature network.
+
+DQN makes an update of 32 every 4 steps. PPO makes 4 epochs of batches of 256 over 8 games × 128 steps.
+Name `dqn` or `ppo` to run only that.
+"""
 
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partial
 from statistics import median
 
 from ledger import HERE, Ledger, timed
 
 import sparring
 
-WARM_UP, STEPS, PAIRS = 200, 800, 5
-RECIPE = {
-    "env": {"id": "PongNoFrameskip-v4", "copies": 4},
-    "network": "nature",
-    "algo": {
-        **{"n_step": 1, "double": False, "dueling": False, "normalize": False, "epsilon": 0.05, "lr": 1e-4},
-        **{"batch_size": 32, "train_every": 4, "target_period": 10_000},
-        **{"replay_size": 10_000, "learning_starts": WARM_UP // 2},
+PAIRS = 5
+PLAIN_DQN = {
+    **{"n_step": 1, "double": False, "dueling": False, "average_over": 0, "epsilon": 0.05},
+    **{
+        "batch_size": 32,
+        "train_every": 4,
+        "target_period": 10_000,
+        "replay_size": 10_000,
+        "learning_starts": 100,
     },
-    "log_every": WARM_UP,
+}
+# For each algorithm: games, settings, steps of warming up, and steps timed.
+WORK = {
+    "dqn": (4, PLAIN_DQN, 200, 1000),
+    "ppo": (8, {"rollout": 1024, "batch_size": 256, "epochs": 4}, 1536, 3072),
 }
 
 
-def our_speed():
+def our_speed(algo):
     """Timed through the whole loop, with its metrics and plots."""
+    copies, settings, warm_up, steps = WORK[algo]
     seconds = {}
 
     def note(event):
         if event.kind == "metrics":
             seconds[event.steps] = event.seconds
-        if WARM_UP + STEPS in seconds:  # before the last evaluation, which is no part of this
+        if warm_up + steps in seconds:  # before the last evaluation, which is no part of this
             raise KeyboardInterrupt
 
+    recipe = {
+        "env": {"id": "PongNoFrameskip-v4", "copies": copies},
+        "algo": {"name": algo, "normalize": False, "lr": 1e-4, **settings},
+        "log_every": warm_up,
+    }
     with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        sparring.train(RECIPE, out=folder, callback=note, progress=False)
-    return STEPS / (seconds[WARM_UP + STEPS] - seconds[WARM_UP])
+        sparring.train(recipe, network="nature", out=folder, callback=note, progress=False)
+    return steps / (seconds[warm_up + steps] - seconds[warm_up])
 
 
-def pair():
-    ours, peer = our_speed(), timed(sys.executable, HERE / "peer.py", "speed", WARM_UP, STEPS)["speed"]
+def pair(algo):
+    ours, peer = our_speed(algo), timed(sys.executable, HERE / "peer.py", algo, *WORK[algo][2:])["speed"]
     return {"sparring": round(ours, 1), "stable_baselines3": round(peer, 1), "ratio": round(ours / peer, 2)}
 
 
 if __name__ == "__main__":
     ledger = Ledger("throughput")
-    rows = [ledger.row(f"pair {number}", pair) for number in range(PAIRS)]
-    print(f"Median ratio: {median(row['ratio'] for row in rows)}")
+    for algo in sys.argv[1:] or WORK:
+        rows = [ledger.row(f"{algo}, pair {number}", partial(pair, algo)) for number in range(PAIRS)]
+        print(f"Median ratio: {median(row['ratio'] for row in rows)}")

@@ -25,6 +25,8 @@ def test_the_examples_run(name):
 
 def test_every_setting_and_recipe_is_documented():
     settings = {key for algorithm in ALGORITHMS.values() for key in algorithm.Config.model_fields}
-    assert not {key for key in settings if f"`{key}`" not in page("algorithms.md")}
+    pages = "".join(path.read_text("utf-8") for path in (DOCS / "algorithms").iterdir())
+    assert not {key for key in settings if f"`{key}`" not in pages}
+    assert not {name for name in ALGORITHMS if f"--algo {name}" not in pages}
     keys = {*Recipe.model_fields, *RECIPES.paths} - {"format"}
     assert not {key for key in keys if f"`{key}" not in page("recipes.md")}

@@ -99,7 +99,7 @@ class Always(Policy):
 
 def experiences(game, ticks, policy=None):
     """What playing gives, tick by tick. `game` is a batched game, or makes a Gymnasium one."""
-    play = Play(GymGame(game, "toy", 1) if callable(game) else game, seed=0)
+    play = Play(GymGame(game, "toy", range(1)) if callable(game) else game, seed=0)
     found = []
     for _ in range(ticks):
         play.send(policy or Always(0))
@@ -124,7 +124,7 @@ def step(
         stream=np.array([stream]),
         first=np.array([first]),
         observation=np.array([[observation]], np.float32),
-        mask=None,
+        mask=None if mask is None else np.ones((1, len(mask)), bool),
         action=np.array([action]),
         extras=None,
         reward=np.array([reward], float),

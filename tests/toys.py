@@ -46,8 +46,10 @@ class Treadmill(gymnasium.Env):
     observation_space = Discrete(1)
     action_space = Discrete(1)
 
-    def __init__(self, terminated=False, truncated=True):
+    def __init__(self, terminated=False, truncated=True, continuous=False):
         self.ending = terminated, truncated
+        if continuous:
+            self.action_space = Box(-1, 1, (1,))
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -131,6 +133,124 @@ class Dots(gymnasium.Env):
         return self.deal(), reward, self.moves == 5, False, {}
 
 
+class Scene(gymnasium.Env):
+    """Dots, beside a switch that says whether the bright half or the dark one is to be named."""
+
+    observation_space = Dict({"switch": Discrete(2), "view": Dots.observation_space})
+
+    def __init__(self, continuous=False):
+        self.dots, self.action_space = Dots(), Box(0, 1, ()) if continuous else Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return self.beside(self.dots.reset(seed=seed)[0]), {}
+
+    def beside(self, view):
+        self.switch = int(self.dots.np_random.integers(2))
+        return {"view": view, "switch": self.switch}
+
+    def step(self, action):
+        view, *rest = self.dots.step(int(action > 0.5) ^ self.switch)
+        return self.beside(view), *rest
+
+
+class OneMove(gymnasium.Env):
+    """Shows one of two cues, and pays for one action."""
+
+    observation_space = Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = int(self.np_random.integers(2))
+        return self.observe(), {}
+
+    def observe(self):
+        return self.cue
+
+    def step(self, action):
+        assert action in self.action_space
+        return self.observe(), float(self.pay(action)), True, False, {}
+
+
+class Aim(OneMove):
+    action_space = Box(np.float32([0, -3]), np.float32([10, 1]))
+    TARGETS = np.array([[7.5, -2], [2.5, 0]])
+
+    def pay(self, action):
+        return -abs((action - self.TARGETS[self.cue]) / [10, 4]).sum()
+
+
+class Huge(OneMove):
+    """Its observations have the mean 5,000 and the deviation 100."""
+
+    observation_space = Box(0, 1e4, (1,))
+
+    def __init__(self, continuous):
+        self.action_space = Box(0, 1, ()) if continuous else Discrete(2)
+
+    def observe(self):
+        return np.float32([4900 + 200 * self.cue])
+
+    def pay(self, action):
+        return 1e4 * (1 - abs(action - self.cue))
+
+
+class Mixed(OneMove):
+    observation_space = Box(0, 1, (1,))
+    action_space = Dict(
+        {
+            "gear": Discrete(3, start=1),
+            "lights": MultiBinary(2),
+            "seats": Box(0, 4, (1,), int),
+            "steer": Box(-2, 4, (1,)),
+        }
+    )
+
+    def observe(self):
+        return np.float32([self.cue])
+
+    def action_masks(self):
+        return {"gear": [1, 1, 0], "lights": np.ones(4)}
+
+    def pay(self, action):
+        assert action["gear"] != 3
+        misses = [
+            action["gear"] - 2,
+            *(action["lights"] - [1, 0]),
+            *(action["seats"] - 3),
+            *(action["steer"] - 1),
+        ]
+        return -np.abs(misses).sum()
+
+
+class Recall(OneMove):
+    """The cue has given way to a blank, 2, by the time that it must be named."""
+
+    observation_space, action_space = Discrete(3), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.waited = False
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        due, self.waited = self.waited, True
+        return 2, float(due and action == self.cue), due, False, {}
+
+
+class Lure(OneMove):
+    """In state 1, action 0 pays 1 and action 1 pays 9. State 0 leads there, but with action 1 forbidden."""
+
+    action_space = Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        observation, _ = super().reset(seed=seed)
+        return observation, {"action_mask": [1, self.cue]}
+
+    def step(self, action):
+        if self.cue:
+            return 1, 1.0 + 8 * action, True, False, {}
+        return 1, 0.0, False, True, {"action_mask": [1, 0]}
+
+
 DOTS_NETWORK = {
     "links": [
         {"type": "conv2d", "filters": 4, "kernel": 3, "stride": 2, "activation": "relu"},
@@ -163,6 +283,8 @@ class Spoiled(Counter):
         if next(self.clock) == 300:
             if self.fault == "crash":
                 raise ZeroDivisionError("a bug in the game")
+            if self.fault == "exit":
+                os._exit(7)
             observation = {"observation": np.array([np.nan]), "shape": np.zeros(2)}.get(
                 self.fault, observation
             )

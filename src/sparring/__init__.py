@@ -6,21 +6,44 @@ from typing import TYPE_CHECKING, Any
 from sparring.core.errors import InputError
 
 if TYPE_CHECKING:
+    from sparring.agents.export import export
     from sparring.agents.saving import load
+    from sparring.algorithms.algorithm import Algorithm
+    from sparring.core.settings import Settings
     from sparring.evaluation.episodes import evaluate
     from sparring.evaluation.video import watch
+    from sparring.experiments.comparing import compare
+    from sparring.experiments.tuning import tune
     from sparring.training.plots import plot
     from sparring.training.runs import resume, train
 
-__all__ = ["InputError", "evaluate", "load", "plot", "resume", "train", "watch"]
+__all__ = [
+    "Algorithm",
+    "InputError",
+    "Settings",
+    "compare",
+    "evaluate",
+    "export",
+    "load",
+    "plot",
+    "resume",
+    "train",
+    "tune",
+    "watch",
+]
 
 # Imported at first use, so that `sparring --help` doesn't wait for PyTorch.
 _HOMES = {
+    "Algorithm": "algorithms.algorithm",
+    "Settings": "core.settings",
+    "compare": "experiments.comparing",
     "evaluate": "evaluation.episodes",
+    "export": "agents.export",
     "load": "agents.saving",
     "plot": "training.plots",
     "resume": "training.runs",
     "train": "training.runs",
+    "tune": "experiments.tuning",
     "watch": "evaluation.video",
 }
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 import toys
 from gymnasium.spaces import Box, Discrete
-from tools import build, learning_state, rows, step, train
+from tools import build, experiences, learning_state, rows, step, train
 
 import sparring
 from sparring.algorithms.value.dqn import DQN
@@ -12,6 +12,7 @@ from sparring.core.records import Spec
 
 NUMBER = Box(-1000, 1000, (1,), np.float32)
 PLAIN = {"dueling": False, "n_step": 1, "learning_starts": 0, "batch_size": 2, "train_every": 1}
+PLAIN |= {"normalize": False, "scale_rewards": False, "average_over": 0}
 
 
 def set_head(network, slope, biases):
@@ -54,7 +55,7 @@ def test_who_chooses_and_who_values_the_next_legal_action(switches, online, targ
 
 def test_rewards_can_be_clipped_for_learning_while_the_score_stays_whole():
     overrides = {"algo.clip_rewards": True, "algo.gamma": 0, "algo.lr": 3e-3}
-    run = train(env=lambda: toys.Counter([4, 7, 10]), steps=600, overrides=overrides)
+    run = train(env=lambda: toys.Counter([4, 7, 10]), algo="dqn", steps=600, overrides=overrides)
     assert run.score == float(rows(run)[-1]["train_score"]) == 21
     assert run.agent.value([1]) == pytest.approx(1, abs=0.1)
 
@@ -72,7 +73,13 @@ def test_the_target_is_copied_once_a_period_with_its_buffers():
 
 def test_the_played_weights_trail_the_learned_ones():
     dqn = build(
-        DQN, Spec(NUMBER, Discrete(1)), "linear", average_over=4, optimizer="sgd", lr=1, gamma=0, **PLAIN
+        DQN,
+        Spec(NUMBER, Discrete(1)),
+        "linear",
+        optimizer="sgd",
+        lr=1,
+        gamma=0,
+        **PLAIN | {"average_over": 4},
     )
     dqn.observe(step(0, 1, 0, first=True), Clock())
     dqn.learn(Clock())
@@ -80,33 +87,49 @@ def test_the_played_weights_trail_the_learned_ones():
     assert dqn.agent.value([0]) == 0.25
 
 
-def test_normalising_is_the_same_in_training_in_evaluation_and_after_loading():
-    class EightOrTwelve(toys.Counter):
-        def step(self, action):
-            self.shown[0] = 20 - self.shown[0]
-            return self.shown, 0, False, self.shown[0] == 8, {}
+def test_each_head_has_its_own_target_and_plays_whole_episodes_and_the_agent_takes_their_mean():
+    dqn = build(DQN, Spec(NUMBER, Discrete(2)), "linear", heads=2, gamma=1, double=False, epsilon=0, **PLAIN)
+    for network in (dqn.target, dqn.online):
+        set_head(network, 0, [1, 0, 0, 5])
+    dqn.observe(step(0, 0, 0, first=True), Clock())
+    assert dqn.targets(dqn.replay.gather(np.array([0]))).tolist() == [[1], [5]]
+    assert (dqn.agent.act([0]), dqn.agent.value([0])) == (1, 2.5)
+    actions = np.concatenate([e.action for e in experiences(toys.Counter, 30, dqn.behaviour(Clock()))])
+    assert {tuple(episode) for episode in actions.reshape(-1, 3)} == {(0, 0, 0), (1, 1, 1)}
 
-    def normalised(agent):
-        return agent.module.torso.inputs(torch.tensor([[14.0]])).item()
 
-    seen = []
-    overrides = {"algo.normalize": True, "algo.learning_starts": 40, "eval.every": 100}
-    run = train(
-        env=lambda: EightOrTwelve(first=8),
-        steps=300,
-        overrides=overrides,
-        callback=lambda event: event.steps >= 100 and seen.append(normalised(event.agent)),
-    )
-    assert set(seen) == {normalised(run.agent)}
-    assert seen[0] == pytest.approx(2, abs=0.1)  # the statistics come from a sample of the replay
+def test_noisy_layers_explore_and_learn_their_noise_but_the_agent_plays_without_it():
+    dqn = build(DQN, Spec(NUMBER, Discrete(2)), "mlp", noisy=True, epsilon=0, **PLAIN)
+    assert {e.action.item() for e in experiences(lambda: toys.Counter([0]), 30, dqn.behaviour(Clock()))} == {
+        0,
+        1,
+    }
+    assert len({dqn.agent.value([1]) for _ in range(5)}) == 1
+    deviations = [weight for name, weight in dqn.online.named_parameters() if "weight_deviation" in name]
+    dqn.observe(step(1, 1, 0, first=True), Clock())
+    dqn.learn(Clock())
+    assert [weight.std() > 0 for weight in deviations] == [True] * 3
+
+
+@pytest.mark.parametrize(("priority", "error"), [("error", 1), ("divergence", np.log(3))])
+def test_a_distributions_priority(priority, error):
+    settings = {"atoms": {"low": -1, "high": 1, "count": 3}, "priority_alpha": 1, "priority": priority}
+    dqn = build(DQN, Spec(NUMBER, Discrete(1)), "linear", **PLAIN, **settings)
+    dqn.observe(step(0, 1, 0, first=True, terminated=True), Clock())
+    dqn.learn(Clock())
+    assert dqn.replay.state()["priorities"][0] == pytest.approx(error + 0.01)
 
 
 ALL_SWITCHES = {
-    "algo.atoms": {"low": -1, "high": 6, "count": 11},
+    "algo.name": "dqn",
+    "algo.noisy": True,
+    "algo.heads": 2,
+    "algo.atoms": {"low": -1, "high": 10, "count": 11},
     "algo.priority_alpha": 0.6,
     "algo.average_over": 20,
     "algo.normalize": True,
     "algo.replay_size": 90,
+    "env.copies": 4,
     "algo.learning_starts": 20,
     "algo.target_period": 30,
     "algo.lr": 3e-3,

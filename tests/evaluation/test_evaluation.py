@@ -14,7 +14,7 @@ from sparring.games.gym import GymGame
 
 def test_short_episodes_are_not_over_counted():
     games = iter([toys.Counter([0]), toys.Counter([1] * 10)])
-    assert play_episodes(Always(0), GymGame(lambda: next(games), "toy", 2), 4, seed=0).mean == 5
+    assert play_episodes(Always(0), GymGame(lambda: next(games), "toy", range(2)), 4, seed=0).mean == 5
 
 
 def test_a_seed_fixes_the_episodes():

@@ -9,8 +9,8 @@ from toys import Counter
 
 from sparring.core import nested
 from sparring.core.records import Experience, Spec
-from sparring.experience.priorities import Priorities
 from sparring.experience.replay import Replay
+from sparring.experience.sum_tree import SumTree
 from sparring.games.gym import GymGame
 from sparring.maths.returns import n_step_return
 
@@ -95,7 +95,9 @@ def test_a_stream_that_waits_while_the_ring_turns_spoils_no_other(wait):
 
 @pytest.mark.parametrize("capacity", [13, 14, 15, 100])
 def test_stacks_are_rebuilt_whole_from_single_frames(capacity):
-    game = GymGame(lambda: FrameStackObservation(Counter([0] * 9, first=1), 3, padding_type="zero"), "toy", 2)
+    game = GymGame(
+        lambda: FrameStackObservation(Counter([0] * 9, first=1), 3, padding_type="zero"), "toy", range(2)
+    )
     replay = filled([], capacity, n_step=2, spec=game.spec)
     for experience in experiences(game, 25):
         replay.add(experience)
@@ -131,7 +133,7 @@ def test_rounding_never_draws_an_empty_slot(point):
         def random(self, shape):
             return np.full(shape, point)
 
-    priorities, rng = Priorities(500), np.random.default_rng(0)
+    priorities, rng = SumTree(500), np.random.default_rng(0)
     for _ in range(1000):
         priorities.set(rng.integers(100, 200, size=8), rng.random(8) * 10.0 ** rng.integers(-6, 6))
     assert priorities.values[priorities.draw(1, Extreme())] > 0

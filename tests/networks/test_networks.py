@@ -8,6 +8,7 @@ from sparring import InputError
 from sparring.networks import compute
 from sparring.networks.description import Network
 from sparring.networks.inputs import Inputs
+from sparring.networks.moments import RewardUnit
 from sparring.networks.q_networks import QNetwork
 from sparring.networks.torso import Torso
 
@@ -57,7 +58,7 @@ def test_a_crop_takes_the_pixels_that_it_names_and_leaves_the_observation_alone(
 def test_dueling_values_average_to_the_state_value():
     network = QNetwork(Torso(Network.named("linear"), Box(-1, 1, (1,))), 3, dueling=True, atoms=None)
     network.head.bias.data = torch.tensor([10.0, 1, 2, 6])
-    assert network(torch.zeros(1, 1)).tolist() == [[8, 9, 13]]
+    assert network(torch.zeros(1, 1)).tolist() == [[[8, 9, 13]]]
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,43 @@ def test_bfloat16_is_chosen_only_where_it_is_native(monkeypatch, flags, precisio
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
     assert compute.choose_precision("cpu", compute.LARGE) == precision
     assert compute.choose_precision("cpu", 1000) == "float32"
+
+
+def test_standardising_merges_batches_and_leaves_categories_and_constants_alone():
+    inputs = Inputs(Dict({"a": Box(-99, 99, (2,)), "b": Discrete(2)}), normalize=True)
+    for number, count in ((8, 1), (12, 2), (8, 1)):
+        inputs.absorb({"a": torch.tensor([[number, 7.0]] * count), "b": torch.zeros(count, dtype=int)})
+    assert inputs({"a": torch.tensor([[14.0, 8]]), "b": torch.tensor([1])})[0].tolist() == pytest.approx(
+        [2, 1, 0, 1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("reward", "discount", "size"),
+    [([1, 1], [0.99, 0.99], 10), ([0] * 999 + [3], [0.99] * 999 + [0], 0.6), ([0, 0], [1, 1], 1)],
+)
+def test_the_unit_of_value_is_a_tenth_of_the_largest_return_in_sight(reward, discount, size):
+    unit = RewardUnit()
+    unit.fit(torch.tensor(reward), torch.tensor(discount))
+    assert unit.size.item() == pytest.approx(size)
+
+
+def test_the_unit_stays_until_a_reward_outgrows_it():
+    unit, sizes = RewardUnit(), []
+    for reward, largest in [(0, 0), (-0.01, 0), (0.9, 0), (0, 100)]:
+        unit.fit(torch.tensor([reward]), torch.tensor([0.99]), largest)
+        sizes.append(unit.size.item())
+    assert sizes == pytest.approx([1, 0.1, 0.1, 20])
+
+
+@pytest.mark.parametrize(
+    ("shape", "read"),
+    [
+        ((210, 160, 12), (12, 210, 160)),
+        ((8, 8, 119), (119, 8, 8)),
+        ((17, 19, 19), (17, 19, 19)),
+        ((2, 9, 8, 3), (6, 9, 8)),
+    ],
+)
+def test_channels_are_found_at_either_end(shape, read):
+    assert Inputs(Box(0, 1, shape)).shape == read

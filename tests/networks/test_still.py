@@ -30,22 +30,21 @@ def scenes(shape, dots):
     return torch.from_numpy(pictures)
 
 
-def torso_for(shape):
+def torso_for(shape, normalize=False):
     torch.manual_seed(0)
-    return Torso(Network.named(NETWORK), Box(0, 255, shape, np.uint8))
+    return Torso(Network.named(NETWORK), Box(0, 255, shape, np.uint8), normalize=normalize)
 
 
 def takes_the_shortcut(torso, pictures):
     return still.convolve(pictures, torso.inputs, list(torso.layers)[:2]) is not None
 
 
-@pytest.mark.parametrize("shape", [(2, 33, 30), (33, 30, 3), (33, 30)])
+@pytest.mark.parametrize("shape", [(2, 33, 30), (33, 30, 3), (33, 30), (2, 33, 30, 3)])
 @pytest.mark.parametrize("dots", [0, 9])
 @pytest.mark.parametrize("normalised", [False, True])
 def test_outputs_and_gradients_are_those_of_the_ordinary_way(shape, dots, normalised):
-    torso, pictures = torso_for(shape), scenes(shape, dots)
-    if normalised:
-        torso.inputs.fit(scenes(shape, 1000)[:3])
+    torso, pictures = torso_for(shape, normalised), scenes(shape, dots)
+    torso.absorb(scenes(shape, 1000)[:3])
     assert takes_the_shortcut(torso, pictures)
     short, ordinary = (
         [output, *torch.autograd.grad(output.square().sum(), list(torso.parameters()))]

@@ -8,7 +8,7 @@ import sparring
 from sparring import InputError
 from sparring.core import documents
 from sparring.training import drafts, folder
-from sparring.training.assembly import OwnCode, resolve
+from sparring.training.resolving import OwnCode, resolve
 
 CLEAN = "env: CartPole-v1\nalgo: {name: dqn, lr: 1e-4}\nsteps: 5e7\n"
 
@@ -52,14 +52,14 @@ def test_a_recipe_as_people_save_it(content):
         (CLEAN.replace("env", "evn"), "Did you mean 'env'"),
         (CLEAN.replace("dqn", "dnq"), "Did you mean 'dqn'"),
         (CLEAN.replace("CartPole-v1", "cartpol-v1"), "Did you mean 'CartPole-v1'"),
-        (CLEAN.replace("CartPole-v1", "Pendulum-v1"), "only discrete actions"),
+        (CLEAN.replace("CartPole-v1", "Pendulum-v1"), "dqn needs discrete actions"),
         (CLEAN.replace("CartPole-v1", "nowhere:Game-v0"), "no module 'nowhere'"),
         (
             CLEAN.replace("CartPole-v1", "{id: FrozenLake-v1, kwargs: {slippery: no}}"),
             "Did you mean 'is_slippery'",
         ),
         (CLEAN.replace("CartPole-v1", "{id: CartPole-v1, copies: 1e6}"), "env.copies"),
-        (CLEAN.replace("dqn", "sarsa"), "A table needs observations that can be counted"),
+        (CLEAN.replace("dqn", "sarsa"), "sarsa needs observations that can be counted"),
         (CLEAN.replace("lr: 1e-4", "epsilon: 2"), "between 0 and 1"),
         (CLEAN.replace("CartPole-v1", "Hopper-v3"), "Hopper-v3 needs another package"),
         (
@@ -115,7 +115,7 @@ def test_a_replay_that_is_too_large_is_refused_with_a_size_that_fits():
     with pytest.raises(InputError, match="more memory than is free") as refusal:
         train(env="CartPole-v1", overrides={"algo.replay_size": 1e12})
     fits = int(re.search(r"replay_size=(\d+)", str(refusal.value))[1])
-    assert train(env="CartPole-v1", steps=4, overrides={"algo.replay_size": fits // 2}).steps == 4
+    assert train(env="CartPole-v1", steps=8, overrides={"algo.replay_size": fits // 2}).steps == 8
 
 
 def test_overrides_beat_flags_which_beat_the_recipe():
@@ -132,7 +132,7 @@ def test_another_game_or_algorithm_drops_what_belonged_to_the_first(caplog):
     }
     changed = resolved(recipe, {"env": "Taxi-v4", "algo": "sarsa"})
     assert (changed.env.kwargs, changed.algo["gamma"], changed.network.name) == ({}, 0.5, "table")
-    assert "no use for the recipe's double" in caplog.text
+    assert "are dropped: double" in caplog.text
 
 
 def test_a_network_file_is_found_beside_its_recipe():

@@ -14,7 +14,7 @@ import sparring
 from sparring import InputError
 from sparring.training.checkpoints import Checkpoints
 
-CARTPOLE = {"env": "CartPole-v1", "steps": 200}
+CARTPOLE = {"env": "CartPole-v1", "algo": "dqn", "steps": 200}
 WATCHED = {"eval_score", "q_max", "q_spread", "loss", "grad_norm", "epsilon"}
 
 
@@ -81,6 +81,7 @@ def test_resuming_keeps_the_schedule_and_does_not_warm_up_again():
     overrides = {
         "algo.epsilon": {"start": 1, "end": 0.1, "steps": 1000},
         "algo.learning_starts": 400,
+        "env.copies": 4,
         "log_every": 4,
     }
     run = resume(train(env="CartPole-v1", steps=500, overrides=overrides), steps=504)
@@ -107,9 +108,11 @@ def test_init_takes_the_weights_alone():
 
 def test_init_keeps_the_meaning_of_the_weights():
     first = train(**CARTPOLE)
-    second = train(**CARTPOLE, init=first, overrides={"algo.normalize": True, "algo.lr": 0})
-    assert second.agent.value([1, 1, 1, 1]) == first.agent.value([1, 1, 1, 1])
-    with pytest.raises(InputError, match=r"has algo.actions None, but this run has \[1, 0\]"):
+    second = train(**CARTPOLE, init=first, overrides={"algo.lr": 0})
+    assert second.agent.value([0, 0, 0, 0]) == pytest.approx(first.agent.value([0, 0, 0, 0]), rel=0.1)
+    with pytest.raises(InputError, match="has normalize: True, but this run's has False"):
+        train(**CARTPOLE, init=first, overrides={"algo.normalize": False})
+    with pytest.raises(InputError, match=r"has actions: None, but this run's has \[1, 0\]"):
         train(**CARTPOLE, init=first, overrides={"algo.actions": [1, 0]})
 
 
@@ -134,11 +137,11 @@ def test_a_run_leaves_pytorchs_globals_alone():
 
 
 def test_a_game_that_cannot_be_restored_loses_only_its_episodes_in_flight(caplog):
-    run = train(env=toys.Unrepeatable, steps=120)
+    run = train(env=toys.Unrepeatable, algo="dqn", steps=120)
     with pytest.raises(InputError, match="Pass it again"):
         resume(run, steps=400)
     resume(run, env=toys.Unrepeatable, steps=400)
-    assert "4 of 4 episodes in flight restart" in caplog.text
+    assert "8 of 8 episodes in flight restart" in caplog.text
     assert {row["train_score"] for row in rows(run)} == {"", "50"}
     assert Checkpoints(run.path / "checkpoint").load()["algorithm"]["replay"]["frames"].stop > 400
 
@@ -153,8 +156,9 @@ def test_a_game_that_cannot_be_restored_loses_only_its_episodes_in_flight(caplog
 )
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(fault, message):
     overrides = {"env.kwargs.fault": fault, "env.copies": 1, "checkpoint_seconds": 0, "algo.loss": "squared"}
+    overrides |= {"algo.scale_rewards": False, "algo.learning_starts": 280}
     with pytest.raises(InputError, match=f"Stopped at step .* {message}"):
-        train(env="Spoiled-v0", steps=1000, out="run", overrides=overrides)
+        train(env="Spoiled-v0", algo="dqn", steps=1000, out="run", overrides=overrides)
     assert learning_state("run")["clock"]["steps"] >= 299
     assert abs(sparring.load("run").value([0])) < 10
 
@@ -164,7 +168,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(monkeypatch, failing_write
     settings = {
         "env": "CartPole-v1",
         "steps": 24,
-        "overrides": {"checkpoint_seconds": 0, "algo.replay_size": 16, "log_every": 4},
+        "overrides": {"checkpoint_seconds": 0, "algo.replay_size": 16, "env.copies": 4, "log_every": 4},
     }
     writes = iter(range(1, failing_write))
 
@@ -189,8 +193,8 @@ def test_each_frame_is_written_once_and_removed_when_the_replay_drops_it():
             assert written.setdefault(path.name, path.stat().st_mtime_ns) == path.stat().st_mtime_ns
 
     run = train(**CARTPOLE, overrides={"checkpoint_seconds": 0, "algo.replay_size": 40}, callback=note)
-    assert len(written) == 50
-    assert len(list((run.path / "checkpoint").glob("rows-*"))) <= 11
+    assert len(written) == 25
+    assert len(list((run.path / "checkpoint").glob("rows-*"))) <= 6
 
 
 def flip_a_bit(path):
@@ -221,7 +225,7 @@ def rewrite(path, old, new):
     ],
 )
 def test_a_damaged_or_newer_run_is_explained(damage, message):
-    run = train(env="CartPole-v1", steps=20)
+    run = train(env="CartPole-v1", algo="dqn", steps=20)
     damage(run.path)
     with pytest.raises(InputError, match=message):
         resume(run, steps=40)

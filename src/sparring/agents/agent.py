@@ -1,5 +1,6 @@
 """What every kind of agent offers to the person who plays with it."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import Annotated, Any, ClassVar
 
@@ -8,19 +9,21 @@ from gymnasium import Space
 from gymnasium.spaces import Box
 from numpy.random import Generator
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
 
-from sparring.core import nested
-from sparring.core.choices import Choices
+from sparring.core import nested, spaces
+from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Spec, Turn
 from sparring.core.settings import Real, Settings, Share
-from sparring.core.spaces import Batcher, parts
 from sparring.experience.player import Player
 from sparring.games.settings import GameSettings
-from sparring.maths.choosing import action_chances, sample
+from sparring.games.stacks import push
+from sparring.networks.description import Network
+
+NOT_FINITE = "The network's outputs are NaN or infinite. Try a lower algo.lr, or smaller rewards."
 
 
 class PlayOptions(Settings):
@@ -30,48 +33,68 @@ class PlayOptions(Settings):
     temperature: Annotated[Real, Field(ge=0)] = 0.0
 
 
+class Blueprint(Settings):
+    """With the game's spaces, all that an agent is built again from."""
+
+    network: Network
+    normalize: bool = False
+
+
 class Agent(Policy, ABC):
-    """All that playing needs. It knows nothing of training."""
+    """All that playing needs. It knows nothing of training.
+
+    `act` takes observations as the game gives them. `choose` takes them as `spec` does, stacked if need be.
+    """
 
     kind: ClassVar[str]
+    blueprint: Blueprint
 
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
-        self.observation_space, self.action_space = observation_space, action_space
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.action_space = spec, spec.action_space
+        self.observation_space = spec.observation_space if spec.frame_space is None else spec.frame_space
         self.options = PlayOptions()
         self.game: GameSettings | None = None  # the one it was trained on
         self.module = nn.Module()  # holds every weight
-        self.choices = Choices(action_space)
-        self._batch = Batcher(observation_space)
+        self.codec = Codec(spec.action_space)
+        self._batch = spaces.Batcher(self.observation_space)
         self.reset()
 
     @property
     def samples(self) -> bool:
-        """Whether `act` can answer the same observation in different ways."""
+        """Whether `act` can answer the same observations in different ways."""
         return bool(self.options.epsilon or self.options.temperature)
 
     def reset(self, seed: int | None = None) -> None:
         """Clear the memory between episodes. A seed makes the sampled actions repeat."""
-        self._player = Player(1, seed)
+        self._player, self._seen = Player(1, seed), None
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         """The action, ready for `env.step`, for one observation as the game gives it."""
-        action, _ = self._player.act(self, self._lone_turn(observation, mask))
-        return self.choices.single(self.choices.index(action)[0])
+        if mask is None and self.spec.masked:
+            warnings.warn(
+                "This agent learned with action masks. Pass mask=, or it may play illegally.", stacklevel=2
+            )
+        turn = self._lone_turn(observation, mask)
+        self._seen = turn.observation
+        return self.codec.single(self.codec.flat(self._player.act(self, turn)[0])[0])
 
     def value(self, observation: Any, mask: Any = None) -> float:
         """The discounted return that the agent expects, in the units of the rewards it trained on."""
-        raise InputError(f"A '{self.kind}' agent has no value head.")
+        return self.expected(self._lone_turn(observation, mask))
 
     @abstractmethod
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]: ...
 
-    def blueprint(self) -> dict[str, Any]:
-        """The JSON from which this kind of agent is built again."""
-        return {}
+    def expected(self, turn: Turn) -> float:
+        raise InputError(f"This {self.kind} agent has no value head.")
+
+    def decide(self, observation: Nested, mask: Tensor | None) -> dict[str, Tensor]:
+        """The "digits" and "reals" of the best action, in PyTorch alone, so that it can be exported."""
+        raise InputError(f"A {self.kind} agent has no network to export.")
 
     def check_fits(self, spec: Spec, name: str) -> None:
         for what, mine, its in (
-            ("observations", self.observation_space, spec.observation_space),
+            ("observations", self.spec.observation_space, spec.observation_space),
             ("actions", self.action_space, spec.action_space),
         ):
             if _layout(mine) != _layout(its):
@@ -79,9 +102,12 @@ class Agent(Policy, ABC):
 
     def _lone_turn(self, observation: Any, mask: Any) -> Turn:
         if mask is not None:
-            mask = self.choices.flat_mask(mask)[None]
-            self.choices.check_playable(mask)
-        return Turn(np.zeros(1, int), np.zeros(1, bool), self._batch([observation]), mask)
+            mask = self.codec.flat_mask(mask)[None]
+            self.codec.check_playable(mask)
+        batch, first = self._batch([observation]), np.array([self._seen is None])
+        if self.spec.frame_space is not None:
+            batch = push(spaces.blank(self.spec.observation_space, 1) if first else self._seen, batch, first)
+        return Turn(np.zeros(1, int), first, batch, mask)
 
 
 class RandomAgent(Agent):
@@ -94,12 +120,9 @@ class RandomAgent(Agent):
         return True
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        liking = np.zeros((len(turn), self.choices.count))
-        if turn.mask is not None:
-            liking[~self.choices.legal(turn.mask)] = -np.inf
-        return self.choices.value(sample(action_chances(liking, 1, 0), rng)), None, None
+        return self.codec.random(len(turn), turn.mask, rng), None, None
 
 
 def _layout(space: Space[Any]) -> Nested:
     """What must match for an agent to play a game. The bounds of a Box may differ."""
-    return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, parts(space))
+    return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, spaces.parts(space))

@@ -1,91 +1,97 @@
 """An agent that plays by its action values."""
 
-from typing import Annotated, Any, Self
+from dataclasses import replace
+from typing import Annotated, Self
 
 import numpy as np
 import torch
-from gymnasium import Space
 from gymnasium.spaces import Discrete
 from numpy.random import Generator
 from pydantic import Field, model_validator
+from torch import Tensor, nn
 
-from sparring.agents.agent import Agent
-from sparring.core import limits
+from sparring.agents.agent import NOT_FINITE, Agent, Blueprint
+from sparring.core import limits, nested
+from sparring.core.choices import Choices
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
-from sparring.core.records import Turn
-from sparring.core.settings import Real, Settings, Whole
+from sparring.core.records import Experience, Spec, Turn
+from sparring.core.settings import Count, Real, Settings, Whole
 from sparring.experience.tensors import to_arrays, to_tensors
 from sparring.maths.choosing import action_chances, sample
-from sparring.networks.description import Network
+from sparring.maths.returns import best_action
+from sparring.networks.moments import UNITS
+from sparring.networks.noisy import NoisyLinear
 from sparring.networks.q_networks import QNetwork, QTable
 from sparring.networks.torso import OwnTorso, Torso, check_weights
 
+ActionSteps = Annotated[Whole, Field(ge=2, le=limits.CHOICES)]
+Heads = Annotated[Count, Field(le=limits.HEADS)]
+
 
 class Atoms(Settings):
-    """The returns that a distribution can take: `count` of them, evenly spaced."""
+    """The returns that a distribution can take, evenly spaced. Without bounds, they suit the rewards seen."""
 
-    low: Real
-    high: Real
-    count: Annotated[Whole, Field(ge=2, le=limits.ATOMS)]
+    low: Real | None = None
+    high: Real | None = None
+    count: Annotated[Whole, Field(ge=2, le=limits.ATOMS)] = 51
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError("should have low below high")
+        if (self.low is None) != (self.high is None) or self.ends[0] >= self.ends[1]:
+            raise ValueError("should have low below high, or neither")
         return self
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        return (-UNITS, UNITS) if self.low is None or self.high is None else (self.low, self.high)
 
-class Blueprint(Settings):
-    network: Network
+
+class QBlueprint(Blueprint):
     dueling: bool = False
     atoms: Atoms | None = None
+    noisy: bool = False
+    heads: Heads = 1
     actions: tuple[int, ...] | None = None  # the only ones it plays, if the game's are Discrete
+    action_steps: ActionSteps | None = None  # into which each real is cut
 
 
 class QAgent(Agent):
     """Its values have one *column* for each action that it plays."""
 
     kind = "q"
+    blueprint: QBlueprint
     module: QNetwork | QTable
 
-    def __init__(
-        self,
-        observation_space: Space[Any],
-        action_space: Space[Any],
-        blueprint: Blueprint,
-        torso: OwnTorso | None = None,
-    ) -> None:
-        super().__init__(observation_space, action_space)
-        self._blueprint = blueprint
+    def __init__(self, spec: Spec, blueprint: QBlueprint, torso: OwnTorso | None = None) -> None:
+        super().__init__(spec)
+        self.blueprint, self.choices = blueprint, Choices(spec.action_space, blueprint.action_steps)
         self.columns = self._columns(blueprint.actions)  # the index of each column's action
         self._column_of = np.zeros(self.choices.count, np.int64)
         self._column_of[self.columns] = np.arange(len(self.columns))
         if blueprint.network.table:
-            self.module = QTable(blueprint.network, observation_space, len(self.columns))
+            self.module = QTable(blueprint.network, spec.observation_space, len(self.columns))
         else:
-            atoms = blueprint.atoms
-            support = torch.linspace(atoms.low, atoms.high, atoms.count) if atoms else None
-            body = Torso(blueprint.network, observation_space, torso)
-            check_weights(
-                body.features * len(self.columns) * (atoms.count if atoms else 1), blueprint.network
-            )
-            self.module = QNetwork(body, len(self.columns), blueprint.dueling, support)
+            self.module = _network(spec, blueprint, torso, len(self.columns))
         self.module.eval()
 
-    def q_values(self, observation: Nested, mask: Array | None) -> Array:
-        """[batch, columns], with -inf for an illegal action."""
+    def estimate(self, observation: Nested) -> Tensor:
+        """From a batch of arrays to the network's values, with their gradients: [heads, batch, columns]."""
+        assert isinstance(self.module, QNetwork)
+        output = self.module(to_tensors(observation, self.module.head.weight.device))
+        return self.module.values(output) * self.module.unit.size
+
+    def q_values(self, observation: Nested, mask: Array | None, head: Array | None = None) -> Array:
+        """[batch, columns], with -inf for an illegal action: of each row's `head`, or else their mean."""
         q: Array
         if isinstance(self.module, QTable):
             q = self.module.q.numpy()[self.module.states.index(observation)]
         else:
             with torch.inference_mode():
-                output = self.module(to_tensors(observation, self.module.head.weight.device))
-                q = to_arrays(self.module.values(output))
+                q = to_arrays(self.estimate(observation))
+            q = q.mean(0) if head is None else q[head, np.arange(len(head))]
         if not np.isfinite(q).all():
-            raise NotFinite(
-                "The network's values are NaN or infinite. Try a lower algo.lr, or smaller rewards."
-            )
+            raise NotFinite(NOT_FINITE)
         return q if mask is None else np.where(self.legal(mask), q, -np.inf)
 
     def legal(self, mask: Array) -> Array:
@@ -97,6 +103,11 @@ class QAgent(Agent):
     def column_of(self, action: Nested) -> Array:
         return self._column_of[self.choices.index(action)]
 
+    def in_columns(self, experience: Experience) -> Experience:
+        """With a column for each action, and a flag for each column in each mask."""
+        mask, next_mask = nested.apply(self.legal, (experience.mask, experience.next_mask))
+        return replace(experience, action=self.column_of(experience.action), mask=mask, next_mask=next_mask)
+
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         q = self.q_values(turn.observation, turn.mask)
         if not self.samples:
@@ -104,19 +115,42 @@ class QAgent(Agent):
         chances = action_chances(q, self.options.epsilon, self.options.temperature)
         return self.action_of(sample(chances, rng)), None, None
 
-    def value(self, observation: Any, mask: Any = None) -> float:
-        turn = self._lone_turn(observation, mask)
+    def expected(self, turn: Turn) -> float:
         return float(self.q_values(turn.observation, turn.mask).max())
 
-    def blueprint(self) -> dict[str, Any]:
-        return self._blueprint.model_dump(mode="json", exclude_none=True)
+    def decide(self, observation: Nested, mask: Tensor | None) -> dict[str, Tensor]:
+        if isinstance(self.module, QTable):
+            q = self.module.ranks(observation)
+        else:
+            q = self.module.values(self.module(observation)).mean(0)
+        flags = torch.tensor(self.choices.flags[self.columns])
+        column = best_action(q, None if mask is None else mask.float()[:, flags].amin(2) > 0)
+        digits, reals = self.codec.split(self.action_of(np.arange(len(self.columns))))
+        tables = nested.apply(torch.tensor, {"digits": digits, "reals": reals.astype(np.float32)})
+        return {name: table[column] for name, table in tables.items() if table.numel()}
 
     def _columns(self, actions: tuple[int, ...] | None) -> Array:
-        if actions is None:
-            return np.arange(self.choices.count)
+        if self.choices.count > limits.CHOICES:
+            raise InputError(
+                f"{self.action_space} has more than the limit of {limits.CHOICES:,} joint actions."
+            )
+        if actions is None:  # steps that come to the same action, as among a few integers, share a column
+            return np.unique(self.choices.index(self.choices.value(np.arange(self.choices.count))))
         space = self.action_space
         if not (isinstance(space, Discrete) and actions and all(action in space for action in actions)):
             raise InputError(
                 f"algo.actions is {list(actions)}, but should list some of the game's actions, {space}."
             )
         return np.unique(self.choices.index(np.array(actions)))
+
+
+def _network(spec: Spec, blueprint: QBlueprint, own: OwnTorso | None, columns: int) -> QNetwork:
+    atoms, dense = blueprint.atoms, NoisyLinear if blueprint.noisy else nn.Linear
+    torso = Torso(blueprint.network, spec.observation_space, own, normalize=blueprint.normalize, dense=dense)
+    check_weights(
+        torso.features * blueprint.heads * columns * (atoms.count if atoms else 1), blueprint.network
+    )
+    support = torch.linspace(*atoms.ends, atoms.count) if atoms else None
+    return QNetwork(
+        torso, columns, heads=blueprint.heads, dueling=blueprint.dueling, atoms=support, dense=dense
+    )

@@ -3,20 +3,25 @@
 import json
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
 from sparring.agents.agent import Agent, PlayOptions
-from sparring.agents.q_agent import Blueprint, QAgent
+from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
+from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.core import files, spaces
 from sparring.core.errors import InputError, check_format
-from sparring.games.settings import GameSettings
+from sparring.core.records import Spec
+from sparring.games.settings import GameSettings, Preprocessing
+from sparring.games.stacks import stacked_space
 from sparring.networks.torso import OwnTorso
 
 FORMAT = 1
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
+KINDS: dict[str, Any] = {QAgent.kind: (QAgent, QBlueprint), PolicyAgent.kind: (PolicyAgent, PolicyBlueprint)}
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, AssertionError, RecursionError, SafetensorError)
 
 
@@ -29,7 +34,9 @@ def save(agent: Agent, folder: Path) -> None:
         "game": agent.game and agent.game.model_dump(exclude_none=True),
         "observation_space": spaces.to_json(agent.observation_space),
         "action_space": spaces.to_json(agent.action_space),
-        "blueprint": agent.blueprint(),
+        "masked": agent.spec.masked,
+        "frame_stack": None if agent.spec.frame_space is None else agent.spec.frame_stack,
+        "blueprint": agent.blueprint.model_dump(mode="json", exclude_none=True),
     }
     # safetensors takes neither the channels-last layout nor tensors that share memory.
     weights = {
@@ -50,19 +57,15 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     try:
         card = json.loads((folder / CARD).read_bytes())
         check_format(card["format"], FORMAT, folder / CARD)
-        if card["kind"] != QAgent.kind:
-            raise ValueError(f"unknown kind of agent {card['kind']!r}")
-        observations, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
-        blueprint, usual = (
-            Blueprint.model_validate(card["blueprint"]),
-            PlayOptions.model_validate(card["options"]),
-        )
+        kind, plan = KINDS[card["kind"]]
+        spec, blueprint = _spec(card), plan.model_validate(card["blueprint"])
+        usual = PlayOptions.model_validate(card["options"])
         game = card["game"] and GameSettings.model_validate(card["game"])
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
     except _DAMAGE as error:
         raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
     with torch.random.fork_rng(devices=[]):  # making weights must not disturb the caller's generator
-        agent = QAgent(observations, actions, blueprint, torso)
+        agent: Agent = kind(spec, blueprint, torso)
     set_weights(agent, weights, f"The weights in {folder}")
     agent.game, agent.options = game, PlayOptions.read({**dict(usual), **options}, "play options")
     return agent
@@ -75,6 +78,19 @@ def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> 
         if mine != given:
             raise InputError(f"{source} do not fit the network: {name} is {given} there and {mine} here.")
     agent.module.load_state_dict(weights)
+
+
+def _spec(card: dict[str, Any]) -> Spec:
+    seen, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
+    if not (frames := Preprocessing(frame_stack=card["frame_stack"]).frame_stack):
+        return Spec(seen, actions, masked=bool(card["masked"]))
+    return Spec(
+        stacked_space(seen, frames),
+        actions,
+        masked=bool(card["masked"]),
+        frame_stack=frames,
+        frame_space=seen,
+    )
 
 
 def _locate(name: str) -> tuple[Path, dict[str, str]]:

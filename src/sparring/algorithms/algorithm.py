@@ -1,10 +1,13 @@
 """What the one training loop asks of an algorithm."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sparring.agents.agent import Agent
+from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
+from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.core.clock import Clock, Phase
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec
@@ -15,6 +18,7 @@ from sparring.networks.description import Network
 from sparring.networks.torso import OwnTorso
 
 Metrics = dict[str, float]
+Defaults = dict[str, Any]  # parts of a recipe
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,33 @@ class Setup:
     seed: int
     torso: OwnTorso | None = None
 
+    def q_agent(self, config: Settings | None = None, **blueprint: Any) -> QAgent:
+        """Built as the keywords say, and else as the settings of the same names in `config` do."""
+        agent = QAgent(self.spec, QBlueprint(**self._plan(QBlueprint, config) | blueprint), self.torso)
+        agent.module.to("cpu" if self.network.table else self.compute.device)
+        return agent
+
+    def policy_agent(self, config: Settings | None = None, **blueprint: Any) -> PolicyAgent:
+        agent = PolicyAgent(
+            self.spec, PolicyBlueprint(**self._plan(PolicyBlueprint, config) | blueprint), self.torso
+        )
+        agent.module.to(self.compute.device)
+        return agent
+
+    def _plan(self, kind: type[Settings], config: Settings | None) -> dict[str, Any]:
+        return {
+            "network": self.network,
+            **{key: value for key, value in config or () if key in kind.model_fields},
+        }
+
 
 class Algorithm(ABC):
     """Each tick, the loop asks for `behaviour`, calls `learn` while the game runs, then `observe`."""
 
-    Config: ClassVar[type[Settings]]  # the `algo` part of a recipe
+    Config: ClassVar[type[Settings]] = Settings  # the `algo` part of a recipe
+    ranges: ClassVar[Mapping[str, Any]] = {}  # what `sparring tune` tries where a recipe names nothing
+    marks: ClassVar[tuple[str, ...]] = ()  # settings whose defaults are what sets it apart from another
+    tabular: ClassVar[bool] = False
     agent: Agent
     phases: tuple[Phase, ...] = (Phase("play"),)
 
@@ -39,7 +65,17 @@ class Algorithm(ABC):
     def __init__(self, config: Any, setup: Setup) -> None: ...
 
     @classmethod
-    def defaults(cls, spec: Spec, steps: int) -> dict[str, Any]:
+    def misfit(cls, spec: Spec, settings: Mapping[str, Any]) -> str | None:
+        """What it needs that this game lacks, if anything. The settings are as the user gave them."""
+        return None
+
+    @classmethod
+    def budget(cls, spec: Spec) -> int:
+        """The steps of a run that names none."""
+        return 100_000
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> Defaults:
         """The parts of a recipe that suit this kind of game and budget, used where the recipe is silent."""
         return {}
 

@@ -1,12 +1,48 @@
-"""From the name of an algorithm to its class."""
+"""From the name of an algorithm to its class, and from a game to the algorithm that suits it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium.spaces import Discrete
 
 from sparring.algorithms.algorithm import Algorithm
+from sparring.algorithms.policy.ddpg import DDPG, TD3
+from sparring.algorithms.policy.ppo import PPO
+from sparring.algorithms.policy.sac import SAC
+from sparring.algorithms.spaces import has_large_pictures
 from sparring.algorithms.value.dqn import DQN
+from sparring.algorithms.value.pqn import PQN
+from sparring.algorithms.value.rainbow import Rainbow
 from sparring.algorithms.value.tabular import QLearning, Sarsa
+from sparring.core.choices import Choices, is_finite
 from sparring.core.errors import InputError, unknown
 from sparring.core.imports import find_own
+from sparring.core.records import Spec
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"q-learning": QLearning, "sarsa": Sarsa, "dqn": DQN}
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "q-learning": QLearning,
+    "sarsa": Sarsa,
+    "dqn": DQN,
+    "rainbow": Rainbow,
+    "pqn": PQN,
+    "ppo": PPO,
+    "ddpg": DDPG,
+    "td3": TD3,
+    "sac": SAC,
+}
+TABLE_CELLS = 1_000_000  # a network could do no better on states that are only numbered
+TABLE_CELLS_WITH_PARTS = 5000  # past this, learning what states share pays
+FEW_ACTIONS = 32
+
+
+_passed: dict[str, type[Algorithm]] = {}
+
+
+def enrol(algorithm: type[Algorithm]) -> str:
+    """The name of a class that Python code passed, by which it is found even if it can't be imported."""
+    name = f"{algorithm.__module__}:{algorithm.__qualname__}"
+    _passed[name] = algorithm
+    return name
 
 
 def find_algorithm(name: str) -> type[Algorithm]:
@@ -15,7 +51,37 @@ def find_algorithm(name: str) -> type[Algorithm]:
         return ALGORITHMS[name.lower()]
     if ":" not in name:
         raise unknown("algorithm", name, ALGORITHMS)
-    found = find_own(name)
+    found = _passed.get(name) or find_own(name)
     if not (isinstance(found, type) and issubclass(found, Algorithm)):
-        raise InputError(f"{name} is not a subclass of sparring.algorithms.algorithm.Algorithm.")
+        raise InputError(f"{name} is not a subclass of sparring.Algorithm.")
     return found
+
+
+def suitable(spec: Spec, settings: Mapping[str, Any], table: bool | None) -> str:
+    """The best guess of those that fit, know the settings given, and can take the network if it is named."""
+    names = [
+        name
+        for name in dict.fromkeys([_favourite(spec), "ppo", "dqn", "sac", *ALGORITHMS])
+        if not ALGORITHMS[name].misfit(spec, settings) and table in (None, ALGORITHMS[name].tabular)
+    ]
+    if not names:
+        return "q-learning"  # only a table can leave none, and this says why
+    return min(names, key=lambda name: len(settings.keys() - ALGORITHMS[name].Config.model_fields.keys()))
+
+
+def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> None:
+    if need := find_algorithm(name).misfit(spec, settings):
+        fitting = [other for other, algorithm in ALGORITHMS.items() if not algorithm.misfit(spec, {})]
+        raise InputError(
+            f"{name} needs {need}. {game} has {spec.in_brief}. These algorithms fit it: {', '.join(fitting)}."
+        )
+
+
+def _favourite(spec: Spec) -> str:
+    actions, observations = Choices(spec.action_space), spec.observation_space
+    if actions.codec.reals:
+        return "ppo" if actions.codec.mask_width or has_large_pictures(spec) else "sac"
+    most = TABLE_CELLS if isinstance(observations, Discrete) else TABLE_CELLS_WITH_PARTS
+    if is_finite(observations) and Choices(observations).count * actions.count <= most:
+        return "q-learning"
+    return "dqn" if has_large_pictures(spec) and actions.count <= FEW_ACTIONS else "ppo"

@@ -20,6 +20,8 @@ app = Typer(
 
 AgentName = Annotated[str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, or 'random'.")]
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or my_module:MyGame-v0.")]
+RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]
+Algo = Annotated[str | None, Option(metavar="NAME", help="See `sparring list algos`.")]
 Torso = Annotated[
     str | None, Option("--network", metavar="MODULE:CLASS", help="Your own torso, if it had one.")
 ]
@@ -49,9 +51,9 @@ def demo(
 
 @app.command()
 def train(
-    recipe: Annotated[str | None, Argument(help="A built-in name, or a YAML file.")] = None,
+    recipe: RecipeName = None,
     env: Env = None,
-    algo: Annotated[str | None, Option(metavar="NAME", help="See `sparring list algos`.")] = None,
+    algo: Algo = None,
     network: Annotated[
         str | None, Option(metavar="NET", help="A built-in name, a file, or module:Class.")
     ] = None,
@@ -141,6 +143,86 @@ def plot(
     with result(as_json) as show:
         picture = sparring.plot(*runs, out=out)
         show({"plot": str(picture)}, f"Plot: {picture}")
+
+
+@app.command()
+def tune(
+    trials: Annotated[int, Option(metavar="N", help="How many settings to have tried, in all.")],
+    recipe: RecipeName = None,
+    env: Env = None,
+    algo: Algo = None,
+    steps: Steps = None,
+    seed: RunSeed = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The study's folder; by default under runs/.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Search the recipe's `tune` ranges for the best settings. The same command resumes."""
+    with result(as_json) as show:
+        found = sparring.tune(
+            recipe,
+            trials=trials,
+            env=env,
+            algo=algo,
+            steps=steps,
+            seed=seed,
+            out=out,
+            overrides=_parse(overrides),
+        )
+        text = (
+            f"The best of {found.trials} trials ({found.pruned} stopped early) scored {found.score:.4g}, "
+            f"with {found.settings}.\nCheck it on a fresh seed: sparring train {found.recipe} --seed 1000"
+        )
+        show(vars(found) | {"recipe": str(found.recipe)}, text)
+
+
+@app.command()
+def compare(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs, tables and curves.")],
+    recipes: Annotated[
+        list[str] | None, Argument(metavar="[RECIPE]...", help="Built-in names or files.")
+    ] = None,
+    envs: Annotated[list[str] | None, Option("--env", metavar="ID", help="A game; repeat for more.")] = None,
+    algos: Annotated[list[str] | None, Option("--algo", metavar="NAME", help="Repeat for more.")] = None,
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each contender on each game.")] = 3,
+    steps: Annotated[float | None, Option(metavar="N", help="By default, the longest recipe's.")] = None,
+    episodes: Annotated[int, Option(metavar="N", help="Episodes that score each run.")] = 100,
+    jobs: Annotated[int, Option(metavar="J", help="Runs at a time.")] = 1,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Train a grid of recipes, games and seeds, and tabulate their scores. The same command resumes."""
+    with result(as_json) as show:
+        found = sparring.compare(
+            *recipes or (),
+            out=out,
+            envs=envs or (),
+            algos=algos or (),
+            seeds=seeds,
+            steps=steps,
+            episodes=episodes,
+            jobs=jobs,
+            overrides=_parse(overrides),
+        )
+        text = f"{found}\nIn brackets: 95% intervals over seeds. Tables and curves: {found.path}"
+        show({"results": found.results, "path": str(found.path)}, text)
+
+
+@app.command()
+def export(
+    agent: AgentName,
+    out: Annotated[Path, Option(metavar="FILE", help="An .onnx file; a .json one is written beside it.")],
+    opset: Annotated[int, Option(metavar="N", help="The ONNX version that your engine reads.")] = 15,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Write an agent as ONNX, from raw observations to the game's actions."""
+    with result(as_json) as show:
+        model = sparring.export(agent, out=out, opset=opset, torso=torso)
+        guide = model.with_suffix(".json")
+        show({"model": str(model), "description": str(guide)}, f"Model: {model}\nHow to call it: {guide}")
 
 
 @app.command("list")

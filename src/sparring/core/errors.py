@@ -12,6 +12,10 @@ class NotFinite(InputError):
     """A NaN or an infinity turned up in a reward, an observation or a loss."""
 
 
+class WorkerDied(RuntimeError):
+    """A process that was working for us has gone."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a run, after a checkpoint."""
 

@@ -1,9 +1,11 @@
-"""Writing files so that a crash or a full disk leaves either the old one or the new."""
+"""Files, written so that a crash or a full disk leaves either the old one or the new."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sparring.core.errors import InputError
 
@@ -24,6 +26,13 @@ def write(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}. Delete it, and it will be written again.") from None
 
 
 def destination(out: str | Path, suffixes: tuple[str, ...]) -> Path:

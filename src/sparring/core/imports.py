@@ -1,7 +1,9 @@
 """Users' own code, named as `module:thing`."""
 
+import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,6 +23,19 @@ def import_own(module: str) -> ModuleType:
         if not f"{module}.".startswith(f"{error.name}."):
             raise  # something that the user's module imports is missing
         raise InputError(f"There is no module '{module}', installed or in {Path.cwd()}.") from None
+
+
+def same_imports() -> dict[str, str]:
+    """The environment for a process that should find the modules that this one does."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
+
+
+def import_extra(module: str, extra: str) -> Any:
+    if find_spec(module) is None:
+        raise InputError(
+            f'This needs {module}. In a clone of Sparring, install it with: pip install ".[{extra}]"'
+        )
+    return import_module(module)
 
 
 def find_own(reference: str) -> Any:

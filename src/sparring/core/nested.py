@@ -1,6 +1,6 @@
 """Arrays nested in dictionaries and tuples, as Gymnasium's Dict and Tuple spaces give them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +25,11 @@ def leaves(nested: Nested) -> list[Any]:
     return found
 
 
+def leaves_like(like: Nested, nested: Nested) -> list[Any]:
+    """In the order of `like`, whatever the order of the keys in `nested`."""
+    return leaves(apply(lambda _, leaf: leaf, like, nested)) if isinstance(like, dict | tuple) else [nested]
+
+
 def with_leaves(like: Nested, values: list[Any]) -> Nested:
     """The structure of `like`, holding `values` in the order that `leaves` gives."""
     remaining = iter(values)
@@ -37,6 +42,10 @@ def take(nested: Nested, rows: Any) -> Nested:
 
 def put(nested: Nested, rows: Any, values: Nested) -> None:
     apply(lambda leaf, value: leaf.__setitem__(rows, value), nested, values)
+
+
+def concatenate(batches: Sequence[Nested]) -> Nested:
+    return apply(lambda *leaves: np.concatenate(leaves), *batches)
 
 
 def zeros(rows: int, like: Nested) -> Nested:

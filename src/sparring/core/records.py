@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from gymnasium import Space
 
-from sparring.core import nested
+from sparring.core import nested, spaces
 from sparring.core.nested import Array, Nested
 
 
@@ -24,12 +24,18 @@ class Spec:
     seats: int = 1
     masked: bool = False
     frame_stack: int = 0  # if not 0, the observation's first axis holds this many frames, newest last
+    frame_space: Space[Any] | None = None  # what the game itself shows, where the stacking is ours
     time_limit: int | None = None  # the most steps in an episode, where that is known
     fps: float = 15.0  # steps a second when a person watches
 
     @property
     def streams(self) -> int:
         return self.copies * self.seats
+
+    @property
+    def in_brief(self) -> str:
+        seen, done = map(spaces.brief, (self.observation_space, self.action_space))
+        return f"the observations {seen} and the actions {done}"
 
 
 class Rows:
@@ -84,6 +90,10 @@ class Experience(Rows):
     @property
     def ended(self) -> Array:
         return self.terminated | self.truncated
+
+    def discount(self, gamma: float) -> Array:
+        """Of the next observation's value. A time limit is no end, so it leaves this as it is."""
+        return gamma**self.duration * ~self.terminated
 
 
 @dataclass(frozen=True)

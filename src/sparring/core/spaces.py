@@ -38,6 +38,17 @@ def ranges(part: Space[Any]) -> tuple[Array, Array] | None:
     return None
 
 
+def brief(space: Space[Any]) -> str:
+    """For people: a Box without its bounds, which can fill a page."""
+    return str(
+        nested.apply(lambda part: _Text(f"Box{part.shape}" if isinstance(part, Box) else part), parts(space))
+    )
+
+
+class _Text(str):
+    __repr__ = str.__str__
+
+
 def blank(space: Space[Any], rows: int) -> Nested:
     """A batch of placeholder values: the first of each category, and zeros elsewhere."""
     return nested.apply(
@@ -60,10 +71,13 @@ class Batcher:
 
     @staticmethod
     def _stack(part: Space[Any], *values: Any) -> Array:
+        for shape in set(map(np.shape, values)) - {part.shape}:
+            raise InputError(
+                f"An observation has the shape {shape}, but its space is {part}. "
+                f"Give it the shape {part.shape}, or correct observation_space."
+            )
         # Floats are checked once they have their own type, and any others before they lose theirs.
         batch = np.array(values, part.dtype if np.dtype(part.dtype).kind == "f" else None)
-        if batch.shape[1:] != part.shape:
-            raise InputError(f"An observation has the shape {batch.shape[1:]}, but its space is {part}.")
         if batch.dtype.kind == "f" and not np.isfinite(batch).all():
             raise NotFinite("An observation holds NaN or infinity.")
         given, batch = batch, batch.astype(part.dtype, copy=False)

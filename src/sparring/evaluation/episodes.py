@@ -20,7 +20,7 @@ from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings, Whole
 from sparring.experience.player import Player
 from sparring.games.catalogue import Maker, Purpose, is_atari, open_game
-from sparring.games.settings import GameSettings
+from sparring.games.settings import GameSettings, Preprocessing
 from sparring.maths.statistics import interval
 from sparring.networks.compute import torch_settings
 from sparring.networks.torso import OwnTorso
@@ -107,7 +107,7 @@ def seated(
     settings = _game_for(known.game if known else None, env).model_copy(update={"copies": copies})
     maker = None if isinstance(env, str) else env
     with closing(open_game(settings, maker, purpose)) as game, torch_settings(threads=1, seed=0):
-        player = known or RandomAgent(game.spec.observation_space, game.spec.action_space)
+        player = known or RandomAgent(game.spec)
         player.check_fits(game.spec, settings.name)
         yield player, game
 
@@ -125,4 +125,7 @@ def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings
     asked = GameSettings.of(env)
     if own and asked.name.rpartition(":")[2] == own.name.rpartition(":")[2]:
         return own.model_copy(update={"id": asked.id, "made_by": asked.made_by})
-    return asked.model_copy(update={"preprocessing": own.preprocessing}) if own and is_atari(asked) else asked
+    if own is None or own.preprocessing is None:
+        return asked
+    frames = Preprocessing(frame_stack=own.preprocessing.frame_stack)
+    return asked.model_copy(update={"preprocessing": own.preprocessing if is_atari(asked) else frames})

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor
 
 from sparring.core import nested, spaces
-from sparring.core.choices import Choices
+from sparring.core.codec import Codec
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Experience, Spec
 from sparring.core.state import State
 from sparring.experience.frames import Frames, frame_bytes
-from sparring.experience.priorities import Priorities
 from sparring.experience.tensors import to_tensors
 
 NONE = -1
@@ -23,6 +22,7 @@ class Sample:
     """The target of a row is reward + discount × the value of its next observation."""
 
     observation: Nested
+    mask: Tensor | None
     action: Nested
     reward: Tensor
     discount: Tensor
@@ -50,18 +50,20 @@ class Replay:
         seed: int,
         device: torch.device,
     ) -> None:
+        from sparring.experience.sum_tree import SumTree  # Numba takes half a second to import
+
         self._stack, self._gamma, self._alpha, self._device = spec.frame_stack, gamma, alpha, device
         self._frames = Frames(_blank_frame(spec), capacity, device)
         self._rows = nested.zeros(capacity, _blank_row(spec))
-        self._priorities = Priorities(capacity)
-        self._top_priority = 1.0
+        self._priorities = SumTree(capacity)
+        self._top_priority, self.largest_reward = 1.0, 0.0
         self._latest = np.full(spec.streams, NONE)  # each stream's last observation
         self._unfinished = np.full((spec.streams, n_step), NONE)  # rows that wait for rewards, newest last
         self._rng = np.random.default_rng(seed)
 
     @staticmethod
     def bytes_per_step(spec: Spec) -> int:
-        priority = np.dtype(float).itemsize
+        priority = 2 * np.dtype(float).itemsize
         return (
             frame_bytes(_blank_frame(spec))
             + sum(leaf.nbytes for leaf in nested.leaves(_blank_row(spec)))
@@ -82,9 +84,11 @@ class Replay:
             self._finish(self._unfinished[streams[starting]])  # an abandoned episode keeps what it has
             self._unfinished[streams[starting]] = NONE
             self._latest[streams[starting]] = self._store_whole(nested.take(experience.observation, starting))
+        self.largest_reward = float(np.abs(experience.reward).max(initial=self.largest_reward))
         here = self._latest[streams]
         slots = here % capacity
         nested.put(rows["action"], slots, experience.action)
+        nested.put(rows["mask"], slots, experience.mask)
         rows["reward"][slots], rows["discount"][slots] = 0, 1
         there = self._latest[streams] = self._store_next(experience, slots)
 
@@ -92,7 +96,7 @@ class Replay:
         row, place = np.nonzero(self._kept(window))
         slots = window[row, place] % capacity
         rows["reward"][slots] += rows["discount"][slots] * experience.reward[row]
-        rows["discount"][slots] *= (self._gamma**experience.duration * ~experience.terminated)[row]
+        rows["discount"][slots] *= experience.discount(self._gamma)[row]
         rows["next"][slots] = there[row]
 
         complete = experience.ended[:, None] | (np.arange(window.shape[1]) == 0)
@@ -114,7 +118,7 @@ class Replay:
         rows = self._rows
         following = rows["next"][slots] % self._frames.capacity
         priorities = self._priorities.values[slots]
-        columns = {name: nested.take(rows[name], slots) for name in ("action", "reward", "discount")}
+        columns = {name: nested.take(rows[name], slots) for name in ("mask", "action", "reward", "discount")}
         columns |= {
             "next_mask": nested.take(rows["mask"], following),
             "weight": (priorities.min() / priorities) ** beta,
@@ -138,6 +142,7 @@ class Replay:
             "rows": nested.take(self._rows, filled),
             "priorities": self._priorities.values[filled],
             "top_priority": self._top_priority,
+            "largest_reward": self.largest_reward,
             "latest": self._latest,
             "unfinished": self._unfinished,
             "rng": self._rng.bit_generator.state,
@@ -147,7 +152,7 @@ class Replay:
         self._frames.restore(state["frames"])
         nested.put(self._rows, slice(self._frames.count), state["rows"])
         self._priorities.set(np.arange(len(state["priorities"])), state["priorities"])
-        self._top_priority = state["top_priority"]
+        self._top_priority, self.largest_reward = state["top_priority"], state["largest_reward"]
         self._latest, self._unfinished = state["latest"], state["unfinished"]
         self._rng.bit_generator.state = state["rng"]
 
@@ -163,7 +168,7 @@ class Replay:
         return numbers
 
     def _store_whole(self, observations: Nested) -> Array:
-        frames = observations.swapaxes(0, 1) if self._stack else [observations]
+        frames = [self._frame(observations, place) for place in range(self._stack or 1)]
         numbers = np.column_stack([self._append(frame) for frame in frames])
         self._rows["frames"][numbers[:, -1] % self._frames.capacity] = numbers
         return numbers[:, -1]
@@ -171,13 +176,14 @@ class Replay:
     def _store_next(self, experience: Experience, previous: Array) -> Array:
         """Only the newest frame is new; the others are those of the `previous` slots."""
         older = self._rows["frames"][previous, 1:]
-        numbers = self._append(
-            experience.next_observation[:, -1] if self._stack else experience.next_observation
-        )
+        numbers = self._append(self._frame(experience.next_observation, -1))
         slots = numbers % self._frames.capacity
         self._rows["frames"][slots] = np.column_stack([older, numbers])
         nested.put(self._rows["mask"], slots, experience.next_mask)
         return numbers
+
+    def _frame(self, observations: Nested, place: int) -> Nested:
+        return nested.take(observations, np.s_[:, place]) if self._stack else observations
 
     def _observations(self, slots: Array) -> Nested:
         numbers = self._rows["frames"][slots]
@@ -186,13 +192,13 @@ class Replay:
 
 def _blank_frame(spec: Spec) -> Nested:
     observation = spaces.blank(spec.observation_space, 1)
-    return observation[:, 0] if spec.frame_stack else observation
+    return nested.take(observation, np.s_[:, 0]) if spec.frame_stack else observation
 
 
 def _blank_row(spec: Spec) -> dict[str, Nested]:
     return {
         "frames": np.zeros((1, spec.frame_stack or 1), np.int64),
-        "mask": np.zeros((1, Choices(spec.action_space).mask_width), bool) if spec.masked else None,
+        "mask": np.zeros((1, Codec(spec.action_space).mask_width), bool) if spec.masked else None,
         "action": spaces.blank(spec.action_space, 1),
         "reward": np.zeros(1, np.float32),
         "discount": np.zeros(1, np.float32),

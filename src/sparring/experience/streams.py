@@ -31,7 +31,7 @@ class Streams:
         arrivals = turn[self._is_open[turn.stream] & ~turn.first]
         if outcome.final is not None:
             endings = outcome.final[self._is_open[outcome.final.stream]]
-            arrivals = Turn(**nested.apply(lambda *both: np.concatenate(both), vars(arrivals), vars(endings)))
+            arrivals = Turn(**nested.concatenate([vars(arrivals), vars(endings)]))
         streams = arrivals.stream
         self._is_open[streams] = False
         return Experience(

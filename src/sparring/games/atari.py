@@ -15,6 +15,7 @@ from sparring.core.state import State
 from sparring.games.history import History, fingerprints, report_restarts
 from sparring.games.settings import GameSettings, Preprocessing
 
+VIEW = {"height": 84, "width": 84, "frame_stack": 4, "frame_skip": 4, "noop_max": 30}
 RULES = ("repeat_action_probability", "full_action_space", "max_num_frames_per_episode")
 SCREEN_HEIGHT, SCREEN_WIDTH, SCREEN_FPS = 210, 160, 60
 # Seeding reloads the ROM, which costs as much as 300 steps. In training a copy is therefore seeded
@@ -28,24 +29,24 @@ class AtariGame:
     def __init__(
         self, settings: GameSettings, threads: int, seed_every_episode: bool, pictures: bool
     ) -> None:
-        view = settings.preprocessing or Preprocessing()
+        view = VIEW | (settings.preprocessing or Preprocessing()).given()
         rules = _rules(settings)
         ALEInterface.setLoggerMode(LoggerMode.Error)
         shared = {
             **rules,
             "num_envs": settings.copies,
             "num_threads": min(threads, settings.copies),
-            "frameskip": view.frame_skip,
-            "noop_max": view.noop_max,
+            "frameskip": view["frame_skip"],
+            "noop_max": view["noop_max"],
             "reward_clipping": False,
             "autoreset_mode": AutoresetMode.SAME_STEP,
         }
         self._env = AtariVectorEnv(
             **shared,
-            img_height=view.height,
-            img_width=view.width,
-            stack_num=view.frame_stack,
-            maxpool=view.frame_skip > 1,
+            img_height=view["height"],
+            img_width=view["width"],
+            stack_num=view["frame_stack"],
+            maxpool=view["frame_skip"] > 1,
         )
         # The vector environment cannot draw, so a twin in full colour is given the same seeds and actions.
         colour: dict[str, Any] = {
@@ -62,9 +63,9 @@ class AtariGame:
             self._env.single_observation_space,
             self._env.single_action_space,
             settings.copies,
-            frame_stack=view.frame_stack,
-            time_limit=-(-rules["max_num_frames_per_episode"] // view.frame_skip),
-            fps=SCREEN_FPS / view.frame_skip,
+            frame_stack=view["frame_stack"],
+            time_limit=-(-rules["max_num_frames_per_episode"] // view["frame_skip"]),
+            fps=SCREEN_FPS / view["frame_skip"],
         )
 
     def start(self, seed: int) -> Turn:

@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, Literal
 
 import ale_py
@@ -18,6 +19,8 @@ from sparring.core.settings import Count, Settings
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
 from sparring.games.settings import GameSettings
+from sparring.games.stacks import Stacked
+from sparring.games.workers import Workers
 
 gymnasium.register_envs(ale_py)
 
@@ -40,7 +43,8 @@ def is_atari(settings: GameSettings) -> bool:
 
 
 def describe_game(settings: GameSettings, maker: Maker | None) -> Spec:
-    with closing(open_game(settings.model_copy(update={"copies": 1}), maker, "training")) as game:
+    alone = settings.model_copy(update={"copies": 1, "workers": 0})
+    with closing(open_game(alone, maker, "training")) as game:
         return game.spec
 
 
@@ -49,23 +53,33 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     filming = purpose == "video"
     if is_atari(settings):
         return AtariGame(settings, threads or os.cpu_count() or 1, purpose != "training", filming)
-    if settings.preprocessing:
+    view = settings.preprocessing.given() if settings.preprocessing else {}
+    frames = view.pop("frame_stack", 1)
+    for key in view:
         raise InputError(
-            f"env.preprocessing is for Atari games. Remove it, or wrap {settings.name} yourself."
+            f"env.preprocessing.{key} is for Atari games. Remove it, or wrap {settings.name} yourself."
         )
-    kwargs = dict(settings.kwargs)
+    game = _open_other(settings, maker, filming)
+    return Stacked(game, frames) if frames > 1 else game
+
+
+def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> Game:
+    kwargs, name = dict(settings.kwargs), settings.name
     if settings.id is not None:
-        registration = _registration(settings.id)
-        return GymGame(lambda: _make(registration, kwargs, filming), settings.name, settings.copies, filming)
-    if maker is None:
-        raise InputError(f"The game was made by {settings.name} in Python. Pass it again, as env=.")
-    if hasattr(maker, "recv"):
-        game: Game = maker(settings.copies, **kwargs)
-        return game
-    if filming and _can_draw(maker):
-        kwargs["render_mode"] = "rgb_array"
-    _check_arguments(maker, kwargs, settings.name)
-    return GymGame(lambda: maker(**kwargs), settings.name, settings.copies, filming)
+        make = partial(_make, _registration(settings.id), kwargs, filming)
+    elif maker is None:
+        raise InputError(f"The game was made by {name} in Python. Pass it again, as env=.")
+    elif hasattr(maker, "recv"):
+        return maker(settings.copies, **kwargs)
+    else:
+        if filming and _can_draw(maker):
+            kwargs["render_mode"] = "rgb_array"
+        _check_arguments(maker, kwargs, name)
+        make = partial(maker, **kwargs)
+    open_copies = partial(GymGame, make, name, pictures=filming)
+    if settings.workers and not filming:
+        return Workers(open_copies, settings.copies, settings.workers)
+    return open_copies(range(settings.copies))
 
 
 def _registration(game_id: str) -> EnvSpec:

@@ -1,4 +1,4 @@
-"""Copies of any Gymnasium game with discrete actions, stepped in turn."""
+"""Copies of any Gymnasium game, stepped in turn."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.wrappers import FrameStackObservation
 
-from sparring.core.choices import Choices, is_finite
+from sparring.core.codec import Codec
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.limits import CHOICES
 from sparring.core.nested import Array, Nested
@@ -30,16 +30,19 @@ class Sight(NamedTuple):
 class GymGame:
     """It resets each copy itself, with a fresh seed, so no autoreset mode is ever involved."""
 
-    def __init__(self, make: Callable[[], Env], name: str, copies: int, pictures: bool = False) -> None:
-        self._name, self._pictures = name, pictures
+    def __init__(self, make: Callable[[], Env], name: str, numbers: range, pictures: bool = False) -> None:
+        """`numbers` are those of these copies among all, which their seeds and streams go by."""
+        self._name, self._pictures, self._first, copies = name, pictures, numbers.start, len(numbers)
         self._last_picture: Array | None = None  # of an episode that has just ended
         self._envs = [_checked(make(), name) for _ in range(copies)]
         if len({id(env.unwrapped) for env in self._envs}) < copies:
             raise InputError(f"{name} returns the same game each time. It must make a new one on each call.")
         env = self._envs[0]
-        self._actions = Choices(env.action_space)
-        if self._actions.count > CHOICES:
-            raise InputError(f"{name} has {self._actions.count:,} joint actions; the limit is {CHOICES:,}.")
+        self._actions = Codec(env.action_space)
+        if (width := self._actions.mask_width + self._actions.reals) > CHOICES:
+            raise InputError(
+                f"The parts of {name}'s actions have {width:,} values; the limit is {CHOICES:,}."
+            )
         self._batch = Batcher(env.observation_space)
         self._mask_method = env.has_wrapper_attr("action_masks")
         stacked = isinstance(env, FrameStackObservation) and isinstance(env.observation_space, Box)
@@ -54,12 +57,12 @@ class GymGame:
         )
 
     def start(self, seed: int) -> Turn:
-        self._history = History(seed, self.spec.copies)
+        self._history = History(seed, self.spec.copies, self._first)
         self._earned = [0.0] * self.spec.copies
         return self._show([self._reset(copy) for copy in range(self.spec.copies)])
 
     def send(self, action: Nested) -> None:
-        self._history.record(self._actions.index(action))
+        self._history.record(self._actions.flat(action))
 
     def recv(self) -> tuple[Turn, Outcome]:
         steps = [self._step(copy, taken[-1]) for copy, taken in enumerate(self._history.actions)]
@@ -80,7 +83,7 @@ class GymGame:
         return {"history": self._history.state(), "seen": fingerprints(self._shown), "earned": self._earned}
 
     def restore(self, state: State) -> Turn:
-        self._history = History.from_state(state["history"])
+        self._history = History.from_state(state["history"], self._first)
         self._earned = [0.0] * self.spec.copies
         sights, restarts = [], 0
         for copy, taken in enumerate(self._history.actions):
@@ -111,7 +114,7 @@ class GymGame:
         """Play a copy's history again; None if it goes astray."""
         sight = self._reset(copy)
         for action in self._history.actions[copy]:
-            if sight.mask is not None and not self._actions.legal(sight.mask[None])[0, action]:
+            if sight.mask is not None and not self._actions.allows(sight.mask, action):
                 return None
             sight, _, terminated, truncated = self._step(copy, action)
             if terminated or truncated:
@@ -129,8 +132,8 @@ class GymGame:
         self._earned[copy] = 0.0
         return Sight(observation, self._mask(copy, info), first=True)
 
-    def _step(self, copy: int, index: int) -> tuple[Sight, float, bool, bool]:
-        result = self._envs[copy].step(self._actions.single(index))
+    def _step(self, copy: int, action: list[float]) -> tuple[Sight, float, bool, bool]:
+        result = self._envs[copy].step(self._actions.single(action))
         if len(result) != 5:
             raise InputError(
                 f"{self._name}.step must return observation, reward, terminated, truncated, info."
@@ -167,7 +170,9 @@ class GymGame:
     def _turn(self, copies: Array, sights: Sequence[Sight]) -> Turn:
         observations, masks, firsts = zip(*sights, strict=True)
         mask = np.array(masks) if self.spec.masked else None
-        return Turn(copies, np.array(firsts), self._about_the_game(self._batch, observations), mask)
+        return Turn(
+            self._first + copies, np.array(firsts), self._about_the_game(self._batch, observations), mask
+        )
 
     def _about_the_game(self, check: Callable[[Any], Any], given: Any) -> Any:
         try:
@@ -179,8 +184,4 @@ class GymGame:
 def _checked(env: object, name: str) -> Env:
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"{name} made a {type(env).__name__}, but it must make one gymnasium.Env.")
-    if not is_finite(env.action_space):
-        raise InputError(
-            f"{name} has the actions {env.action_space}, but only discrete actions are supported."
-        )
     return env

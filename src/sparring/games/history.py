@@ -1,6 +1,7 @@
 """Most games cannot be saved, but they can be played again: from a seed, with the same actions."""
 
 import logging
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -15,15 +16,15 @@ log = logging.getLogger(__name__)
 
 
 class History:
-    """For each copy of a game: its last seed, and the actions since, as indices."""
+    """For each copy of a game: its last seed, and the actions since, as numbers."""
 
-    def __init__(self, seed: int, copies: int) -> None:
-        self.base_seed = seed
+    def __init__(self, seed: int, copies: int, first_copy: int = 0) -> None:
+        self.base_seed, self._first_copy = seed, first_copy
         self.reseeds = [0] * copies
-        self.actions: list[list[int]] = [[] for _ in range(copies)]
+        self.actions: list[list[Any]] = [[] for _ in range(copies)]
 
     def seed(self, copy: int) -> int:
-        return derive(self.base_seed, copy, self.reseeds[copy])
+        return derive(self.base_seed, self._first_copy + copy, self.reseeds[copy])
 
     def reseed(self, copy: int) -> int:
         self.reseeds[copy] += 1
@@ -35,12 +36,12 @@ class History:
             taken.append(action)
 
     def state(self) -> State:
-        actions = [np.array(taken, np.int64) for taken in self.actions]
+        actions = [np.array(taken) for taken in self.actions]
         return {"seed": self.base_seed, "reseeds": self.reseeds, "actions": actions}
 
     @classmethod
-    def from_state(cls, state: State) -> "History":
-        history = cls(state["seed"], len(state["reseeds"]))
+    def from_state(cls, state: State, first_copy: int = 0) -> "History":
+        history = cls(state["seed"], len(state["reseeds"]), first_copy)
         history.reseeds = list(state["reseeds"])
         history.actions = [taken.tolist() for taken in state["actions"]]
         return history

@@ -13,19 +13,23 @@ Side = Annotated[Count, Field(le=limits.PICTURE_SIDE)]
 
 
 class Preprocessing(Settings):
-    """How an Atari screen becomes an observation."""
+    """Any game's frames can be stacked. The other keys say how an Atari screen becomes one."""
 
-    height: Side = 84
-    width: Side = 84
-    frame_stack: Annotated[Count, Field(le=limits.FRAME_STACK)] = 4
-    frame_skip: Annotated[Count, Field(le=60)] = 4
-    noop_max: Annotated[Whole, Field(le=1000)] = 30
+    frame_stack: Annotated[Count, Field(le=limits.FRAME_STACK)] | None = None
+    height: Side | None = None
+    width: Side | None = None
+    frame_skip: Annotated[Count, Field(le=60)] | None = None
+    noop_max: Annotated[Whole, Field(le=1000)] | None = None
+
+    def given(self) -> dict[str, int]:
+        return self.model_dump(exclude_none=True)
 
 
 class GameSettings(Settings):
     id: str | None = None
     made_by: str | None = None  # in place of an id: a label for the callable that Python code passed
     copies: Annotated[Count, Field(le=limits.COPIES)] = 1
+    workers: Annotated[Whole, Field(le=limits.WORKERS)] = 0
     kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     preprocessing: Preprocessing | None = None
 
@@ -36,6 +40,12 @@ class GameSettings(Settings):
     @property
     def name(self) -> str:
         return self.id or self.made_by or "the game"
+
+    @property
+    def title(self) -> str:
+        """With its kwargs, since other ones make another game."""
+        arguments = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))
+        return f"{self.name}({arguments})" if arguments else self.name
 
     @classmethod
     def of(cls, env: object) -> Self:

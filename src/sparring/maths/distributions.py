@@ -6,7 +6,11 @@ from torch import Tensor
 def project(values: Tensor, chances: Tensor, atoms: Tensor) -> Tensor:
     """Share each value's chance between the two atoms around it, in proportion to their nearness.
 
-    values and chances are [batch, n], atoms is [k]; returns [batch, k].
+    chances is […, n], values can be broadcast to that, and atoms is [k]; returns […, k].
     """
-    distance = (values.clamp(atoms[0], atoms[-1])[:, :, None] - atoms).abs() / (atoms[1] - atoms[0])
-    return (chances[:, :, None] * (1 - distance).clamp(min=0)).sum(1)
+    gaps = len(atoms) - 1
+    place = ((values - atoms[0]) * (gaps / (atoms[-1] - atoms[0]))).clamp(0, gaps).expand_as(chances)
+    below = place.long().clamp(0, gaps - 1)
+    upper_share = chances * (place - below)
+    projected = chances.new_zeros(*chances.shape[:-1], len(atoms))
+    return projected.scatter_add_(-1, below, chances - upper_share).scatter_add_(-1, below + 1, upper_share)

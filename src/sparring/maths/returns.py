@@ -1,9 +1,12 @@
-"""Targets for action values."""
+"""Targets for values."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from sparring.core.nested import Array
 
 
 def n_step_return(rewards: Sequence[float], discounts: Sequence[float], bootstrap: float) -> float:
@@ -13,6 +16,21 @@ def n_step_return(rewards: Sequence[float], discounts: Sequence[float], bootstra
     return bootstrap
 
 
+def lambda_returns(
+    reward: Array, discount: Array, next_value: Array, successor: Array, trace: float
+) -> Array:
+    """G = r + d·((1 − λ)·V(s′) + λ·G′). Less V(s), it is the generalised advantage (Schulman et al. 2016).
+
+    All are [rows]. A row's successor is the later row that carries on its episode. Where that is -1,
+    the trace is cut and G = r + d·V(s′). The discount d is 0 only once the game is over.
+    """
+    returns, rows = (reward + discount * next_value).tolist(), np.flatnonzero(successor >= 0)[::-1]
+    columns = (rows, successor[rows], trace * discount[rows], next_value[rows])
+    for row, later, weight, value in zip(*(column.tolist() for column in columns), strict=True):
+        returns[row] += weight * (returns[later] - value)
+    return np.array(returns)
+
+
 def best_action(q: Tensor, legal: Tensor | None) -> Tensor:
-    """The legal action with the highest value. q and legal are [batch, actions]; returns [batch]."""
-    return (q if legal is None else q.masked_fill(~legal, -torch.inf)).argmax(1)
+    """The legal action with the highest value. q and legal are […, actions]; returns […]."""
+    return (q if legal is None else q.masked_fill(~legal, -torch.inf)).argmax(-1)

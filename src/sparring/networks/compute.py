@@ -61,8 +61,9 @@ def choose_threads(device: str, work: int) -> int:
     return min(cores(), 8) if work >= LARGE else max(1, min(cores() // 2, 4))
 
 
-def free_memory(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+def free_memory(device: torch.device | None = None) -> int:
+    on_gpu = device is not None and device.type == "cuda"
+    return torch.cuda.mem_get_info(device)[0] if on_gpu else psutil.virtual_memory().available
 
 
 @contextmanager

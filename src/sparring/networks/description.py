@@ -130,10 +130,12 @@ class Network(Settings):
             raise ValueError("should have exactly one of links, module and table")
         return self
 
-    def shapes(self, shape: Shape) -> list[Shape]:
-        """The input of each link, then the output of the last."""
+    def shapes(self, shape: Shape, joining: int = 0) -> list[Shape]:
+        """The input of each link, then the last one's output. `joining` numbers join the first vector."""
         shapes = [shape]
         for place, link in enumerate(self.links):
+            if len(shapes[-1]) == 1:
+                shapes[-1], joining = (shapes[-1][0] + joining,), 0
             try:
                 shapes.append(link.output_shape(shapes[-1]))
             except ValueError as need:
@@ -141,7 +143,20 @@ class Network(Settings):
                     f"The network '{self.name}' does not fit this game: link {place} ({link.type}) "
                     f"gets the shape {shapes[-1]}, but needs {need}."
                 ) from None
-        return shapes
+        return [*shapes[:-1], (math.prod(shapes[-1]) + joining,)] if joining else shapes
+
+    def with_layer_norms(self) -> Self:
+        """Every dense link is normalised before its activation."""
+        links: list[Link] = []
+        for link in self.links:
+            if isinstance(link, Dense) and link.activation != "linear":
+                links += [
+                    link.model_copy(update={"activation": "linear"}),
+                    LayerNorm(type="layer_norm", activation=link.activation),
+                ]
+            else:
+                links.append(link)
+        return self.model_copy(update={"links": tuple(links)})
 
 
 def _read_link(link: Any, within: str) -> Link:

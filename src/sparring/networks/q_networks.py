@@ -1,5 +1,6 @@
 """Networks that give a value for each action: a torso with a head, or a table."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,46 +10,57 @@ import torch
 from gymnasium import Space
 from torch import Tensor, nn
 
-from sparring.core.choices import Choices, is_finite
-from sparring.core.errors import InputError
+from sparring.core import nested
+from sparring.core.choices import Choices
 from sparring.core.nested import Nested
 from sparring.networks.description import Network
+from sparring.networks.heads import in_float32, quiet_head
+from sparring.networks.moments import RewardUnit
+from sparring.networks.noisy import NoisyLinear
 from sparring.networks.torso import Torso, check_weights
 
 
 class QNetwork(nn.Module):
-    """Gives [batch, actions] of values or, with `atoms`, [batch, actions, atoms] of their logits."""
+    """Gives [heads, batch, actions] of values in its `unit` or, with `atoms`, a last axis of their logits."""
 
     atoms: Tensor | None
 
-    def __init__(self, torso: Torso, actions: int, dueling: bool, atoms: Tensor | None) -> None:
+    def __init__(
+        self,
+        torso: Torso,
+        actions: int,
+        *,
+        heads: int = 1,
+        dueling: bool = False,
+        atoms: Tensor | None = None,
+        dense: type[nn.Linear] = nn.Linear,
+    ) -> None:
         super().__init__()
-        self.torso, self._dueling = torso, dueling
+        self.torso, self.heads, self._dueling = torso, heads, dueling
+        self.unit = RewardUnit()
         self.register_buffer("atoms", atoms, persistent=False)
-        self._shape = (actions + dueling,) if atoms is None else (actions + dueling, len(atoms))
-        self.head = nn.Linear(torso.features, int(np.prod(self._shape)))
-        with torch.no_grad():  # start with nearly equal values, not with random favourites
-            self.head.weight.mul_(0.1)
-            self.head.bias.zero_()
+        self._shape = (heads, actions + dueling, *(() if atoms is None else atoms.shape))
+        self.head = quiet_head(torso.features, math.prod(self._shape), 0.1, dense)
+        self._noisy = [module for module in self.modules() if isinstance(module, NoisyLinear)]
 
     def forward(self, observation: Nested) -> Tensor:
-        features = self.torso(observation)
-        with torch.autocast(features.device.type, enabled=False):  # bfloat16 cannot tell close values apart
-            output: Tensor = self.head(features).view(-1, *self._shape)
+        output = in_float32(self.head, self.torso(observation)).view(-1, *self._shape).transpose(0, 1)
         if not self._dueling:
             return output
-        value, advantages = output[:, :1], output[:, 1:]
-        return value + advantages - advantages.mean(1, keepdim=True)
-
-    @contextmanager
-    def learning(self) -> Iterator[None]:
-        """Dropout and batch statistics apply here alone: not in acting, and not in targets."""
-        self.torso.set_learning(True)
-        yield
-        self.torso.set_learning(False)
+        value, advantages = output[:, :, :1], output[:, :, 1:]
+        return value + advantages - advantages.mean(2, keepdim=True)
 
     def values(self, output: Tensor) -> Tensor:
         return output if self.atoms is None else (output.softmax(-1) * self.atoms).sum(-1)
+
+    @contextmanager
+    def shaken(self) -> Iterator[None]:
+        """Noisy layers are noisy here alone."""
+        for layer in self._noisy:
+            layer.shaken = True
+        yield
+        for layer in self._noisy:
+            layer.shaken = False
 
 
 class QTable(nn.Module):
@@ -56,11 +68,15 @@ class QTable(nn.Module):
 
     def __init__(self, network: Network, space: Space[Any], actions: int) -> None:
         super().__init__()
-        if not is_finite(space):
-            raise InputError(
-                f"A table needs observations that can be counted, such as Discrete, but they are {space}. "
-                "Use the algorithm 'dqn'."
-            )
         self.states = Choices(space)
         check_weights(self.states.count * actions, network)
         self.register_buffer("q", torch.zeros(self.states.count, actions, dtype=torch.float64))
+
+    def ranks(self, observation: Nested) -> Tensor:
+        """[batch, actions] in float32, ordered as the values are however close they lie. For exporting."""
+        codec, sizes = self.states.codec, self.states.sizes
+        leaves = zip(nested.leaves_like(codec.parts, observation), codec.spans, strict=True)
+        digits = torch.cat([leaf.reshape(-1, span.stop - span.start).long() for leaf, span in leaves], 1)
+        strides = torch.tensor([math.prod(sizes[part + 1 :]) for part in range(len(sizes))])
+        ranks = torch.from_numpy(np.argsort(-self.q.numpy(), kind="stable").argsort().astype(np.float32))
+        return -ranks[((digits - torch.tensor(codec.starts)) * strides).sum(1)]

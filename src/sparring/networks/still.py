@@ -4,7 +4,7 @@ In many games little moves. A layer's output is then kept as a table: a row for 
 background, and a row for each place of each picture that can see something else.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,21 +36,25 @@ class Table(NamedTuple):
         return _take(self.rows, self.numbers()[1]).view(*self.moving.shape, -1).permute(0, 3, 1, 2)
 
 
-def convolve(pictures: Tensor, inputs: Inputs, layers: Sequence[nn.Sequential]) -> Tensor | None:
-    """What `inputs` and then the layers make of pictures of bytes, or None if this would save nothing.
+def convolve(
+    pictures: Tensor, inputs: Inputs, links: Sequence[Sequence[Callable[[Tensor], Tensor]]]
+) -> Tensor | None:
+    """What `inputs` and then the links make of pictures of bytes, or None if this would save nothing.
 
-    Each layer is a convolution without padding, and its activation.
+    Each link is a convolution without padding, then perhaps an activation.
     """
-    if len(pictures) < LEAST_BATCH or not pictures.is_cpu:
+    if not links or pictures.dtype != torch.uint8 or len(pictures) < LEAST_BATCH or not pictures.is_cpu:
         return None
     table = None
-    for convolution, activation in layers:
+    for convolution, *activations in links:
         assert isinstance(convolution, nn.Conv2d)
         table = _first(pictures, inputs, convolution) if table is None else _later(table, convolution)
         if table is None:
             return None
-        table = Table(activation(table.rows), table.moving)
-    return table and table.pictures()
+        for activation in activations:
+            table = Table(activation(table.rows), table.moving)
+    assert table is not None
+    return table.pictures()
 
 
 def _first(pictures: Tensor, inputs: Inputs, convolution: nn.Conv2d) -> Table | None:
@@ -95,7 +99,6 @@ def _reached(flags: Array, convolution: nn.Conv2d) -> Array:
     """The outputs whose window holds a flag. One axis at a time, which is much faster than `any`."""
     for kernel, stride in zip(convolution.kernel_size, convolution.stride, strict=True):
         last = flags.shape[1] - kernel + 1
-        flags = np.logical_or.reduce([flags[:, at : last + at : stride] for at in range(kernel)]).swapaxes(
-            1, 2
-        )
+        covered = [flags[:, at : last + at : stride] for at in range(kernel)]
+        flags = np.logical_or.reduce(covered).swapaxes(1, 2)  # so the next pass takes the other axis
     return np.ascontiguousarray(flags)

@@ -11,6 +11,7 @@ algo:
   double: false
   dueling: false
   normalize: false
+  average_over: 0
   loss: squared
   lr: {start: 2.5e-4, end: 5e-5, steps: 2.5e6}
   adam_epsilon: 1e-8

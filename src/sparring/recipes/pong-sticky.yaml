@@ -5,38 +5,44 @@ env:
   preprocessing: {height: 105, width: 40, frame_stack: 3}  # aiming takes fine rows, but only coarse columns
 network:
   name: pong-sticky
-  crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36
+  crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36, which the kernels tile exactly
   links:
-    - {type: conv2d, filters: 16, kernel: [8, 6], stride: [4, 3], activation: relu}
-    - {type: conv2d, filters: 32, kernel: 3, stride: 2, activation: relu}
+    - {type: conv2d, filters: 32, kernel: [8, 6], stride: [4, 3], activation: relu}
+    - {type: conv2d, filters: 64, kernel: 3, stride: 2, activation: relu}
     - {type: flatten}
     - {type: dense, units: 256}
     - {type: layer_norm, activation: relu}
 algo:
   name: dqn
-  actions: [1, 4, 5]  # stay, up and down, all with the button held, which hits the ball harder
   gamma: 0.99
   n_step: 8
-  lr: {start: 8e-4, end: 1.5e-4, steps: 2.5e5}
+  lr: {start: 5e-4, end: 5e-5, steps: 3e5}
   batch_size: 64
-  train_every: 16
+  train_every: 8
   learning_starts: 2000
-  replay_size: 60_000
-  target_period: 800
+  replay_size: 150_000
+  target_period: 1000
   double: false
   atoms: {low: -2, high: 2, count: 21}
-  priority_alpha: 0.6
-  priority_beta: 0
-  average_over: 4000
-  exploration: both
-  epsilon: {start: 1, end: 0.005, steps: 20_000}
-  temperature: 0.002
+  priority_alpha: 0.5
+  priority_beta: {start: 0.2, end: 1, steps: 1e5}
+  average_over: 8000
+  epsilon: {start: 1, end: 0.01, steps: 20_000}
 steps: 5e5
 log_every: 1e4
-eval: {every: 2.5e5, race_to: 21}
+eval: {every: 1e5, race_to: 21}
 
 by_network:
   nature:
     env: {copies: 32, preprocessing: {height: 80, width: 80, frame_stack: 4}}
-    algo: {lr: {start: 5e-4, end: 1e-4, steps: 1e6}, train_every: 32, target_period: 1600, adam_epsilon: 3e-5}
+    algo:
+      actions: [1, 4, 5]  # stay, up and down, all with the button held, which hits the ball harder
+      lr: {start: 4e-4, end: 1e-4, steps: 8e5}
+      train_every: 32
+      replay_size: 2e5
+      target_period: 3200
+      priority_beta: {steps: 4e5}
+      exploration: both
+      epsilon: {end: 0.005, steps: 50_000}
+      temperature: 0.002
     steps: 2e6

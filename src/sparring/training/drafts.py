@@ -15,9 +15,10 @@ log = logging.getLogger(__name__)
 
 RECIPES = documents.Shelf("recipe", Path(__file__).parents[1] / "recipes")
 Draft: TypeAlias = dict[str, Any]
+Given: TypeAlias = str | Path | Mapping[str, Any] | None  # a recipe: built in, a file, or written in place
 
 
-def read_recipe(recipe: str | Path | Mapping[str, Any] | None) -> Draft:
+def read_recipe(recipe: Given) -> Draft:
     if recipe is None or isinstance(recipe, Mapping):
         return _long_form(dict(recipe or {}))
     path = RECIPES.find(recipe)
@@ -30,8 +31,11 @@ def read_recipe(recipe: str | Path | Mapping[str, Any] | None) -> Draft:
 
 
 def apply_flags(draft: Draft, flags: Draft, overrides: Mapping[str, Any]) -> Draft:
-    """Later wins: the recipe, its variant for the network, the flags, then the overrides."""
-    draft, flags = dict(draft), _long_form(flags)
+    """Later wins: the recipe, its variant for the network, the flags, then the overrides.
+
+    A flag of None was not given.
+    """
+    draft, flags = dict(draft), _long_form({key: value for key, value in flags.items() if value is not None})
     variants = draft.pop("by_network", {})
     network = overrides.get("network", flags.get("network", draft.get("network")))
     if not isinstance(variants, dict) or not all(isinstance(variant, dict) for variant in variants.values()):
@@ -76,10 +80,11 @@ def _change(draft: Draft, changes: Draft) -> Draft:
         draft["env"] = {key: value for key, value in env.items() if key not in gone}
     algo, name = draft.get("algo", {}), changes.get("algo", {}).get("name")
     if isinstance(name, str) and algo.get("name", name) != name:
-        known = {"name", *find_algorithm(name).Config.model_fields}
+        old, new = find_algorithm(str(algo["name"])), find_algorithm(name)
+        known = {"name", *new.Config.model_fields} - ({*old.marks, *new.marks} if old is not new else set())
         draft["algo"] = {key: value for key, value in algo.items() if key in known}
         if dropped := [key for key in algo if key not in known]:
-            log.warning(f"{name} has no use for the recipe's {', '.join(dropped)}.")
+            log.warning(f"For {name}, these settings of the recipe are dropped: {', '.join(dropped)}.")
     return _merge(draft, changes)
 
 

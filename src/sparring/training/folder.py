@@ -1,5 +1,6 @@
 """The run folder: where it is, who may write to it, and the recipe that opens it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -9,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from sparring.core import documents, files
 from sparring.core.errors import InputError, check_format
-from sparring.training.recipe import FORMAT, Recipe
+from sparring.training.recipe import FORMAT, Recipe, differences
 
 RECIPE, AGENT, CHECKPOINT = "recipe.yaml", "agent", "checkpoint"
 SCORES, SUMMARY, LOCK = "scores.png", "summary.json", ".lock"
@@ -26,6 +27,27 @@ def check_unused(folder: Path) -> None:
         not folder.is_dir() or any(path.name not in leftovers for path in folder.iterdir())
     ):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
+
+
+def check_ours(folder: Path, mark: str) -> None:
+    """A folder of many runs is either new, or one that holds the `mark` of having been begun by us."""
+    if not (folder / mark).exists():
+        check_unused(folder)
+
+
+def prepare(folder: Path, recipe: Recipe) -> None:
+    """Leave a run that `resume` can finish. One that is there already must be this very run."""
+    if (folder / RECIPE).exists():
+        if changed := differences(read_recipe(folder).plan(), recipe.plan()):
+            raise InputError(f"{folder} holds another run: {'; '.join(changed[:3])}. Choose another --out.")
+        return
+    check_unused(folder)
+    files.make_folder(folder)
+    write_recipe(folder, recipe)
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).strip("-.") or "run"
 
 
 def new_folder(name: str) -> Path:

@@ -13,7 +13,7 @@ import torch
 
 from sparring.agents import saving
 from sparring.core.clock import Clock
-from sparring.core.errors import InputError, Interrupted, NotFinite
+from sparring.core.errors import InputError, Interrupted, NotFinite, WorkerDied
 from sparring.core.protocols import Source
 from sparring.core.seeds import derive
 from sparring.core.state import State
@@ -70,6 +70,8 @@ class Loop:
         self._saving = Chore(self.recipe.checkpoint_seconds, share=0.03)
         self._plotting = Chore(PLOT_SECONDS, share=0.01)
         self._reporting = Chore(0.2, share=1)
+        self._callbacks: Sequence[Callback] = ()
+        self._stop, self._began, self._deadline = Flag(), time.monotonic(), np.inf
 
     def run(self, callbacks: Sequence[Callback], stop: Flag) -> None:
         """Train until the recipe says to stop. The last row then holds the final agent's score."""
@@ -77,9 +79,8 @@ class Loop:
         self._began = time.monotonic() - self.progress.seconds
         # A run that has already had its minutes is being resumed in order to do its steps.
         minutes, steps = self.recipe.minutes, self.recipe.steps
-        self._deadline = (
-            60 * minutes if minutes and not (steps and self.progress.seconds >= 60 * minutes) else np.inf
-        )
+        if minutes and not (steps and self.progress.seconds >= 60 * minutes):
+            self._deadline = 60 * minutes
         self._tell("start")
         if not self._checkpoints.exists():
             self._save()
@@ -87,8 +88,8 @@ class Loop:
         try:
             while not self._between_ticks():
                 self._tick()
-        except NotFinite as error:
-            raise NotFinite(
+        except (InputError, WorkerDied) as error:
+            raise type(error)(
                 f"Stopped at step {self.clock.total:,}. {error} The last good checkpoint is kept."
             ) from None
         except Interrupted:

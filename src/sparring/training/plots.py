@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -53,18 +54,27 @@ def plot(*runs: str | PathLike[str], out: str | Path = "scores.png") -> Path:
 
 
 def draw(runs: list[Curves], out: str | Path) -> Path:
+    """One panel for each game."""
+    path, games = files.destination(out, (".png", ".pdf", ".svg")), dict[str, list[Curves]]()
+    for curves in runs:
+        games.setdefault(curves.recipe.env.title, []).append(curves)
+    columns = math.ceil(math.sqrt(len(games)))
+    rows = math.ceil(len(games) / columns)
+    figure = Figure(figsize=(7 * columns, 4 * rows), dpi=110)
+    figure.subplots_adjust(0.1 / columns, 0.12 / rows, 1 - 0.03 / columns, 1 - 0.08 / rows, 0.15, 0.3)
+    for place, (game, its_runs) in enumerate(games.items(), 1):
+        _draw_game(figure.add_subplot(rows, columns, place, xlabel="steps", ylabel="score"), game, its_runs)
+    with files.replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())
+    return path
+
+
+def _draw_game(axes: Axes, game: str, runs: list[Curves]) -> None:
     groups: dict[str, list[Curves]] = {}
     for curves in runs:
         key = json.dumps(curves.recipe.learning_part() | {"seed": None}, sort_keys=True)
         groups.setdefault(key, []).append(curves)
-    path = files.destination(out, (".png", ".pdf", ".svg"))
-
-    figure = Figure(figsize=(7, 4), dpi=110)
-    figure.subplots_adjust(left=0.1, right=0.97, bottom=0.12, top=0.92)
-    axes = figure.add_subplot(xlabel="steps", ylabel="score")
-    axes.set_title(
-        ", ".join(dict.fromkeys(group[0].recipe.env.name for group in groups.values())), parse_math=False
-    )
+    axes.set_title(game, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
@@ -73,9 +83,6 @@ def draw(runs: list[Curves], out: str | Path) -> Path:
     labels = [*map(_label, groups.values()), "in training", "in evaluation"]
     for text in axes.legend([*lines, *key_lines], labels, frameon=False, fontsize="small").get_texts():
         text.set_parse_math(False)
-    with files.replacing(path) as partial:
-        figure.savefig(partial, format=path.suffix[1:].lower())
-    return path
 
 
 def mean_and_band(curves: list[Array]) -> tuple[Array, Array, Array, Array]:

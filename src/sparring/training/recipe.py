@@ -13,6 +13,7 @@ from sparring.networks.description import Network
 
 FORMAT = 1  # of a recipe, and so of the run folder that holds it
 # These say when to stop, what to report and on what hardware. A run's recipe.yaml may be edited in them.
+MACHINE = {"device", "precision", "threads"}
 ADJUSTABLE = {
     "format",
     "steps",
@@ -21,9 +22,8 @@ ADJUSTABLE = {
     "eval",
     "log_every",
     "checkpoint_seconds",
-    "device",
-    "precision",
-    "threads",
+    "tune",
+    *MACHINE,
 }
 
 
@@ -57,6 +57,7 @@ class Outline(Settings):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], lower_case] = "auto"
     precision: Annotated[Literal["auto", "float32", "bfloat16"], lower_case] = "auto"
     threads: Annotated[Whole, Field(le=limits.THREADS)] = 0  # 0 chooses
+    tune: dict[str, JsonValue] | None = None  # for `sparring tune` alone
 
 
 class Recipe(Outline):
@@ -73,13 +74,18 @@ class Recipe(Outline):
     def learning_part(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=ADJUSTABLE)
 
+    def plan(self) -> dict[str, Any]:
+        """What makes two runs the same experiment."""
+        return {**self.learning_part(), "steps": self.steps}
+
 
 def differences(before: Any, now: Any, key: str = "") -> list[str]:
     """Where `now` departs from `before`. A key that a later release has added is no departure."""
     if isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
         before, now = dict(enumerate(before)), dict(enumerate(now))
     if isinstance(before, dict) and isinstance(now, dict):
+        names = before | now if key.startswith(".env.kwargs") else before  # users' own
         return [
-            found for name in before for found in differences(before[name], now.get(name), f"{key}.{name}")
+            found for name in names for found in differences(before.get(name), now.get(name), f"{key}.{name}")
         ]
     return [] if before == now else [f"{key[1:]} was {before!r:.60} and is {now!r:.60}"]

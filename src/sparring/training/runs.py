@@ -1,6 +1,5 @@
 """Starting and resuming runs: what `sparring.train` and `sparring.resume` do."""
 
-import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from os import PathLike
@@ -9,6 +8,7 @@ from threading import Event as Flag
 from typing import Any
 
 from sparring.algorithms.algorithm import Algorithm
+from sparring.algorithms.catalogue import enrol
 from sparring.core import files
 from sparring.core.errors import InputError
 from sparring.core.imports import name_of
@@ -16,16 +16,17 @@ from sparring.games.catalogue import Maker
 from sparring.games.settings import GameSettings
 from sparring.networks.torso import OwnTorso
 from sparring.training import drafts, folder
-from sparring.training.assembly import Assembly, OwnCode, resolve
+from sparring.training.assembly import Assembly
 from sparring.training.events import Callback, progress_display
 from sparring.training.loop import Loop
 from sparring.training.recipe import Recipe
+from sparring.training.resolving import OwnCode, resolve
 from sparring.training.signals import stop_requests
 from sparring.training.summary import Run, write_summary
 
 
 def train(
-    recipe: str | Path | Mapping[str, Any] | None = None,
+    recipe: drafts.Given = None,
     *,
     env: str | Maker | None = None,
     algo: str | type[Algorithm] | None = None,
@@ -53,20 +54,19 @@ def train(
         raise InputError("Give either network or torso, not both.")
     flags = {
         "env": None if env is None else GameSettings.of(env).model_dump(exclude_unset=True),
-        "algo": f"{algo.__module__}:{algo.__qualname__}" if isinstance(algo, type) else algo,
+        "algo": enrol(algo) if isinstance(algo, type) else algo,
         "network": network if torso is None else _label(torso),
         "init": None if init is None else str(Path(init)),
         **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
     }
-    given = {key: value for key, value in flags.items() if value is not None}
     own = OwnCode(env if callable(env) else None, torso)
-    resolved = resolve(drafts.apply_flags(drafts.read_recipe(recipe), given, overrides or {}), own)
+    resolved = resolve(drafts.apply_flags(drafts.read_recipe(recipe), flags, overrides or {}), own)
 
     with ExitStack() as cleanup:
         assembly = Assembly(resolved, own, cleanup)
         assembly.take_initial_weights()
         stop = cleanup.enter_context(stop_requests())
-        path = folder.new_folder(_default_name(recipe, resolved)) if out is None else Path(out)
+        path = folder.new_folder(default_name(recipe, resolved)) if out is None else Path(out)
         files.make_folder(path)
         cleanup.enter_context(folder.locked(path))
         folder.check_unused(path)  # another process may have taken it meanwhile
@@ -136,10 +136,10 @@ def _own_game(env: str | Maker | None, recipe: Recipe) -> Maker | None:
     return env
 
 
-def _default_name(recipe: object, resolved: Recipe) -> str:
+def default_name(recipe: object, resolved: Recipe) -> str:
     name = (
         Path(recipe).stem
         if isinstance(recipe, str | Path)
         else f"{resolved.env.name}-{resolved.algo['name']}"
     )
-    return re.sub(r"[^\w.-]+", "-", f"{name}-seed{resolved.seed}").strip("-")
+    return folder.safe_name(f"{name}-seed{resolved.seed}")

@@ -1,21 +1,31 @@
-"""How the methods that learn action values explore."""
+"""What the methods that learn action values share: the games that they fit, and how they explore."""
 
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from numpy.random import Generator
 
-from sparring.agents.q_agent import QAgent
+from sparring.agents.q_agent import ActionSteps, QAgent
+from sparring.core import limits
+from sparring.core.choices import Choices
 from sparring.core.nested import Array, Nested
 from sparring.core.protocols import Policy
-from sparring.core.records import Turn
+from sparring.core.records import Spec, Turn
 from sparring.core.settings import Settings, Share, lower_case
 from sparring.maths.choosing import action_chances, sample
 from sparring.maths.schedules import Schedule, ShareSchedule
+from sparring.networks.q_networks import QNetwork
+
+UNCHOSEN = -1
 
 
 @dataclass(frozen=True)
 class Explorer(Policy):
+    """Noisy layers are shaken at each step. Of several heads, one plays each whole episode."""
+
     agent: QAgent
     epsilon: float = 0.0
     temperature: float = 0.0
@@ -23,9 +33,16 @@ class Explorer(Policy):
     def chances(self, q: Array) -> Array:
         return action_chances(q, self.epsilon, self.temperature)
 
+    def blank_memory(self) -> Array | None:
+        return np.array([UNCHOSEN]) if self.agent.blueprint.heads > 1 else None
+
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        q = self.agent.q_values(turn.observation, turn.mask)
-        return self.agent.action_of(sample(self.chances(q), rng)), None, None
+        head, network = memory, self.agent.module
+        if head is not None:
+            head = np.where(head == UNCHOSEN, rng.integers(self.agent.blueprint.heads, size=len(head)), head)
+        with network.shaken() if isinstance(network, QNetwork) else nullcontext():
+            q = self.agent.q_values(turn.observation, turn.mask, head)
+        return self.agent.action_of(sample(self.chances(q), rng)), None, head
 
 
 class ValueConfig(Settings):
@@ -36,6 +53,7 @@ class ValueConfig(Settings):
     epsilon: ShareSchedule
     temperature: Schedule
     eval_epsilon: Share = 0.0  # the saved agent's own chance of a random action
+    action_steps: ActionSteps | None = None
 
     @staticmethod
     def schedules(steps: int, last_epsilon: float) -> dict[str, Any]:
@@ -50,3 +68,18 @@ class ValueConfig(Settings):
         schedules = {"epsilon": self.epsilon, "temperature": self.temperature}
         unused = {"epsilon-greedy": "temperature", "softmax": "epsilon"}.get(self.exploration)
         return {name: schedule.at(steps) for name, schedule in schedules.items() if name != unused}
+
+
+class _Cut(Settings):
+    action_steps: ActionSteps | None
+
+
+def uncountable_actions(spec: Spec, settings: Mapping[str, Any]) -> str | None:
+    """The misfit of a method that keeps a value for each action."""
+    steps = _Cut.read({"action_steps": settings.get("action_steps")}, "algo").action_steps
+    choices = Choices(spec.action_space, steps)
+    if not choices.codec.bounded.all():
+        return "discrete actions"
+    if choices.codec.reals and not steps:
+        return "discrete actions, or algo.action_steps to cut each number into that many"
+    return f"at most {limits.CHOICES:,} joint actions" if choices.count > limits.CHOICES else None

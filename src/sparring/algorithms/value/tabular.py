@@ -1,18 +1,20 @@
 """Q-learning (Watkins 1989) and n-step SARSA (Sutton and Barto 2018, section 7.2) on a table."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from sparring.agents.agent import PlayOptions
-from sparring.agents.q_agent import Blueprint, QAgent
-from sparring.algorithms.algorithm import Algorithm, Metrics, Setup
-from sparring.algorithms.value.exploration import Explorer, ValueConfig
+from sparring.agents.q_agent import QAgent
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
+from sparring.algorithms.descent import falling
+from sparring.algorithms.value.exploration import Explorer, ValueConfig, uncountable_actions
 from sparring.core import limits
+from sparring.core.choices import Choices, is_finite
 from sparring.core.clock import Clock
-from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.records import Experience, Spec
 from sparring.core.settings import Count
@@ -40,26 +42,33 @@ class Move(NamedTuple):
 class Tabular(Algorithm):
     """A table learns from each transition as it comes, so `learn` has only to report."""
 
+    tabular = True
+    ranges: ClassVar = {"algo.lr": {"low": 0.02, "high": 1, "log": True}, "algo.gamma": [0.9, 0.99, 1]}
     agent: QAgent
 
     @classmethod
-    def defaults(cls, spec: Spec, steps: int) -> dict[str, Any]:
-        lr = {"start": 0.5, "end": 0.05, "steps": steps}
+    def misfit(cls, spec: Spec, settings: Mapping[str, Any]) -> str | None:
+        if not is_finite(spec.observation_space):
+            return "observations that can be counted, such as Discrete"
+        if Choices(spec.observation_space).count > limits.PARAMETERS:
+            return f"at most {limits.PARAMETERS:,} different observations"
+        return uncountable_actions(spec, settings)
+
+    @classmethod
+    def budget(cls, spec: Spec) -> int:
+        return 300_000
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> Defaults:
         return {
+            "env": {"copies": min(32, 1 + steps // 5000)},
             "network": "table",
             "device": "cpu",
-            "algo": {"lr": lr, **ValueConfig.schedules(steps // 2, 0.05)},
+            "algo": {"lr": falling(0.5, steps, 0.02), **ValueConfig.schedules(steps // 2, 0.1)},
         }
 
     def __init__(self, config: TableConfig, setup: Setup) -> None:
-        if not setup.network.table:
-            raise InputError(
-                f"This algorithm needs the network 'table'. For '{setup.network.name}', use 'dqn'."
-            )
-        self.config = config
-        self.agent = QAgent(
-            setup.spec.observation_space, setup.spec.action_space, Blueprint(network=setup.network)
-        )
+        self.config, self.agent = config, setup.q_agent(config)
         self.agent.options = PlayOptions(epsilon=config.eval_epsilon)
         assert isinstance(self.agent.module, QTable)
         self.states, self.q = self.agent.module.states, self.agent.module.q.numpy()
@@ -75,7 +84,7 @@ class Tabular(Algorithm):
             self.states.index(experience.next_observation),
         )
         actions = self.agent.column_of(experience.action)
-        discounts = self.config.gamma**experience.duration * ~experience.terminated
+        discounts = experience.discount(self.config.gamma)
         legal = None if experience.next_mask is None else self.agent.legal(experience.next_mask)
         for row, stream in enumerate(experience.stream):
             if experience.first[row]:

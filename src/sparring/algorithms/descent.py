@@ -1,0 +1,74 @@
+"""What the methods that follow a gradient share: their settings, and running an update."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from statistics import fmean
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from sparring.algorithms.algorithm import Metrics, Setup
+from sparring.core import limits
+from sparring.core.errors import NotFinite
+from sparring.core.records import Experience
+from sparring.core.settings import Count, Positive, Settings, Share
+from sparring.maths.schedules import Schedule
+from sparring.networks.graphs import Graphed
+
+Measures = dict[str, Tensor]
+BatchSize = Annotated[Count, Field(le=limits.BATCH_SIZE)]
+LR_RANGE = {"algo.lr": {"low": 1e-4, "high": 3e-3, "log": True}, "algo.gamma": [0.9, 0.98, 0.99, 0.995]}
+
+
+class DescentConfig(Settings):
+    """docs/algorithms/ explains each setting. Every period is in steps."""
+
+    gamma: Share = 0.99
+    lr: Schedule
+    batch_size: BatchSize = 64
+    adam_epsilon: Positive = 1e-5
+    max_grad_norm: Positive | None = 10.0
+    normalize: bool = True
+    clip_rewards: bool = False
+
+    def as_learned(self, experience: Experience) -> Experience:
+        return (
+            replace(experience, reward=np.clip(experience.reward, -1, 1)) if self.clip_rewards else experience
+        )
+
+
+class Update:
+    """Runs a gradient step, as a CUDA graph where it can. Of what the step measures, scalars are metrics."""
+
+    def __init__(self, step: Callable[..., Measures], setup: Setup) -> None:
+        def call(batch: dict[str, Any]) -> Measures:
+            return step(**batch)
+
+        graphed = setup.compute.device.type == "cuda" and not setup.network.module  # own code may not bear it
+        self._step: Callable[[dict[str, Any]], Measures] = Graphed(call) if graphed else call
+        self._seen: dict[str, list[float]] = {}
+
+    def __call__(self, **batch: Any) -> Measures:
+        measures = self._step(batch)
+        scalars = {name: value.detach() for name, value in measures.items() if not value.ndim}
+        for name, value in zip(scalars, torch.stack(list(scalars.values())).tolist(), strict=True):
+            if not math.isfinite(value):
+                raise NotFinite(
+                    "The loss or its gradient is NaN or infinite. Try a lower algo.lr, or smaller rewards."
+                )
+            self._seen.setdefault(name, []).append(value)
+        return measures
+
+    def metrics(self) -> Metrics:
+        """The means since they were last asked for."""
+        seen, self._seen = self._seen, {}
+        return {name: fmean(values) for name, values in seen.items()}
+
+
+def falling(lr: float, steps: int, to: float = 0.1) -> dict[str, float]:
+    """A schedule that ends at the share `to` of its start."""
+    return {"start": lr, "end": float(f"{lr * to:.3g}"), "steps": steps}

@@ -1,0 +1,1 @@
+"""Methods that learn an actor, with the help of a critic."""

@@ -1,0 +1,120 @@
+"""What DDPG, TD3 and SAC share: critics that learn from a replay, against slowly following targets."""
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, MultiDiscrete
+from pydantic import Field
+from torch import Tensor
+
+from sparring.agents.policy_agent import Critics, PolicyAgent
+from sparring.algorithms.algorithm import Defaults, Setup
+from sparring.algorithms.descent import BatchSize, Measures, Update, falling
+from sparring.algorithms.rehearsal import Rehearsal, ReplayConfig
+from sparring.algorithms.spaces import has_large_pictures
+from sparring.core.clock import Clock
+from sparring.core.nested import Nested
+from sparring.core.records import Experience, Spec
+from sparring.core.settings import Count, Share
+from sparring.core.state import State
+from sparring.experience.replay import Sample
+from sparring.networks.critics import ActionCritics
+from sparring.networks.optimiser import Optimiser
+from sparring.networks.torso import Learning
+from sparring.networks.weights import Follower, restore_weights, weights_of
+
+NextValue = Callable[[Nested, Tensor | None], Tensor]  # from next observations and masks to [batch]
+
+
+class CriticConfig(ReplayConfig):
+    batch_size: BatchSize = 128
+    train_every: Count = 2
+    critics: Critics = 2
+    tau: Annotated[Share, Field(gt=0)] = 0.02
+
+
+def critic_defaults(spec: Spec, steps: int) -> Defaults:
+    algo = {**ReplayConfig.sizes(spec, steps), "lr": falling(1e-3, steps, 0.2)}
+    if has_large_pictures(spec):
+        algo |= {"lr": falling(3e-4, steps, 0.3), "batch_size": 64, "train_every": 8}
+    return {"env": {"copies": 4}, "algo": algo}
+
+
+class CriticTraining:
+    """`target` trails the agent's critics and, with `target_actor`, its actor too."""
+
+    def __init__(
+        self,
+        config: CriticConfig,
+        setup: Setup,
+        agent: PolicyAgent,
+        next_value: NextValue,
+        target_actor: bool,
+    ) -> None:
+        assert isinstance(agent.critic, ActionCritics)
+        self._config, self._agent, self._next_value = config, agent, next_value
+        self.critics, codec = agent.critic, agent.codec
+        followed = agent.module if target_actor else self.critics
+        self.target = copy.deepcopy(followed)
+        self._follower = Follower(self.target, followed)
+        stored = Box(-1, 1, (codec.reals,), np.float32) if codec.reals else MultiDiscrete(codec.sizes)
+        self.rehearsal = Rehearsal(config, setup, stored)
+        self._optimiser = Optimiser(self.critics.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self._precision, self._learning = setup.compute.learning_precision, Learning(self.critics)
+        self.update = Update(self._descend, setup)
+
+    @property
+    def is_untrained(self) -> bool:
+        """Until the first update, play is at random. An agent from --init has a trained last layer."""
+        return not (self.rehearsal.updates or self._agent.actor.head.bias.any())
+
+    def observe(self, experience: Experience) -> None:
+        digits, reals = self._agent.codec.split(experience.action)
+        action = reals if self._agent.codec.reals else digits
+        self.rehearsal.replay.add(replace(self._config.as_learned(experience), action=action))
+
+    def updates(self, clock: Clock) -> Iterator[Sample]:
+        """Make each update that is due, and hand its batch on to the actor."""
+        for slots in self.rehearsal.due(clock):
+            self.rehearsal.calibrate(
+                self._agent.module, self.critics.unit if self._config.scale_rewards else None
+            )
+            # At first the targets take the whole of the weights, which may be another agent's.
+            self._follower.follow(1 if self.rehearsal.updates == 1 else self._config.tau)
+            self._optimiser.set_rate(self._config.lr.at(clock.steps))
+            sample = self.rehearsal.replay.gather(slots)
+            self.update(**vars(sample))
+            yield sample
+
+    def targets(self, sample: Sample) -> Tensor:
+        following = self._next_value(sample.next_observation, sample.next_mask)
+        return sample.reward / self.critics.unit.size + sample.discount * following
+
+    def _descend(self, **columns: Any) -> Measures:
+        sample = Sample(**columns)
+        with torch.no_grad(), self._precision():
+            targets = self.targets(sample)
+        with self._learning(), self._precision():
+            q = self.critics(
+                sample.observation, {"reals" if self._agent.codec.reals else "digits": sample.action}
+            )
+        loss = (q - targets).square().mean()
+        norm = self._optimiser.step(loss)
+        q = q.detach() * self.critics.unit.size
+        return {"loss": loss, "grad_norm": norm, "q_max": q.max(), "q_spread": q.std(correction=0)}
+
+    def state(self) -> State:
+        return {
+            "target": weights_of(self.target),
+            "optimiser": self._optimiser.state(),
+            **self.rehearsal.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        restore_weights(self.target, state["target"])
+        self._optimiser.restore(state["optimiser"])
+        self.rehearsal.restore(state)

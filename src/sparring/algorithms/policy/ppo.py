@@ -1,0 +1,157 @@
+"""Proximal policy optimisation with the clipped objective (Schulman et al. 2017)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from torch import Tensor
+
+from sparring.agents.agent import PlayOptions
+from sparring.agents.policy_agent import PolicyAgent
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
+from sparring.algorithms.descent import LR_RANGE, Measures, Update, falling
+from sparring.algorithms.rollouts import RolloutConfig, absorb, new_rollout
+from sparring.algorithms.spaces import has_large_pictures
+from sparring.core.clock import Clock
+from sparring.core.nested import Nested
+from sparring.core.protocols import Policy
+from sparring.core.records import Experience, Spec, Turn
+from sparring.core.settings import Positive, Real, Share
+from sparring.core.state import State
+from sparring.experience.tensors import to_arrays
+from sparring.maths.policies import Draw, clipped_surrogate
+from sparring.networks.critics import StateCritic
+from sparring.networks.optimiser import Optimiser
+from sparring.networks.torso import Learning
+
+Weight = Annotated[Real, Field(ge=0)]
+
+
+class PPOConfig(RolloutConfig):
+    trace_decay: Share = 0.95
+    clip: Positive = 0.2
+    entropy_weight: Weight = 0.01
+    value_weight: Weight = 0.5
+    max_grad_norm: Positive | None = 1.0
+    shared_torso: bool = False
+    eval_temperature: Weight = 0.0
+
+
+@dataclass(frozen=True)
+class Sampler(Policy):
+    """It notes each draw as it was before any clipping to the bounds, and how likely that was."""
+
+    agent: PolicyAgent
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        distribution = self.agent.distribution(turn)
+        draw = self.agent.draw(distribution, rng)
+        return (
+            self.agent.action_of(draw),
+            to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw)}),
+            None,
+        )
+
+
+class PPO(Algorithm):
+    """Policy gradients on the newest play, in steps that stay near the policy that played."""
+
+    Config = PPOConfig
+    ranges = LR_RANGE | {
+        "algo.trace_decay": [0.8, 0.9, 0.95, 0.98],
+        "algo.entropy_weight": {"low": 1e-4, "high": 0.05, "log": True},
+    }
+    agent: PolicyAgent
+
+    @classmethod
+    def budget(cls, spec: Spec) -> int:
+        return 400_000
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> Defaults:
+        if has_large_pictures(spec):
+            algo = {"lr": falling(3e-4, steps), "shared_torso": True}
+        else:
+            algo = {"lr": falling(1e-3, steps, 0.02), "gamma": 0.995}
+        sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=256)
+        return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes}
+
+    def __init__(self, config: PPOConfig, setup: Setup) -> None:
+        self.config, self._setup = config, setup
+        self.agent = setup.policy_agent(config, critic="state")
+        self.agent.options = PlayOptions(temperature=config.eval_temperature)
+        assert isinstance(self.agent.critic, StateCritic)
+        self.actor, self.critic = self.agent.actor, self.agent.critic
+        self.rollout = new_rollout(config, setup)
+        self.optimiser = Optimiser(self.agent.module.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self._precision, self._learning = setup.compute.learning_precision, Learning(self.agent.module)
+        self._update = Update(self._descend, setup)
+
+    def behaviour(self, clock: Clock) -> Sampler:
+        return Sampler(self.agent)
+
+    def observe(self, experience: Experience, clock: Clock) -> None:
+        self.rollout.add(self.config.as_learned(experience))
+
+    def learn(self, clock: Clock) -> Metrics:
+        config = self.config
+        if self.rollout.size < config.rollout:
+            return {}
+        whole = self.rollout.take()
+        absorb(self.agent.module, whole, self._setup)
+        values, returns = self.rollout.returns(whole, self._value, config.gamma, config.trace_decay)
+        self.critic.returns.absorb(self.agent.tensors(returns))
+        advantage = returns - values
+        columns = {
+            "observation": whole.observation,
+            "mask": whole.mask,
+            "returns": returns,
+            "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8),
+            **whole.extras,
+        }
+        self.optimiser.set_rate(config.lr.at(clock.steps))
+        for batch in self.rollout.batches(columns, config.epochs):
+            self._update(**batch)
+        return self._update.metrics()
+
+    def _value(self, observation: Nested, mask: Tensor | None) -> Tensor:
+        with self._precision():
+            return self.critic.in_rewards(self.critic(observation, lambda: self.actor.torso(observation)))
+
+    def _descend(
+        self,
+        observation: Nested,
+        mask: Tensor | None,
+        draw: Draw,
+        log_prob: Tensor,
+        advantage: Tensor,
+        returns: Tensor,
+    ) -> Measures:
+        config = self.config
+        with self._learning(), self._precision():
+            features = self.actor.torso(observation)
+            value = self.critic(observation, lambda: features)
+        distribution = self.actor.distribution(features, mask)
+        log_ratio, entropy = distribution.log_prob(draw) - log_prob, distribution.entropy().mean()
+        value_loss = (value - self.critic.standardised(returns)).square().mean()
+        gain = clipped_surrogate(log_ratio, advantage, config.clip).mean() + config.entropy_weight * entropy
+        loss = config.value_weight * value_loss - gain
+        norm = self.optimiser.step(loss)
+        with torch.no_grad():
+            divergence = (log_ratio.expm1() - log_ratio).mean()
+        return {
+            "loss": loss,
+            "grad_norm": norm,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "kl": divergence,
+        }
+
+    def state(self) -> State:
+        return {"optimiser": self.optimiser.state(), "rollout": self.rollout.state()}
+
+    def restore(self, state: State) -> None:
+        self.optimiser.restore(state["optimiser"])
+        self.rollout.restore(state["rollout"])

@@ -1,0 +1,109 @@
+"""What the methods that learn from a replay share: its settings, and when to draw on it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+from gymnasium import Space
+from pydantic import Field
+from torch import nn
+
+from sparring.algorithms.algorithm import Setup
+from sparring.algorithms.descent import DescentConfig
+from sparring.core import limits
+from sparring.core.clock import Clock
+from sparring.core.errors import InputError
+from sparring.core.nested import Array
+from sparring.core.records import Spec
+from sparring.core.seeds import derive
+from sparring.core.settings import Count, Whole
+from sparring.core.state import State
+from sparring.experience.replay import Replay
+from sparring.networks.compute import free_memory
+from sparring.networks.moments import RewardUnit
+from sparring.networks.torso import torsos
+
+DEFAULT_BYTES = 2_000_000_000
+CALIBRATION_ROWS, CALIBRATION_PERIOD = 512, 500
+
+
+class ReplayConfig(DescentConfig):
+    n_step: Annotated[Count, Field(le=limits.N_STEP)] = 3
+    replay_size: Count
+    learning_starts: Whole
+    train_every: Count = 4
+    scale_rewards: bool = True
+
+    @staticmethod
+    def sizes(spec: Spec, steps: int) -> dict[str, int]:
+        """Defaults that suit the budget and the size of an observation."""
+        fits = DEFAULT_BYTES // Replay.bytes_per_step(spec)
+        return {
+            "replay_size": min(max(steps, 100_000), 1_000_000, fits),
+            "learning_starts": min(steps // 10, 1000),
+        }
+
+
+class Rehearsal:
+    """`actions` is the space in which the algorithm stores actions, and so masks."""
+
+    def __init__(self, config: ReplayConfig, setup: Setup, actions: Space[Any], alpha: float = 0.0) -> None:
+        spec, device = replace(setup.spec, action_space=actions), setup.compute.device
+        _check_size(config, spec, free_memory(device))
+        self.config, self.updates = config, 0
+        self.replay = Replay(
+            spec,
+            config.replay_size,
+            gamma=config.gamma,
+            n_step=config.n_step,
+            alpha=alpha,
+            seed=derive(setup.seed, "replay"),
+            device=device,
+        )
+
+    def due(self, clock: Clock) -> Iterator[Array]:
+        """The slots of a batch, for each update that is owed."""
+        config = self.config
+        while config.learning_starts + self.updates * config.train_every <= clock.steps:
+            if (slots := self.replay.draw(config.batch_size)) is None:
+                return
+            self.updates += 1
+            yield slots
+
+    def once_in(self, period: int) -> bool:
+        """Whether this update is the one of its `period` steps."""
+        return self.updates * self.config.train_every % period < self.config.train_every
+
+    def calibrate(self, network: nn.Module, unit: RewardUnit | None) -> None:
+        """Fit the network to the sizes of observations and rewards: at first, and then now and again."""
+        if self.updates > 1 and not self.once_in(CALIBRATION_PERIOD):
+            return
+        bodies = [torso for torso in torsos(network) if torso.is_absorbing]
+        if (bodies or unit) and (slots := self.replay.draw(CALIBRATION_ROWS)) is not None:
+            sample = self.replay.gather(slots)
+            for torso in bodies:
+                torso.absorb(sample.observation)
+            if unit:
+                unit.fit(sample.reward, sample.discount, self.replay.largest_reward)
+
+    def state(self) -> State:
+        return {"updates": self.updates, "replay": self.replay.state()}
+
+    def restore(self, state: State) -> None:
+        self.updates = state["updates"]
+        self.replay.restore(state["replay"])
+
+
+def _check_size(config: ReplayConfig, spec: Spec, free: int) -> None:
+    least, each = Replay.least_capacity(spec, config.n_step), Replay.bytes_per_step(spec)
+    fits = int(0.9 * free) // each
+    if config.replay_size > fits:
+        raise InputError(
+            f"A replay of {config.replay_size:,} steps needs {config.replay_size * each / 1e9:,.1f} GB, "
+            f"which is more memory than is free. Free some, or give a new run at most "
+            f"algo.replay_size={fits}."
+        )
+    if config.replay_size < least:
+        raise InputError(
+            f"algo.replay_size is {config.replay_size}, but these copies and n_step need {least} or more."
+        )

@@ -1,0 +1,22 @@
+"""What suits a game's spaces."""
+
+from sparring.core import nested, spaces
+from sparring.core.records import Spec
+from sparring.networks.inputs import is_pixels, largest_picture, picture_shape
+
+NATURE_LEAST_SIDE, GRID_LEAST_SIDE = 36, 5
+
+
+def usual_network(spec: Spec) -> str:
+    """Convolutions are for frames of three axes, or of two if they hold bytes. Others may be any table."""
+    if (place := largest_picture(spec.observation_space)) is None:
+        return "mlp"
+    picture = nested.leaves(spaces.parts(spec.observation_space))[place]
+    axes, side = len(picture.shape) - bool(spec.frame_stack), min((picture_shape(picture) or ())[1:])
+    if side < GRID_LEAST_SIDE or axes < (2 if is_pixels(picture) else 3):
+        return "mlp"
+    return "nature" if side >= NATURE_LEAST_SIDE else "grid"
+
+
+def has_large_pictures(spec: Spec) -> bool:
+    return usual_network(spec) == "nature"

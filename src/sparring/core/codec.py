@@ -1,0 +1,127 @@
+"""The values of a space as rows of numbers, however it is nested and wherever it starts."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete
+
+from sparring.core import nested, spaces
+from sparring.core.errors import InputError
+from sparring.core.nested import Array, Nested
+
+WIDEST = 1e15  # games write the largest number of a type where they mean no bound at all
+
+
+class Codec:
+    """Each category becomes a *digit* from 0, and each element of a Box a *real* from −1 to 1.
+
+    A real without two bounds keeps its own scale. A *flat* row has every element as the game has it.
+    """
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.space, self.parts = space, spaces.parts(space)
+        self._leaves = nested.leaves(self.parts)
+        widths = [math.prod(part.shape) for part in self._leaves]
+        self.spans = [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
+        self.is_real = np.repeat([isinstance(part, Box) for part in self._leaves], widths)
+
+        ranges = [found for part in self._leaves if (found := spaces.ranges(part))]
+        self.starts, self.sizes = (_joined([pair[side] for pair in ranges], np.int64) for side in (0, 1))
+        self.mask_width = int(self.sizes.sum())
+        self.mask_starts = self.sizes.cumsum() - self.sizes
+
+        boxes = [part for part in self._leaves if isinstance(part, Box)]
+        self.low, self.high = (
+            _joined([getattr(box, end) for box in boxes], float) for end in ("low", "high")
+        )
+        self.bounded = (self.low > -WIDEST) & (self.high < WIDEST)
+        low, high = np.where(self.bounded, self.low, -1), np.where(self.bounded, self.high, 1)
+        self.centre, self.radius = np.clip((low + high) / 2, self.low, self.high), (high - low) / 2
+        self.reals = len(self.low)
+
+    def flat(self, values: Nested) -> Array:
+        ordered = nested.leaves_like(self.parts, values)
+        columns = [leaf.reshape(len(leaf), math.prod(leaf.shape[1:])) for leaf in ordered]
+        return np.concatenate(columns, axis=1, dtype=float)
+
+    def split(self, values: Nested) -> tuple[Array, Array]:
+        """The digits and the reals of a batch."""
+        flat = self.flat(values)
+        reals = (flat[:, self.is_real] - self.centre) / np.where(self.radius, self.radius, 1)
+        return flat[:, ~self.is_real].astype(np.int64) - self.starts, reals
+
+    def join(self, digits: Array | None = None, reals: Array | None = None) -> Nested:
+        """A batch as the game takes it. Reals are clipped to their bounds, and integers rounded."""
+        flat = np.empty((len(nested.leaves((digits, reals))[0]), len(self.is_real)))
+        if digits is not None:
+            flat[:, ~self.is_real] = digits + self.starts
+        if reals is not None:
+            flat[:, self.is_real] = np.clip(self.centre + self.radius * reals, self.low, self.high)
+        leaves = [
+            (flat[:, span] if part.dtype.kind == "f" else flat[:, span].round())
+            .astype(part.dtype)
+            .reshape(len(flat), *part.shape)
+            for part, span in zip(self._leaves, self.spans, strict=True)
+        ]
+        return nested.with_leaves(self.parts, leaves)
+
+    def single(self, flat: Sequence[float]) -> Any:
+        """One flat row as `env.step` takes it: a Discrete part is a plain int, and arrays are its own."""
+        leaves = [
+            int(flat[span][0])
+            if isinstance(part, Discrete)
+            else np.array(flat[span], part.dtype).reshape(part.shape)
+            for part, span in zip(self._leaves, self.spans, strict=True)
+        ]
+        return leaves[0] if self.parts is self.space else nested.with_leaves(self.parts, leaves)
+
+    def random(self, rows: int, mask: Array | None, rng: np.random.Generator) -> Nested:
+        """Every legal value is equally likely. A real without bounds is a standard normal one."""
+        liking = rng.random((rows, self.mask_width)) + (0 if mask is None else mask)
+        parts = np.split(liking, self.mask_starts, axis=1)[1:]
+        digits = np.column_stack([part.argmax(1) for part in parts]) if parts else None
+        shape = (rows, self.reals)
+        return self.join(
+            digits, np.where(self.bounded, rng.uniform(-1, 1, shape), rng.standard_normal(shape))
+        )
+
+    def allows(self, mask: Array, flat: Sequence[float]) -> bool:
+        digits = np.array(flat)[~self.is_real].astype(np.int64) - self.starts
+        return bool(mask[self.mask_starts + digits].all())
+
+    def flat_mask(self, mask: Any) -> Array:
+        """One mask as a game gives it, nested like the action or already flat, as one row."""
+        try:
+            flat = _flatten_mask(self.parts, mask)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The action mask is not nested like the actions, {self.space}: {error!r}."
+            ) from None
+        if len(flat) != self.mask_width:
+            raise InputError(
+                f"The action mask has {len(flat)} flags, but {self.space} needs {self.mask_width}."
+            )
+        return flat
+
+    def check_playable(self, mask: Array) -> None:
+        if not np.logical_or.reduceat(mask, self.mask_starts, axis=1).all():
+            raise InputError("The action mask leaves no legal action. Allow one, or end the episode.")
+
+
+def _joined(arrays: list[Array], dtype: type) -> Array:
+    return np.concatenate([np.zeros(0, dtype), *arrays], axis=None, dtype=dtype)
+
+
+def _flatten_mask(parts: Nested, mask: Any) -> Array:
+    """A Box has no flags: its place may be left out of a dict, or hold None."""
+    if mask is None:
+        return np.zeros(0, bool)
+    if isinstance(mask, dict):
+        return np.concatenate([_flatten_mask(parts[key], mask.get(key)) for key in parts])
+    if isinstance(mask, tuple | list) and not all(map(np.isscalar, mask)):
+        inner = parts if isinstance(parts, tuple) else [parts] * len(mask)
+        return np.concatenate([_flatten_mask(*pair) for pair in zip(inner, mask, strict=True)])
+    return np.array(mask, bool).ravel()

@@ -1,0 +1,1 @@
+"""Many runs at once: searching for settings, and comparing recipes."""

@@ -1,0 +1,69 @@
+"""Finishing many prepared runs, in turn or side by side."""
+
+import subprocess
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+from sparring.core import files
+from sparring.core.errors import InputError, Interrupted, NotFinite, WorkerDied
+from sparring.core.imports import same_imports
+from sparring.training.folder import SUMMARY
+from sparring.training.runs import resume
+from sparring.training.signals import stop_requests
+
+LOG, DIVERGED = "log.txt", "diverged.txt"
+
+
+def is_over(run: Path) -> bool:
+    return (run / SUMMARY).exists() or (run / DIVERGED).exists()
+
+
+def finish(run: Path, progress: bool = True) -> Path:
+    """Meeting a NaN is one of the ways in which a run can do badly, and no reason to stop the others."""
+    try:
+        resume(run, progress=progress)
+    except NotFinite as error:
+        files.write(run / DIVERGED, f"{error}\n")
+    except InputError as error:
+        raise InputError(f"{run}: {error}") from None
+    return run
+
+
+def finish_all(runs: list[Path], jobs: int, progress: bool) -> Generator[Path]:
+    """Each run as it ends. Closing this stops the others, which then write a checkpoint."""
+    if jobs == 1:
+        yield from (finish(run, progress) for run in runs)
+        return
+    waiting, running = runs[::-1], dict[Path, subprocess.Popen[bytes]]()
+    with stop_requests() as stop:
+        try:
+            while waiting or running:
+                while waiting and len(running) < jobs:
+                    run = waiting.pop()
+                    with (run / LOG).open("wb") as log:
+                        command = [sys.executable, "-P", "-m", __name__, str(run)]
+                        running[run] = subprocess.Popen(command, stdout=log, stderr=log, env=same_imports())
+                if stop.wait(0.1):
+                    raise Interrupted
+                for run in [run for run, process in running.items() if process.poll() is not None]:
+                    _check(run, running.pop(run).returncode)
+                    yield run
+        finally:
+            for process in running.values():
+                process.terminate()
+            for process in running.values():
+                process.wait()
+
+
+def _check(run: Path, status: int) -> None:
+    if status:
+        last_words = (run / LOG).read_text(errors="replace").strip().rpartition("\n")[2]
+        kind, _, message = last_words.partition(": ")
+        if kind.endswith(InputError.__name__):
+            raise InputError(message)
+        raise WorkerDied(f"{run} ended with the exit status {status}; see its {LOG}. {last_words}")
+
+
+if __name__ == "__main__":
+    finish(Path(sys.argv[1]))

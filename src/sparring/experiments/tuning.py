@@ -1,0 +1,69 @@
+"""Searching for a recipe's best settings."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from sparring.core import documents, files, limits
+from sparring.core.errors import InputError, Interrupted
+from sparring.core.imports import import_extra
+from sparring.core.settings import Count, Settings
+from sparring.experiments.ranges import Search
+from sparring.training import drafts, folder
+from sparring.training.recipe import MACHINE
+from sparring.training.runs import default_name
+
+
+class Request(Settings):
+    trials: Annotated[Count, Field(le=limits.RUNS)]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    recipe: Path  # with the best settings
+    trials: int
+    pruned: int
+    score: float  # the best of many, so it flatters
+    settings: dict[str, Any]
+
+
+def tune(
+    recipe: drafts.Given = None,
+    *,
+    trials: int,
+    env: str | None = None,
+    algo: str | None = None,
+    steps: float | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Tuning:
+    """Try `trials` settings in all, from the ranges under the recipe's `tune`. Calling it again resumes."""
+    trials = Request.read({"trials": trials}).trials
+    import_extra("optuna", "tune")
+    from sparring.experiments.study import DATABASE, Study
+
+    flags = {"env": env, "algo": algo, "steps": steps, "seed": seed}
+    search = Search(drafts.apply_flags(drafts.read_recipe(recipe), flags, overrides or {}))
+    path = Path("runs") / f"{default_name(recipe, search.base)}-tune" if out is None else Path(out)
+    folder.check_ours(path, DATABASE)
+    files.make_folder(path)
+    with folder.locked(path), closing(Study(path, search)) as study:
+        study.take_up()
+        try:
+            while study.tried() < trials:
+                study.try_next(progress)
+        except Interrupted:
+            raise Interrupted("The same command goes on from here.") from None
+        if not (completed := study.completed()):
+            raise InputError(f"Every trial in {path} was stopped, each for the reason given.")
+        best = max(completed, key=lambda trial: trial.values[0])
+        settings, written = best.user_attrs["settings"], path / "best.yaml"
+        document = search.recipe(settings).document()
+        files.write(written, documents.dump({key: document[key] for key in document if key not in MACHINE}))
+        return Tuning(written, study.tried(), study.tried() - len(completed), best.values[0], settings)

@@ -1,0 +1,95 @@
+"""Distributions over actions. Policy losses see nothing else, so they work on any structure of action."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Generator, Tensor
+from torch.nn import functional
+
+ILLEGAL = -1e9  # a logit with no chance. Being finite, it keeps 0 × log 0 and its gradient at 0
+_LOG_ROOT_TAU = math.log(2 * math.pi) / 2
+
+Draw = dict[str, Tensor]  # "digits" and "reals", where the action has them
+
+
+@dataclass(frozen=True)
+class Categories:
+    log_chances: Tensor  # [batch, parts, values]
+
+    @classmethod
+    def of(cls, logits: Tensor, legal: Tensor | None) -> Self:
+        return cls((logits if legal is None else logits.masked_fill(~legal, ILLEGAL)).log_softmax(2))
+
+    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
+        chances = (self.log_chances / temperature).softmax(2)
+        return chances.flatten(0, 1).multinomial(1, generator=generator).view(chances.shape[:2])
+
+    def mode(self) -> Tensor:
+        return self.log_chances.argmax(2)
+
+    def log_prob(self, digits: Tensor) -> Tensor:
+        return self.log_chances.gather(2, digits[:, :, None]).sum((1, 2))
+
+    def entropy(self) -> Tensor:
+        return -(self.log_chances.exp() * self.log_chances).sum((1, 2))
+
+    def joint(self, sizes: list[int]) -> Tensor:
+        """The chance of every combination of the parts, the last one fastest: [batch, ∏ sizes]."""
+        joint = self.log_chances[:, 0, : sizes[0]]
+        for part, size in enumerate(sizes[1:], 1):
+            joint = (joint[:, :, None] + self.log_chances[:, None, part, :size]).flatten(1)
+        return joint.exp()
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    mean: Tensor  # [batch, reals]
+    log_deviation: Tensor
+
+    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
+        """Gradients flow through the sample."""
+        noise = torch.empty_like(self.mean).normal_(0, temperature, generator=generator)
+        return torch.addcmul(self.mean, noise, self.log_deviation.exp())
+
+    def mode(self) -> Tensor:
+        return self.mean
+
+    def log_prob(self, reals: Tensor) -> Tensor:
+        distance = (reals - self.mean) / self.log_deviation.exp()
+        return -(distance.square() / 2 + self.log_deviation + _LOG_ROOT_TAU).sum(1)
+
+    def entropy(self) -> Tensor:
+        return (self.log_deviation + _LOG_ROOT_TAU + 0.5).sum(1)
+
+    def squashed_log_prob(self, reals: Tensor) -> Tensor:
+        """Of tanh(reals). ln(1 − tanh² x) is taken as 2·(ln 2 − x − softplus(−2x)), which stays finite."""
+        return self.log_prob(reals) - 2 * (math.log(2) - reals - functional.softplus(-2 * reals)).sum(1)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Independent parts. A log-probability or an entropy is [batch]."""
+
+    parts: dict[str, Categories | Gaussian]
+
+    def sample(self, generator: Generator | None = None, temperature: float = 1.0) -> Draw:
+        return {name: part.sample(generator, temperature) for name, part in self.parts.items()}
+
+    def mode(self) -> Draw:
+        return {name: part.mode() for name, part in self.parts.items()}
+
+    def log_prob(self, draw: Draw) -> Tensor:
+        first, *others = (part.log_prob(draw[name]) for name, part in self.parts.items())
+        return sum(others, first)
+
+    def entropy(self) -> Tensor:
+        first, *others = (part.entropy() for part in self.parts.values())
+        return sum(others, first)
+
+
+def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
+    """min(ρ·A, clip(ρ, 1 − ε, 1 + ε)·A), which PPO climbs (Schulman et al. 2017). All are [batch]."""
+    ratio = log_ratio.exp()
+    return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)

@@ -1,0 +1,71 @@
+"""Networks that value what an actor does."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from sparring.core.codec import Codec
+from sparring.core.nested import Nested
+from sparring.maths.policies import Draw
+from sparring.networks.heads import in_float32, quiet_head
+from sparring.networks.moments import Moments, RewardUnit
+from sparring.networks.torso import Torso
+
+HIDDEN_UNITS = 256
+
+
+class StateCritic(nn.Module):
+    """V(s), standardised by the returns that it has seen. With no torso, it reads the actor's features."""
+
+    def __init__(self, torso: Torso | None, features: int) -> None:
+        super().__init__()
+        self.torso, self.returns = torso, Moments()
+        self.head = quiet_head(features, 1, 0.1)
+
+    def forward(self, observation: Nested, shared: Callable[[], Tensor]) -> Tensor:
+        return in_float32(self.head, shared() if self.torso is None else self.torso(observation))[:, 0]
+
+    def in_rewards(self, standard: Tensor) -> Tensor:
+        return standard * self.returns.deviation + self.returns.mean
+
+    def standardised(self, returns: Tensor) -> Tensor:
+        return (returns - self.returns.mean) / self.returns.deviation
+
+
+class ActionCritics(nn.Module):
+    """Independent estimates of Q(s, a), in their `unit`. Reals are an input; digits choose an output."""
+
+    strides: Tensor
+
+    def __init__(self, torsos: list[Torso], codec: Codec) -> None:
+        super().__init__()
+        self.torsos, self.unit = nn.ModuleList(torsos), RewardUnit()
+        sizes = codec.sizes.tolist()
+        self.heads = nn.ModuleList(_head(torso, math.prod(sizes), codec.reals) for torso in torsos)
+        strides = [math.prod(sizes[part + 1 :]) for part in range(len(sizes))]
+        self.register_buffer("strides", torch.tensor(strides), persistent=False)
+
+    def forward(self, observation: Nested, action: Draw, count: int | None = None) -> Tensor:
+        """[critics, batch], from the first `count` of them."""
+        q = self.of_all_digits(observation, action.get("reals"), count)
+        if "digits" not in action:
+            return q[:, :, 0]
+        return q.take_along_dim((action["digits"] * self.strides).sum(1)[None, :, None], 2)[:, :, 0]
+
+    def of_all_digits(
+        self, observation: Nested, reals: Tensor | None = None, count: int | None = None
+    ) -> Tensor:
+        """[critics, batch, joint actions]."""
+        pairs = list(zip(self.torsos, self.heads, strict=True))[:count]
+        return torch.stack([in_float32(head, torso(observation, reals)) for torso, head in pairs])
+
+
+def _head(torso: Torso, outputs: int, reals: int) -> nn.Module:
+    if not reals or torso.plan.mixes:
+        return quiet_head(torso.features, outputs, 0.1)
+    # Without a layer in which they meet, the best action could not depend on the observation.
+    return nn.Sequential(
+        nn.Linear(torso.features, HIDDEN_UNITS), nn.ReLU(), quiet_head(HIDDEN_UNITS, outputs, 0.1)
+    )

@@ -1,0 +1,21 @@
+"""The last layer of a network."""
+
+import torch
+from torch import Tensor, nn
+
+
+def quiet_head(features: int, outputs: int, gain: float, dense: type[nn.Linear] = nn.Linear) -> nn.Linear:
+    """It starts with nearly equal outputs, not with random favourites."""
+    head = dense(features, outputs)
+    with torch.no_grad():
+        head.weight.mul_(gain)
+        head.bias.zero_()
+    return head
+
+
+def in_float32(head: nn.Module, features: Tensor) -> Tensor:
+    """bfloat16 cannot tell close values apart."""
+    if not torch.is_autocast_enabled(features.device.type):
+        return head(features)
+    with torch.autocast(features.device.type, enabled=False):
+        return head(features)

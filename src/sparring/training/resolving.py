@@ -1,0 +1,126 @@
+"""From a draft to a recipe in which nothing is left open."""
+
+import logging
+from dataclasses import dataclass
+
+from sparring.algorithms.algorithm import Algorithm
+from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
+from sparring.algorithms.spaces import usual_network
+from sparring.core import documents
+from sparring.core.errors import InputError
+from sparring.core.records import Spec
+from sparring.core.settings import Settings
+from sparring.games.atari import VIEW
+from sparring.games.catalogue import Maker, describe_game, is_atari
+from sparring.networks import compute
+from sparring.networks.description import Network
+from sparring.networks.inputs import is_pixels
+from sparring.networks.torso import OwnTorso, Plan
+from sparring.training.drafts import Draft, read_recipe, with_defaults
+from sparring.training.recipe import Outline, Recipe
+
+log = logging.getLogger(__name__)
+
+ATARI_REWARDS = {"clip_rewards": True, "scale_rewards": False}
+ROWS, EVALUATIONS = 100, 10  # in a run, by default
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """What Python code passed as objects, and a recipe can therefore only label."""
+
+    env: Maker | None = None
+    torso: OwnTorso | None = None
+
+
+def with_choices(draft: Draft, own: OwnCode) -> Draft:
+    """A draft that names its algorithm: if it didn't, the one that suits its game."""
+    game = _outline(draft).env
+    if game.id is None and game.made_by is None:
+        raise InputError(
+            "Name a game: with --env, or with 'env:' in a recipe. `sparring list` shows both kinds."
+        )
+    if is_atari(game):
+        draft = _with_atari_defaults(draft)
+    outline = _outline(draft)
+    if "name" in outline.algo:
+        return draft
+    spec = describe_game(outline.env, own.env)
+    table = Network.named(outline.network).table if outline.network else None
+    name = suitable(spec, outline.algo, table)
+    log.info(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
+    return draft | {"algo": {"name": name, **outline.algo}}
+
+
+def resolve(draft: Draft, own: OwnCode) -> Recipe:
+    """Check a draft, and fill in what it leaves open with what suits the game and this machine."""
+    draft = with_choices(draft, own)
+    outline = _outline(draft)
+    if outline.steps is None and outline.minutes is None and outline.until is None and "steps" in draft:
+        raise InputError("The run would never end. Give it steps, minutes or until.")
+    name, spec = str(outline.algo["name"]), describe_game(outline.env, own.env)
+    algorithm = find_algorithm(name)
+    check_fit(name, spec, outline.algo, outline.env.name)
+
+    horizon = outline.steps or algorithm.budget(spec)
+    defaults: Draft = {
+        "steps": None if outline.minutes else horizon,
+        "algo": {},
+        "network": usual_network(spec),
+        "eval": {"every": max(horizon // EVALUATIONS, 1000)},
+        "log_every": max(horizon // ROWS, 10),
+    }
+    draft = with_defaults(with_defaults(draft, algorithm.defaults(spec, horizon)), defaults)
+
+    network = Network.named(draft["network"])
+    if network.table != algorithm.tabular:
+        need = "needs the network 'table'" if algorithm.tabular else "takes any network but 'table'"
+        raise InputError(
+            f"{name} {need}, which is for 'q-learning' and 'sarsa' alone. For others, use 'dqn'."
+        )
+    work = _work(network, spec)
+    device = compute.choose_device(str(draft.get("device", "auto")).lower())
+    chosen = {
+        "algo": {
+            "name": name if ":" in name else name.lower(),
+            **read_config(algorithm, draft["algo"]).model_dump(mode="json"),
+        },
+        "network": network,
+        "device": device,
+        "precision": compute.choose_precision(device, work)
+        if outline.precision == "auto"
+        else outline.precision,
+        "threads": outline.threads or compute.choose_threads(device, work),
+    }
+    # Going through its text proves that `resume` will be able to read it.
+    text = documents.dump(Recipe.read(draft | chosen).document())
+    return Recipe.read(documents.parse(text.encode(), "The recipe"))
+
+
+def _outline(draft: Draft) -> Outline:
+    return Outline.read({"env": {}, "algo": {}, "steps": None, **draft})
+
+
+def _with_atari_defaults(draft: Draft) -> Draft:
+    """The recipe `atari`, unless an algorithm is named. Any algorithm learns from clipped rewards."""
+    algo = draft.get("algo", {})
+    defaults: Draft = {"env": {"preprocessing": VIEW}, "eval": {"every": 250_000}}
+    if "name" not in algo:
+        log.info("Picked the recipe 'atari', as for any Atari game. --algo or a recipe chooses otherwise.")
+        recipe = read_recipe("atari")
+        draft = with_defaults(draft, recipe | {"steps": None} if draft.get("minutes") else recipe)
+    else:
+        known = find_algorithm(str(algo["name"])).Config.model_fields
+        defaults["algo"] = {key: value for key, value in ATARI_REWARDS.items() if key in known}
+    return with_defaults(draft, defaults)
+
+
+def read_config(algorithm: type[Algorithm], algo: Draft) -> Settings:
+    return algorithm.Config.read({key: value for key, value in algo.items() if key != "name"}, "algo")
+
+
+def _work(network: Network, spec: Spec) -> int:
+    """Multiply-adds of a forward pass. A user's own torso is taken to be large if it reads pictures."""
+    if network.module:
+        return compute.LARGE if is_pixels(spec.observation_space) else 0
+    return Plan(network, spec.observation_space).multiply_adds if network.links else 0
