@@ -45,7 +45,7 @@ def test_an_interrupted_study_finishes_its_trial_and_tries_what_an_unbroken_one_
     assert tune(trials=3).settings == tune(trials=3, out="unbroken").settings
     tried = [[read_recipe(Path(name, f"trial-{n}")).algo for n in range(3)] for name in ("study", "unbroken")]
     assert tried[0] == tried[1] and tried[0][0] != tried[0][2]
-    with pytest.raises(InputError, match="another study: .* steps was 120"):
+    with pytest.raises(InputError, match=r"another study: .* steps was 120"):
         tune(trials=4, steps=200)
 
 

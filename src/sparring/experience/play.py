@@ -17,10 +17,13 @@ class Play:
         self._streams = Streams(game.spec.streams)
         self._returns = np.zeros(game.spec.streams)
         self._turn: Turn | None = None  # the game starts when it is first needed
+        self._saved: State = {}  # or is restored then, which can take minutes that a finished run is spared
 
     def send(self, policy: Policy) -> None:
         if self._turn is None:
-            self._turn = self._game.start(derive(self._seed, "game"))
+            self._turn = (
+                self._resume(self._saved) if self._saved else self._game.start(derive(self._seed, "game"))
+            )
         action, extras = self._player.act(policy, self._turn)
         self._steps = len(self._turn)
         self._streams.open(self._turn, action, extras)
@@ -36,7 +39,7 @@ class Play:
 
     def state(self) -> State:
         if self._turn is None:
-            return {}
+            return self._saved
         return {
             "game": self._game.state(),
             "first": self._turn.first,
@@ -46,17 +49,19 @@ class Play:
         }
 
     def restore(self, state: State) -> None:
-        if not state:
-            return
+        self._turn, self._saved = None, state
+
+    def _resume(self, state: State) -> Turn:
         self._player.restore(state["player"])
         self._streams.restore(state["streams"])
         self._returns = state["returns"]
-        self._turn = self._game.restore(state["game"])
+        turn = self._game.restore(state["game"])
         # An episode that could not be restored shows as a first turn that wasn't one before.
         seats = self._game.spec.seats
         restarted = np.isin(
             np.arange(len(self._returns)) // seats,
-            self._turn.stream[self._turn.first & ~state["first"]] // seats,
+            turn.stream[turn.first & ~state["first"]] // seats,
         )
         self._streams.abandon(restarted)
         self._returns[restarted] = 0
+        return turn

@@ -16,17 +16,14 @@ algo:
   name: dqn
   gamma: 0.99
   n_step: 8
-  lr: {start: 5e-4, end: 5e-5, steps: 3e5}
+  lr: {start: 6e-4, end: 5e-5, steps: 4e5}  # a winning shot takes a precision that only a low rate allows
   batch_size: 64
-  train_every: 8
+  train_every: 16
   learning_starts: 2000
-  replay_size: 150_000
-  target_period: 1000
+  replay_size: 1e5
+  target_period: 1600
   double: false
-  atoms: {low: -2, high: 2, count: 21}
-  priority_alpha: 0.5
-  priority_beta: {start: 0.2, end: 1, steps: 1e5}
-  average_over: 8000
+  average_over: 10_000
   epsilon: {start: 1, end: 0.01, steps: 20_000}
 steps: 5e5
 log_every: 1e4
@@ -41,7 +38,10 @@ by_network:
       train_every: 32
       replay_size: 2e5
       target_period: 3200
-      priority_beta: {steps: 4e5}
+      atoms: {low: -2, high: 2, count: 21}
+      priority_alpha: 0.5
+      priority_beta: {start: 0.2, end: 1, steps: 4e5}
+      average_over: 8000
       exploration: both
       epsilon: {end: 0.005, steps: 50_000}
       temperature: 0.002
