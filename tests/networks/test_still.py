@@ -57,8 +57,12 @@ def test_it_works_in_bfloat16():
     torso, pictures = torso_for((2, 33, 30)), scenes((2, 33, 30), 9)
     with compute.Compute(torch.device("cpu"), bfloat16=True).learning_precision():
         rough = torso(pictures)
-    rough.sum().backward()
-    assert 0 < (rough - torso(pictures)).abs().max() < 0.02
+    exact = torso(pictures)
+    assert 0 < (rough - exact).abs().max() < 0.02
+    for mine, true in zip(
+        *(torch.autograd.grad(y.sum(), torso.parameters()) for y in (rough, exact)), strict=True
+    ):
+        assert (mine - true).norm() < 0.15 * true.norm()
 
 
 def test_pictures_that_differ_all_over_go_the_ordinary_way():
