@@ -3,6 +3,7 @@ import pytest
 from ale_py.vector_env import AtariVectorEnv
 from tools import Always, experiences
 
+from sparring.algorithms.descent import DescentConfig
 from sparring.core.seeds import derive
 from sparring.evaluation.episodes import play_episodes
 from sparring.games import atari
@@ -61,3 +62,11 @@ def test_copies_that_were_seeded_at_different_times_are_all_restored(monkeypatch
     assert np.array_equal(restored.restore(original.state()).observation, seen)
     assert np.array_equal(advance(restored, actions[500:]), advance(original, actions[500:]))
     assert not caplog.records
+
+
+def test_a_lost_life_ends_what_is_learned_but_not_the_game():
+    played = experiences(game("ALE/Breakout-v5"), 200, Always(1))  # serving, and never moving
+    length = next(place for place, step in enumerate(played, 1) if step.terminated[0])
+    config = DescentConfig(lr=1, end_at_lost_life=True)
+    assert sum(config.as_learned(step).terminated[0] for step in played[:length]) == 5
+    assert sum(step.first[0] for step in played[:length]) == 1

@@ -34,8 +34,11 @@ class DescentConfig(Settings):
     max_grad_norm: Positive | None = 10.0
     normalize: bool = True
     clip_rewards: bool = False
+    end_at_lost_life: bool = False
 
     def as_learned(self, experience: Experience) -> Experience:
+        if self.end_at_lost_life and experience.lost_life is not None:
+            experience = replace(experience, terminated=experience.terminated | experience.lost_life)
         return (
             replace(experience, reward=np.clip(experience.reward, -1, 1)) if self.clip_rewards else experience
         )

@@ -68,6 +68,7 @@ class Outcome:
     terminated: Array
     truncated: Array
     final: Turn | None = None  # the last sight of the streams whose episode has ended
+    lost_life: Array | None = None  # in a game that has several
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Experience(Rows):
     terminated: Array
     truncated: Array
     duration: Array  # the next state is discounted by gamma ** duration
+    lost_life: Array | None = None
 
     @property
     def ended(self) -> Array:

@@ -42,6 +42,7 @@ class Streams:
             terminated=outcome.terminated[streams],
             truncated=outcome.truncated[streams],
             duration=np.ones(len(streams), np.int64),
+            lost_life=nested.take(outcome.lost_life, streams),
         )
 
     def abandon(self, streams: Array) -> None:

@@ -86,12 +86,14 @@ class AtariGame:
         observation, reward, terminated, truncated, info = self._env.recv()
         self._running = False
         ended, final = terminated | truncated, None
+        lost_life, self._lives = (info["lives"] < self._lives) & ~ended, info["lives"]
         if ended.any():
             final = Turn(self._copies, np.zeros_like(ended), info["final_obs"])[ended]
             due = ended & [len(taken) >= self._reseed_after for taken in self._history.actions]
             if due.any():
                 observation = self._reseed(due)
-        return self._show(ended, observation), Outcome(reward.astype(float), terminated, truncated, final)
+        outcome = Outcome(reward.astype(float), terminated, truncated, final, lost_life)
+        return self._show(ended, observation), outcome
 
     def state(self) -> State:
         return {
@@ -109,7 +111,8 @@ class AtariGame:
         )
         observation = self._reset(np.ones(self.spec.copies, bool))
         for left, action in zip(range(lengths.max() - 1, -1, -1), actions, strict=True):
-            observation = self._env.step(action)[0]
+            observation, *_, info = self._env.step(action)
+            self._lives = info["lives"]
             if (lengths == left).any():
                 observation = self._reset(lengths == left)
         astray = np.not_equal(fingerprints(self._show(state["first"], observation)), state["seen"])
@@ -133,7 +136,8 @@ class AtariGame:
         seeds = np.array([self._history.seed(copy) for copy in self._copies[which]])
         if self._twin:
             self._twin.reset(seed=seeds, options={"reset_mask": which})
-        observation: Array = self._env.reset(seed=seeds, options={"reset_mask": which})[0]
+        observation, info = self._env.reset(seed=seeds, options={"reset_mask": which})
+        self._lives: Array = info["lives"]
         return observation
 
     def _show(self, first: Array, observation: Array) -> Turn:
