@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test lint .venv
+.PHONY: demo test lint studio .venv
 
 demo: .venv/with-core
 	$(BIN)/sparring demo
@@ -15,6 +15,10 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The page's built files are committed, so only a change to studio/ needs Node.
+studio:
+	cd studio && npm ci && npm run build
 
 .venv: .venv/with-dev .venv/with-benchmarks
 

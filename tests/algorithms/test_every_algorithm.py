@@ -103,7 +103,7 @@ def test_rewards_and_observations_may_be_huge(algo, continuous):
 def test_normalising_is_the_same_in_training_and_after_loading_and_evaluation_leaves_it(algo, continuous):
     def normalised(agent):
         torso = agent.module.torso if agent.kind == "q" else agent.actor.torso
-        return torso.inputs(torch.tensor([[5200.0]])).item()
+        return torso.inputs[0](torch.tensor([[5200.0]])).item()
 
     seen = {}
     run = quickly(

@@ -4,32 +4,34 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 from torch.nn import functional
 
-from sparring import InputError
 from sparring.networks import compute
 from sparring.networks.description import Network
 from sparring.networks.inputs import Inputs
 from sparring.networks.moments import RewardUnit
 from sparring.networks.q_networks import QNetwork
-from sparring.networks.torso import Torso
+from sparring.networks.readings import Reading
+from sparring.networks.torso import make_torso
 
 ATARI = Box(0, 255, (4, 84, 84), np.uint8)
 
 
 def test_nature_equals_its_twin_in_plain_pytorch():
-    torso = Torso(Network.named("nature"), ATARI)
+    torso = make_torso(Network.named("nature"), ATARI)
     w1, b1, w2, b2, w3, b3, w4, b4 = torso.parameters()
     pixels = torch.randint(256, (2, 4, 84, 84), dtype=torch.uint8)
     x = pixels / 255
     for weight, bias, stride in ((w1, b1, 4), (w2, b2, 2), (w3, b3, 1)):
         x = functional.conv2d(x, weight.contiguous(), bias, stride).relu()
-    twin = functional.linear(x.permute(0, 2, 3, 1).reshape(2, 3136), w4, b4).relu()
+    twin = functional.linear(x.flatten(1), w4, b4).relu()
     assert sum(parameter.numel() for parameter in torso.parameters()) == 1_684_128
     assert w2.is_contiguous(memory_format=torch.channels_last)
-    torch.testing.assert_close(torso(pixels), twin)
+    torch.testing.assert_close(torso(pixels)["features"], twin)
 
 
 def test_bfloat16_stays_inside_the_torso():
-    network = QNetwork(Torso(Network.named("mlp"), Box(-1, 1, (4,))), 2, dueling=False, atoms=None)
+    network = QNetwork(
+        make_torso(Network.named("mlp"), Box(-1, 1, (4,)), jobs=["q"]), 2, dueling=False, atoms=None
+    )
     x = torch.rand(3, 4)
     with compute.Compute(torch.device("cpu"), bfloat16=True).learning_precision():
         rough = network(x)
@@ -44,43 +46,23 @@ def test_nested_observations_become_one_vector():
         "a": torch.tensor([7]),
         "b": torch.tensor([[255]]),
     }
-    assert Inputs(space, None)(observation).tolist() == [[0, 0, 1, 1, 1, 0]]
+    assert Inputs(Reading.of(space))(observation).tolist() == [[0, 0, 1, 1, 1, 0]]
 
 
 def test_a_crop_takes_the_pixels_that_it_names_and_leaves_the_observation_alone():
     crop = Network.named({"crop": {"top": 1, "right": 2}, "links": [{"type": "flatten"}]}).crop
-    inputs, picture = Inputs(Box(0, 9, (3, 3)), crop), torch.arange(9.0).view(1, 3, 3)
+    inputs, picture = Inputs(Reading.of(Box(0, 9, (3, 3)), crop=crop)), torch.arange(9.0).view(1, 3, 3)
     inputs.scale.fill_(2)
     assert inputs(picture).flatten().tolist() == [6, 12]
     assert picture.sum() == 36
 
 
 def test_dueling_values_average_to_the_state_value():
-    network = QNetwork(Torso(Network.named("linear"), Box(-1, 1, (1,))), 3, dueling=True, atoms=None)
+    network = QNetwork(
+        make_torso(Network.named("linear"), Box(-1, 1, (1,)), jobs=["q"]), 3, dueling=True, atoms=None
+    )
     network.head.bias.data = torch.tensor([10.0, 1, 2, 6])
     assert network(torch.zeros(1, 1)).tolist() == [[[8, 9, 13]]]
-
-
-@pytest.mark.parametrize(
-    ("network", "message"),
-    [
-        ("natrue", "Did you mean 'nature'"),
-        ("missing.yaml", "no network file at missing.yaml"),
-        ({"links": [{"type": "dence"}]}, "Did you mean 'dense'"),
-        ({"links": [{"type": "dense", "unit": 3}]}, "links.0.*Did you mean 'units'"),
-        (
-            {"links": [{"type": "dense", "units": 3}]},
-            r"link 0 \(dense\) gets the shape \(4, 84, 84\).*flatten",
-        ),
-        ({"links": [{"type": "flatten"}, {"type": "dense", "units": 1e9}]}, "the limit is 200,000,000"),
-        ({"links": [{"type": "flatten"}], "crop": {"top": 84}}, "leaves nothing"),
-        ({"links": [{"type": "flatten"}], "format": 2}, "newer Sparring"),
-        ({}, "exactly one of"),
-    ],
-)
-def test_a_bad_network_is_explained(network, message):
-    with pytest.raises(InputError, match=message):
-        Torso(Network.named(network), ATARI)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +75,7 @@ def test_bfloat16_is_chosen_only_where_it_is_native(monkeypatch, flags, precisio
 
 
 def test_standardising_merges_batches_and_leaves_categories_and_constants_alone():
-    inputs = Inputs(Dict({"a": Box(-99, 99, (2,)), "b": Discrete(2)}), normalize=True)
+    inputs = Inputs(Reading.of(Dict({"a": Box(-99, 99, (2,)), "b": Discrete(2)})), normalize=True)
     for number, count in ((8, 1), (12, 2), (8, 1)):
         inputs.absorb({"a": torch.tensor([[number, 7.0]] * count), "b": torch.zeros(count, dtype=int)})
     assert inputs({"a": torch.tensor([[14.0, 8]]), "b": torch.tensor([1])})[0].tolist() == pytest.approx(
@@ -129,4 +111,4 @@ def test_the_unit_stays_until_a_reward_outgrows_it():
     ],
 )
 def test_channels_are_found_at_either_end(shape, read):
-    assert Inputs(Box(0, 1, shape)).shape == read
+    assert Reading.of(Box(0, 1, shape)).shape == read

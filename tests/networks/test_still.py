@@ -7,7 +7,7 @@ from gymnasium.spaces import Box
 
 from sparring.networks import compute, still
 from sparring.networks.description import Network
-from sparring.networks.torso import Torso
+from sparring.networks.torso import make_torso
 
 # Neither kernel tiles its input, so some pixels go unseen.
 NETWORK = {
@@ -32,11 +32,11 @@ def scenes(shape, dots):
 
 def torso_for(shape, normalize=False):
     torch.manual_seed(0)
-    return Torso(Network.named(NETWORK), Box(0, 255, shape, np.uint8), normalize=normalize)
+    return make_torso(Network.named(NETWORK), Box(0, 255, shape, np.uint8), normalize=normalize)
 
 
 def takes_the_shortcut(torso, pictures):
-    return still.convolve(pictures, torso.inputs, list(torso.layers)[:2]) is not None
+    return still.shortcut(pictures, torso.inputs[0], [layer.steps for layer in torso.layers[:2]]) is not None
 
 
 @pytest.mark.parametrize("shape", [(2, 33, 30), (33, 30, 3), (33, 30), (2, 33, 30, 3)])
@@ -48,7 +48,10 @@ def test_outputs_and_gradients_are_those_of_the_ordinary_way(shape, dots, normal
     assert takes_the_shortcut(torso, pictures)
     short, ordinary = (
         [output, *torch.autograd.grad(output.square().sum(), list(torso.parameters()))]
-        for output in (torso(pictures), torso.layers(torso.inputs(pictures)))
+        for output in (
+            torso(pictures)["features"],
+            torch.nn.Sequential(*torso.layers)(torso.inputs[0](pictures)),
+        )
     )
     torch.testing.assert_close(short, ordinary, rtol=1e-4, atol=1e-4)
 
@@ -56,8 +59,8 @@ def test_outputs_and_gradients_are_those_of_the_ordinary_way(shape, dots, normal
 def test_it_works_in_bfloat16():
     torso, pictures = torso_for((2, 33, 30)), scenes((2, 33, 30), 9)
     with compute.Compute(torch.device("cpu"), bfloat16=True).learning_precision():
-        rough = torso(pictures)
-    exact = torso(pictures)
+        rough = torso(pictures)["features"]
+    exact = torso(pictures)["features"]
     assert 0 < (rough - exact).abs().max() < 0.02
     for mine, true in zip(
         *(torch.autograd.grad(y.sum(), torso.parameters()) for y in (rough, exact)), strict=True

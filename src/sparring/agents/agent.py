@@ -80,12 +80,13 @@ class Agent(Policy, ABC):
 
     def value(self, observation: Any, mask: Any = None) -> float:
         """The discounted return that the agent expects, in the units of the rewards it trained on."""
-        return self.expected(self._lone_turn(observation, mask))
+        turn = self._lone_turn(observation, mask)
+        return self.expected(turn, self._player.recall(self, turn))
 
     @abstractmethod
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]: ...
 
-    def expected(self, turn: Turn) -> float:
+    def expected(self, turn: Turn, memory: Nested) -> float:
         raise InputError(f"This {self.kind} agent has no value head.")
 
     def decide(self, observation: Nested, mask: Tensor | None) -> dict[str, Tensor]:

@@ -13,6 +13,7 @@ from sparring.agents.agent import Agent
 from sparring.core import nested, spaces
 from sparring.core.codec import Codec
 from sparring.core.nested import Nested
+from sparring.networks.memory import Memory
 
 
 def named_parts(name: str, parts: Nested) -> Iterator[tuple[str, Space[Any]]]:
@@ -36,6 +37,9 @@ class EngineGraph(nn.Module):
         self._count = len(self.inputs)
         if agent.spec.masked:
             self.inputs["mask"] = Box(0, 1, (agent.codec.mask_width,))
+        self._memory = Memory(agent.module)
+        if self._memory.width:
+            self.inputs["memory"] = self.outputs["next_memory"] = Box(-np.inf, np.inf, (self._memory.width,))
         if agent.spec.frame_space is not None:
             stacks = spaces.parts(agent.spec.observation_space)
             self.inputs |= {"first": Box(0, 1, ()), **dict(named_parts("frames", stacks))}
@@ -48,8 +52,10 @@ class EngineGraph(nn.Module):
             pairs = zip(tensors[-self._count :], seen, strict=True)
             seen = stacks = [_pushed(stack, frame, given["first"]) for stack, frame in pairs]
         mask = given["mask"] > 0.5 if "mask" in given else None
-        decision = self._agent.decide(nested.with_leaves(self._parts, seen), mask)
-        return (*_in_the_games_terms(self._agent.codec, decision), *stacks)
+        with self._memory.recalling(given.get("memory")):
+            decision = self._agent.decide(nested.with_leaves(self._parts, seen), mask)
+            memory = nested.leaves(self._memory.now())
+        return (*_in_the_games_terms(self._agent.codec, decision), *memory, *stacks)
 
 
 def _pushed(stack: Tensor, frame: Tensor, first: Tensor) -> Tensor:

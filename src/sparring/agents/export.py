@@ -90,6 +90,8 @@ def _examples(graph: EngineGraph, rows: int) -> dict[str, Array]:
         examples[name] = Codec(space).random(rows, None, rng).astype(np.float32)
     if "mask" in examples:
         examples["mask"].fill(1)
+    if "memory" in examples:
+        examples["memory"].fill(0)
     if "first" in examples:
         examples["first"] = np.arange(rows, dtype=np.float32) % 2
     return examples

@@ -11,86 +11,127 @@ from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent, Blueprint
 from sparring.core import limits, nested
-from sparring.core.errors import NotFinite
-from sparring.core.nested import Nested
+from sparring.core.errors import InputError, NotFinite
+from sparring.core.nested import Array, Nested
 from sparring.core.records import Spec, Turn
 from sparring.core.settings import Count
 from sparring.experience.tensors import to_arrays, to_tensors
 from sparring.maths.policies import Distribution, Draw
 from sparring.networks.actors import Actor
 from sparring.networks.critics import ActionCritics, StateCritic
-from sparring.networks.torso import OwnTorso, Torso, check_weights
+from sparring.networks.description import Network
+from sparring.networks.memory import Memory, refuse_memory
+from sparring.networks.torso import OwnTorso, make_torso
+from sparring.networks.wiring import POLICY, VALUE
 
 Critics = Annotated[Count, Field(le=limits.HEADS)]
 
 
 class PolicyBlueprint(Blueprint):
     squashed: bool = False
+    deterministic: bool = False
+    critic_network: Network | None = None
     critic: Literal["state", "action"] | None = None  # what it values
     shared_torso: bool = False  # for a critic of states
     critics: Critics = 1  # of actions
+
+    @property
+    def for_critic(self) -> Network:
+        if (
+            self.critic_network is None
+            and self.network.role == "whole"
+            and VALUE not in (self.network.outputs or ())
+        ):
+            raise InputError(
+                f"The network '{self.network.name}' is a whole actor, so the critic needs its own: give "
+                f"--critic-network, such as mlp, or add an output named '{VALUE}'."
+            )
+        return self.critic_network or self.network
 
 
 class PolicyAgent(Agent):
     """It plays the actor's likeliest action, or samples if it is given a temperature."""
 
     kind = "policy"
+    blueprint: PolicyBlueprint
 
     def __init__(self, spec: Spec, blueprint: PolicyBlueprint, torso: OwnTorso | None = None) -> None:
         super().__init__(spec)
         self.blueprint = blueprint
-        make = partial(Torso, blueprint.network, spec.observation_space, torso, normalize=blueprint.normalize)
-        body = make()
-        check_weights(body.features * (self.codec.mask_width + self.codec.reals), blueprint.network)
-        self.actor = Actor(body, self.codec, blueprint.squashed)
+        make = partial(make_torso, space=spec.observation_space, own=torso, normalize=blueprint.normalize)
+        shared = blueprint.critic == "state" and blueprint.shared_torso
+        if shared and blueprint.critic_network:
+            raise InputError(
+                "A critic with a network of its own shares no torso. Set algo.shared_torso=false."
+            )
+        body = make(
+            blueprint.for_critic if shared else blueprint.network,
+            jobs=[POLICY, VALUE] if shared else [POLICY],
+        )
+        self.actor = Actor(body, self.codec, blueprint.squashed, blueprint.deterministic)
         self.critic: StateCritic | ActionCritics | None = None
         if blueprint.critic == "state":
-            self.critic = StateCritic(None if blueprint.shared_torso else make(), body.features)
+            self.critic = StateCritic(body if shared else make(blueprint.for_critic, jobs=[VALUE]), shared)
         elif blueprint.critic == "action":
-            bodies = [make(actions=self.codec.reals) for _ in range(blueprint.critics)]
-            self.critic = ActionCritics(bodies, self.codec)
+            critic = partial(make, blueprint.for_critic, jobs=[VALUE], actions=self.codec.reals)
+            self.critic = ActionCritics([critic() for _ in range(blueprint.critics)], self.codec)
         self.module = nn.ModuleDict({"actor": self.actor, "critic": self.critic}).eval()  # type: ignore[dict-item]
+        self.memory = Memory(self.module)
+        if blueprint.critic == "action":
+            refuse_memory(self.module)
 
     def tensors(self, arrays: Nested) -> Nested:
-        return to_tensors(arrays, self.actor.head.weight.device)
+        return to_tensors(arrays, self.actor.torso.device)
 
-    def distribution(self, turn: Turn) -> Distribution:
-        with torch.no_grad():
-            distribution = self.actor(*self.tensors((turn.observation, turn.mask)))
+    def blank_memory(self) -> Array | None:
+        return np.zeros((1, self.memory.width), np.float32) if self.memory.width else None
+
+    def consider(self, turn: Turn, memory: Array | None = None) -> tuple[Distribution, Array | None]:
+        """The distribution over actions, and the memory afterwards."""
+        observation, mask, remembered = self.tensors((turn.observation, turn.mask, memory))
+        with torch.no_grad(), self.memory.recalling(remembered):
+            distribution = self.actor(observation, mask)
+            if self.memory.width and isinstance(self.critic, StateCritic) and self.critic.torso:
+                self.critic.torso(observation)  # so that its memory keeps up
+            memory = to_arrays(self.memory.now())
         if not all(
             tensor.isfinite().all() for part in distribution.parts.values() for tensor in vars(part).values()
         ):
             raise NotFinite(NOT_FINITE)
-        return distribution
+        return distribution, memory
 
     def draw(self, distribution: Distribution, rng: Generator, temperature: float = 1.0) -> Draw:
         if not temperature:
             return distribution.mode()
-        generator = torch.Generator(self.actor.head.weight.device).manual_seed(int(rng.integers(2**63)))
+        generator = torch.Generator(self.actor.torso.device).manual_seed(int(rng.integers(2**63)))
         return distribution.sample(generator, temperature)
 
     def action_of(self, draw: Draw) -> Nested:
         return self.codec.join(**to_arrays(self.actor.played(draw)))
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        action = self.action_of(self.draw(self.distribution(turn), rng, self.options.temperature))
+        distribution, memory = self.consider(turn, memory)
+        action = self.action_of(self.draw(distribution, rng, self.options.temperature))
         if self.options.epsilon:
             rows = np.flatnonzero(rng.random(len(turn)) < self.options.epsilon)
             nested.put(action, rows, self.codec.random(len(rows), nested.take(turn.mask, rows), rng))
-        return action, None, None
+        return action, None, memory
 
     @torch.no_grad()
-    def expected(self, turn: Turn) -> float:
-        observation, mask = self.tensors((turn.observation, turn.mask))
+    def expected(self, turn: Turn, memory: Nested) -> float:
+        observation, mask, memory = self.tensors((turn.observation, turn.mask, memory))
         if isinstance(self.critic, StateCritic):
-            return self.critic.in_rewards(
-                self.critic(observation, lambda: self.actor.torso(observation))
-            ).item()
+            return self.state_values(observation, memory).item()
         if isinstance(self.critic, ActionCritics):
             return (
                 self.critic(observation, self.decide(observation, mask)).mean() * self.critic.unit.size
             ).item()
-        return super().expected(turn)
+        return super().expected(turn, memory)
+
+    def state_values(self, observation: Nested, memory: Tensor | None) -> Tensor:
+        assert isinstance(self.critic, StateCritic)
+        with self.memory.recalling(memory):
+            return self.critic.in_rewards(self.critic(observation, lambda: self.actor.torso(observation)))
 
     def decide(self, observation: Nested, mask: Tensor | None) -> Draw:
         return self.actor.played(self.actor(observation, mask).mode())

@@ -20,10 +20,12 @@ from sparring.core.settings import Count, Real, Settings, Whole
 from sparring.experience.tensors import to_arrays, to_tensors
 from sparring.maths.choosing import action_chances, sample
 from sparring.maths.returns import best_action
+from sparring.networks.memory import refuse_memory
 from sparring.networks.moments import UNITS
 from sparring.networks.noisy import NoisyLinear
 from sparring.networks.q_networks import QNetwork, QTable
-from sparring.networks.torso import OwnTorso, Torso, check_weights
+from sparring.networks.torso import OwnTorso, make_torso
+from sparring.networks.wiring import Q
 
 ActionSteps = Annotated[Whole, Field(ge=2, le=limits.CHOICES)]
 Heads = Annotated[Count, Field(le=limits.HEADS)]
@@ -78,7 +80,7 @@ class QAgent(Agent):
     def estimate(self, observation: Nested) -> Tensor:
         """From a batch of arrays to the network's values, with their gradients: [heads, batch, columns]."""
         assert isinstance(self.module, QNetwork)
-        output = self.module(to_tensors(observation, self.module.head.weight.device))
+        output = self.module(to_tensors(observation, self.module.torso.device))
         return self.module.values(output) * self.module.unit.size
 
     def q_values(self, observation: Nested, mask: Array | None, head: Array | None = None) -> Array:
@@ -115,7 +117,7 @@ class QAgent(Agent):
         chances = action_chances(q, self.options.epsilon, self.options.temperature)
         return self.action_of(sample(chances, rng)), None, None
 
-    def expected(self, turn: Turn) -> float:
+    def expected(self, turn: Turn, memory: Nested) -> float:
         return float(self.q_values(turn.observation, turn.mask).max())
 
     def decide(self, observation: Nested, mask: Tensor | None) -> dict[str, Tensor]:
@@ -146,10 +148,10 @@ class QAgent(Agent):
 
 def _network(spec: Spec, blueprint: QBlueprint, own: OwnTorso | None, columns: int) -> QNetwork:
     atoms, dense = blueprint.atoms, NoisyLinear if blueprint.noisy else nn.Linear
-    torso = Torso(blueprint.network, spec.observation_space, own, normalize=blueprint.normalize, dense=dense)
-    check_weights(
-        torso.features * blueprint.heads * columns * (atoms.count if atoms else 1), blueprint.network
+    torso = make_torso(
+        blueprint.network, spec.observation_space, own, jobs=[Q], normalize=blueprint.normalize, dense=dense
     )
+    refuse_memory(torso)
     support = torch.linspace(*atoms.ends, atoms.count) if atoms else None
     return QNetwork(
         torso, columns, heads=blueprint.heads, dueling=blueprint.dueling, atoms=support, dense=dense

@@ -30,6 +30,7 @@ class Setup:
     compute: Compute
     seed: int
     torso: OwnTorso | None = None
+    pretrained: bool = False  # the agent is going to be given another's weights
 
     def q_agent(self, config: Settings | None = None, **blueprint: Any) -> QAgent:
         """Built as the keywords say, and else as the settings of the same names in `config` do."""
@@ -77,6 +78,11 @@ class Algorithm(ABC):
     @classmethod
     def defaults(cls, spec: Spec, steps: int) -> Defaults:
         """The parts of a recipe that suit this kind of game and budget, used where the recipe is silent."""
+        return {}
+
+    @classmethod
+    def defaults_for(cls, network: Network, settings: Mapping[str, Any]) -> Defaults:
+        """Settings that suit the network. They come before those that suit the game."""
         return {}
 
     @abstractmethod

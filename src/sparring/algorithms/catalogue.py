@@ -18,6 +18,9 @@ from sparring.core.choices import Choices, is_finite
 from sparring.core.errors import InputError, unknown
 from sparring.core.imports import find_own
 from sparring.core.records import Spec
+from sparring.networks.description import Network
+from sparring.networks.links import LSTM
+from sparring.networks.wiring import POLICY, Q
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
     "q-learning": QLearning,
@@ -57,11 +60,12 @@ def find_algorithm(name: str) -> type[Algorithm]:
     return found
 
 
-def suitable(spec: Spec, settings: Mapping[str, Any], table: bool | None) -> str:
+def suitable(spec: Spec, settings: Mapping[str, Any], network: Network | None) -> str:
     """The best guess of those that fit, know the settings given, and can take the network if it is named."""
+    table = network and bool(network.table)
     names = [
         name
-        for name in dict.fromkeys([_favourite(spec), "ppo", "dqn", "sac", *ALGORITHMS])
+        for name in dict.fromkeys([*_made_for(network), _favourite(spec), "ppo", "dqn", "sac", *ALGORITHMS])
         if not ALGORITHMS[name].misfit(spec, settings) and table in (None, ALGORITHMS[name].tabular)
     ]
     if not names:
@@ -75,6 +79,17 @@ def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> 
         raise InputError(
             f"{name} needs {need}. {game} has {spec.in_brief}. These algorithms fit it: {', '.join(fitting)}."
         )
+
+
+def _made_for(network: Network | None) -> list[str]:
+    if network is None:
+        return []
+    if any(isinstance(link, LSTM) for chain in network.all_chains.values() for link in chain.links):
+        return ["ppo"]
+    outputs = network.outputs or {}
+    if network.role == "whole" and list(outputs) == [POLICY]:
+        return ["ddpg", "ppo"]
+    return ["dqn"] if Q in outputs or (network.role == "whole" and POLICY not in outputs) else []
 
 
 def _favourite(spec: Spec) -> str:

@@ -1,7 +1,7 @@
 """What the methods that follow a gradient share: their settings, and running an update."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from statistics import fmean
 from typing import Annotated, Any
@@ -17,7 +17,10 @@ from sparring.core.errors import NotFinite
 from sparring.core.records import Experience
 from sparring.core.settings import Count, Positive, Settings, Share
 from sparring.maths.schedules import Schedule
+from sparring.networks.description import Network
 from sparring.networks.graphs import Graphed
+from sparring.networks.optimiser import Optimiser
+from sparring.networks.optimiser_settings import OptimiserSettings
 
 Measures = dict[str, Tensor]
 BatchSize = Annotated[Count, Field(le=limits.BATCH_SIZE)]
@@ -30,11 +33,16 @@ class DescentConfig(Settings):
     gamma: Share = 0.99
     lr: Schedule
     batch_size: BatchSize = 64
-    adam_epsilon: Positive = 1e-5
+    optimizer: OptimiserSettings | None = None  # by default the network's, or else Adam
     max_grad_norm: Positive | None = 10.0
     normalize: bool = True
     clip_rewards: bool = False
     end_at_lost_life: bool = False
+
+    def optimiser(self, weights: Iterable[Tensor], network: Network) -> Optimiser:
+        return Optimiser(
+            weights, self.optimizer or network.optimizer or OptimiserSettings(), self.max_grad_norm
+        )
 
     def as_learned(self, experience: Experience) -> Experience:
         if self.end_at_lost_life and experience.lost_life is not None:
@@ -47,11 +55,13 @@ class DescentConfig(Settings):
 class Update:
     """Runs a gradient step, as a CUDA graph where it can. Of what the step measures, scalars are metrics."""
 
-    def __init__(self, step: Callable[..., Measures], setup: Setup) -> None:
+    def __init__(self, step: Callable[..., Measures], setup: Setup, fixed: bool = True) -> None:
+        """`fixed` says that it runs the same kernels whatever the data. Users' own code may not."""
+
         def call(batch: dict[str, Any]) -> Measures:
             return step(**batch)
 
-        graphed = setup.compute.device.type == "cuda" and not setup.network.module  # own code may not bear it
+        graphed = setup.compute.device.type == "cuda" and fixed and not setup.network.module
         self._step: Callable[[dict[str, Any]], Measures] = Graphed(call) if graphed else call
         self._seen: dict[str, list[float]] = {}
 
@@ -70,6 +80,12 @@ class Update:
         """The means since they were last asked for."""
         seen, self._seen = self._seen, {}
         return {name: fmean(values) for name, values in seen.items()}
+
+
+def rate_of(network: Network) -> dict[str, Any]:
+    """The setting for the rate that a network's file names, if it does."""
+    lr = network.optimizer and network.optimizer.lr
+    return {"lr": lr.model_dump()} if lr else {}
 
 
 def falling(lr: float, steps: int, to: float = 0.1) -> dict[str, float]:

@@ -1,18 +1,18 @@
 """What suits a game's spaces."""
 
-from sparring.core import nested, spaces
 from sparring.core.records import Spec
-from sparring.networks.inputs import is_pixels, largest_picture, picture_shape
+from sparring.networks.readings import is_pixels, largest_picture, picture_shape, simple_parts
 
 NATURE_LEAST_SIDE, GRID_LEAST_SIDE = 36, 5
 
 
 def usual_network(spec: Spec) -> str:
     """Convolutions are for frames of three axes, or of two if they hold bytes. Others may be any table."""
-    if (place := largest_picture(spec.observation_space)) is None:
+    parts = simple_parts(spec.observation_space)
+    if (path := largest_picture(parts)) is None:
         return "mlp"
-    picture = nested.leaves(spaces.parts(spec.observation_space))[place]
-    axes, side = len(picture.shape) - bool(spec.frame_stack), min((picture_shape(picture) or ())[1:])
+    picture = parts[path]
+    axes, side = len(picture.shape or ()) - bool(spec.frame_stack), min((picture_shape(picture) or ())[1:])
     if side < GRID_LEAST_SIDE or axes < (2 if is_pixels(picture) else 3):
         return "mlp"
     return "nature" if side >= NATURE_LEAST_SIDE else "grid"

@@ -6,6 +6,20 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import sparring
+from sparring.cli import net
+from sparring.cli.options import (
+    AgentName,
+    Algo,
+    Env,
+    Json,
+    Overrides,
+    RecipeName,
+    RunFolder,
+    RunSeed,
+    Seed,
+    Steps,
+    Torso,
+)
 from sparring.cli.output import result
 from sparring.core.errors import InputError
 
@@ -17,24 +31,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-AgentName = Annotated[str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, or 'random'.")]
-Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or my_module:MyGame-v0.")]
-RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]
-Algo = Annotated[str | None, Option(metavar="NAME", help="See `sparring list algos`.")]
-Torso = Annotated[
-    str | None, Option("--network", metavar="MODULE:CLASS", help="Your own torso, if it had one.")
-]
-Steps = Annotated[float | None, Option(metavar="N", help="How many steps to train for, in all.")]
-Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")]
-RunSeed = Annotated[int | None, Option(metavar="S", help="The seed of the whole run.")]
-RunFolder = Annotated[
-    Path | None, Option(metavar="DIR", help="A new folder for the run; by default under runs/.")
-]
-Overrides = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set any key: algo.lr=3e-4.")
-]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+app.add_typer(net.app, name="net")
 
 
 @app.command()
@@ -57,6 +54,9 @@ def train(
     network: Annotated[
         str | None, Option(metavar="NET", help="A built-in name, a file, or module:Class.")
     ] = None,
+    critic_network: Annotated[
+        str | None, Option(metavar="NET", help="The critic's own, for ppo, ddpg, td3 and sac.")
+    ] = None,
     init: Annotated[str | None, Option(metavar="AGENT", help="Start from this agent's weights.")] = None,
     steps: Steps = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.")] = None,
@@ -76,6 +76,7 @@ def train(
             env=env,
             algo=algo,
             network=network,
+            critic_network=critic_network,
             init=init,
             steps=steps,
             minutes=minutes,
@@ -223,6 +224,21 @@ def export(
         model = sparring.export(agent, out=out, opset=opset, torso=torso)
         guide = model.with_suffix(".json")
         show({"model": str(model), "description": str(guide)}, f"Model: {model}\nHow to call it: {guide}")
+
+
+@app.command()
+def studio(
+    folder: Annotated[Path, Argument(help="Where its networks and runs are kept.")] = Path(),
+    port: Annotated[int, Option(metavar="P", min=0, max=65_535, help="0 takes any that is free.")] = 8765,
+) -> None:
+    """Draw a network, train it and watch it learn, in a page of your browser."""
+    from sparring.core.imports import import_extra
+
+    for module in ("fastapi", "uvicorn"):
+        import_extra(module, "studio")
+    from sparring.studio.server import serve
+
+    serve(folder, port)
 
 
 @app.command("list")

@@ -7,6 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from sparring.core import limits
 from sparring.core.errors import InputError, unknown
@@ -61,11 +62,25 @@ def parse(text: str | bytes, source: object) -> Any:
     return document
 
 
+class OneLine(dict[str, Any]):
+    """A mapping that is written on one line, whatever it holds."""
+
+
+class _Representer(SafeRepresenter):
+    def one_line(self, mapping: OneLine) -> Any:
+        return self.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=True)
+
+
+_Representer.add_representer(OneLine, _Representer.one_line)
+
+
 def dump(document: Mapping[str, Any]) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.Representer = _Representer
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.default_flow_style = None
     yaml.width = 110
+    yaml.indent(sequence=4, offset=2)
     yaml.dump(document, text)
     return text.getvalue()
 

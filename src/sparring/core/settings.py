@@ -1,9 +1,18 @@
 """Settings that users type: frozen, checked, and with the nearest match for an unknown key."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from sparring.core.errors import InputError, unknown
@@ -24,8 +33,20 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
+def spelled(word: Any, known: Iterable[str]) -> Any:
+    """The known word that differs from this one in case and separators at most, or else this one."""
+    bare = re.sub(r"[\s_-]", "", str(word)).lower()
+    return next((each for each in known if each.replace("_", "") == bare), word)
+
+
+def any_spelling(literal: Any) -> BeforeValidator:
+    return BeforeValidator(lambda word: spelled(word, get_args(literal)))
+
+
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, serialize_by_alias=True
+    )
 
     @classmethod
     def read(cls, data: object, within: str = "") -> Self:
@@ -40,16 +61,40 @@ class Settings(BaseModel):
         """Turn a short spelling, such as a lone number, into the mapping that it stands for."""
         return data
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def plain_keys(cls, data: Any) -> Any:
+        return data
+
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        data = cls.expand(data)
+    def _check_keys(cls, data: Any) -> Any:
+        data, known = cls.expand(cls.plain_keys(data)), cls.known_keys()
         if isinstance(data, Mapping):
             for key in data:
-                if key not in cls.model_fields:
-                    message = str(unknown("key", key, cls.model_fields))
+                if key not in known:
+                    message = str(unknown("key", key, known))
                     raise PydanticCustomError("unknown_key", "{message}", {"message": message})
         return data
+
+
+class Sparse(Settings):
+    """Settings of a network file: keys may be in any letter case, and those left out are not written."""
+
+    @classmethod
+    def plain_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known = cls.known_keys()
+        plain = {spelled(key, known): value for key, value in data.items()}
+        return plain if len(plain) == len(data) else data  # a key given twice is reported as unknown
+
+    @model_serializer(mode="wrap")
+    def _without_nulls(self, usual: Any) -> Any:
+        return {key: value for key, value in usual(self).items() if value is not None}
 
 
 def _explain(fault: ErrorDetails, within: str) -> str:

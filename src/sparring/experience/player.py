@@ -16,16 +16,21 @@ class Player:
         self._rng = np.random.default_rng(seed)
 
     def act(self, policy: Policy, turn: Turn) -> tuple[Nested, Nested]:
-        """The action and extras for each row. A stream's memory is blank on its first turn."""
-        blank = policy.blank_memory()
-        if blank is None:
-            return policy.choose(turn, None, self._rng)[:2]
+        """The action and extras for each row."""
+        action, extras, memory = policy.choose(turn, self.recall(policy, turn), self._rng)
+        if memory is not None:
+            nested.put(self._memory, turn.stream, memory)
+        return action, extras
+
+    def recall(self, policy: Policy, turn: Turn) -> Nested:
+        """A copy of each row's memory, which is blank on a stream's first turn."""
+        if (blank := policy.blank_memory()) is None:
+            return None
         if self._memory is None:
             self._memory = nested.take(blank, np.zeros(self._streams, int))
-        nested.put(self._memory, turn.stream[turn.first], blank)
-        action, extras, memory = policy.choose(turn, nested.take(self._memory, turn.stream), self._rng)
-        nested.put(self._memory, turn.stream, memory)
-        return action, extras
+        memory = nested.take(self._memory, turn.stream)
+        nested.put(memory, turn.first, blank)
+        return memory
 
     def state(self) -> State:
         return {"memory": self._memory, "rng": self._rng.bit_generator.state}

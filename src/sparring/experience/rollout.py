@@ -47,8 +47,28 @@ class Rollout:
         rows, tensors = len(nested.leaves(columns)[0]), to_tensors(columns, self._device)
         for _ in range(epochs):
             order = np.resize(self._rng.permutation(rows), (-(-rows // self._batch_size), self._batch_size))
-            for batch in to_tensors(order, self._device):
-                yield nested.apply(lambda column, rows=batch: column.index_select(0, rows), tensors)
+            yield from (self._rows(tensors, batch) for batch in order)
+
+    def sequences(
+        self, columns: dict[str, Nested], epochs: int, whole: Experience, length: int
+    ) -> Iterator[dict[str, Nested]]:
+        """Batches of runs of steps, time first. `starts`, [time, runs], flags a row that follows no other.
+
+        All the streams are laid end to end and cut into runs, at other places in each epoch.
+        """
+        tensors, later = to_tensors(columns, self._device), successors(whole)
+        tape, length = np.argsort(whole.stream, kind="stable"), min(length, self._batch_size)
+        runs = self._batch_size // length
+        for _ in range(epochs):
+            shifted = np.roll(tape, self._rng.integers(length))
+            pieces = np.resize(shifted, (-(-len(tape) // (runs * length)) * runs, length))
+            for batch in self._rng.permutation(pieces).reshape(-1, runs, length).swapaxes(1, 2):
+                starts = np.vstack([np.ones(runs, bool), later[batch[:-1]] != batch[1:]])
+                yield self._rows(tensors, batch.ravel()) | {"starts": to_tensors(starts, self._device)}
+
+    def _rows(self, tensors: dict[str, Nested], rows: Array) -> dict[str, Nested]:
+        index = to_tensors(rows, self._device)
+        return nested.apply(lambda column: column.index_select(0, index), tensors)
 
     def state(self) -> State:
         ticks = [nested.concatenate(self._ticks)] if self._ticks else []

@@ -137,7 +137,7 @@ class AtariGame:
         if self._twin:
             self._twin.reset(seed=seeds, options={"reset_mask": which})
         observation, info = self._env.reset(seed=seeds, options={"reset_mask": which})
-        self._lives: Array = info["lives"]
+        self._lives = info["lives"]
         return observation
 
     def _show(self, first: Array, observation: Array) -> Turn:

@@ -5,10 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from sparring.core.codec import Codec
+from sparring.core.errors import InputError
 from sparring.core.nested import Nested
 from sparring.maths.policies import Categories, Distribution, Draw, Gaussian
-from sparring.networks.heads import in_float32, quiet_head
-from sparring.networks.torso import Torso
+from sparring.networks.heads import in_float32
+from sparring.networks.torso import Features, Torso
+from sparring.networks.wiring import POLICY
 
 FIRST_LOG_DEVIATION = -0.5
 LOG_DEVIATIONS = (-5.0, 2.0)
@@ -17,19 +19,38 @@ LOG_DEVIATIONS = (-5.0, 2.0)
 class Actor(nn.Module):
     """Logits for the digits, and a Gaussian for the reals.
 
-    A `squashed` one plays the tanh of its reals, and its deviations depend on the observation.
+    A `squashed` one plays the tanh of its reals, and its deviations depend on the observation. A
+    `deterministic` one has no use for deviations.
     """
 
     places: Tensor
     exists: Tensor
 
-    def __init__(self, torso: Torso, codec: Codec, squashed: bool) -> None:
+    def __init__(self, torso: Torso, codec: Codec, squashed: bool, deterministic: bool = False) -> None:
         super().__init__()
         self.torso, self._squashed = torso, squashed
         self._flags, self._reals, self._is_lone = codec.mask_width, codec.reals, len(codec.sizes) == 1
-        self.head = quiet_head(torso.features, self._flags + self._reals * (1 + squashed), 0.1)
-        if codec.reals and not squashed:
-            self.log_deviation = nn.Parameter(torch.full((codec.reals,), FIRST_LOG_DEVIATION))
+        self._gives_spread = squashed and not deterministic
+        counts = {
+            "logits": self._flags,
+            "means": self._reals,
+            "log deviations": self._reals * self._gives_spread,
+        }
+        what = " and ".join(f"the action's {name} ({count})" for name, count in counts.items() if count)
+        self.head = torso.head(POLICY, sum(counts.values()), what)
+        if (
+            squashed
+            and codec.reals
+            and torso.network.role == "whole"
+            and torso.activations.get(POLICY) == "tanh"
+        ):
+            raise InputError(
+                f"The network '{torso.network.name}' ends in tanh, which this algorithm applies itself: "
+                "twice would keep actions from their bounds. Make its last activation linear."
+            )
+        if codec.reals and not self._gives_spread:
+            first = torch.full((codec.reals,), FIRST_LOG_DEVIATION)
+            self.log_deviation = nn.Parameter(first, requires_grad=not deterministic)
         # Parts of unequal size are padded to a table, [parts, values].
         values = np.arange(codec.sizes.max(initial=0))
         exists = values < codec.sizes[:, None]
@@ -41,8 +62,8 @@ class Actor(nn.Module):
     def forward(self, observation: Nested, mask: Tensor | None = None) -> Distribution:
         return self.distribution(self.torso(observation), mask)
 
-    def distribution(self, features: Tensor, mask: Tensor | None) -> Distribution:
-        output = in_float32(self.head, features)
+    def distribution(self, features: Features, mask: Tensor | None) -> Distribution:
+        output = in_float32(self.head, features[POLICY])
         parts: dict[str, Categories | Gaussian] = {}
         if self._is_lone:
             parts["digits"] = Categories.of(
@@ -55,7 +76,7 @@ class Actor(nn.Module):
             mean = output[:, self._flags : self._flags + self._reals]
             spread = (
                 output[:, self._flags + self._reals :]
-                if self._squashed
+                if self._gives_spread
                 else self.log_deviation.expand_as(mean)
             )
             parts["reals"] = Gaussian(mean, spread.clamp(*LOG_DEVIATIONS))

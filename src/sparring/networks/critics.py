@@ -11,21 +11,23 @@ from sparring.core.nested import Nested
 from sparring.maths.policies import Draw
 from sparring.networks.heads import in_float32, quiet_head
 from sparring.networks.moments import Moments, RewardUnit
-from sparring.networks.torso import Torso
+from sparring.networks.torso import Features, Torso
+from sparring.networks.wiring import VALUE
 
 HIDDEN_UNITS = 256
 
 
 class StateCritic(nn.Module):
-    """V(s), standardised by the returns that it has seen. With no torso, it reads the actor's features."""
+    """V(s), standardised by the returns that it has seen. A `shared` torso stays the actor's."""
 
-    def __init__(self, torso: Torso | None, features: int) -> None:
+    def __init__(self, torso: Torso, shared: bool) -> None:
         super().__init__()
-        self.torso, self.returns = torso, Moments()
-        self.head = quiet_head(features, 1, 0.1)
+        self.torso, self.returns = None if shared else torso, Moments()
+        self.head = torso.head(VALUE, 1, "the critic's value")
 
-    def forward(self, observation: Nested, shared: Callable[[], Tensor]) -> Tensor:
-        return in_float32(self.head, shared() if self.torso is None else self.torso(observation))[:, 0]
+    def forward(self, observation: Nested, shared: Callable[[], Features]) -> Tensor:
+        features = shared() if self.torso is None else self.torso(observation)
+        return in_float32(self.head, features[VALUE])[:, 0]
 
     def in_rewards(self, standard: Tensor) -> Tensor:
         return standard * self.returns.deviation + self.returns.mean
@@ -59,13 +61,13 @@ class ActionCritics(nn.Module):
     ) -> Tensor:
         """[critics, batch, joint actions]."""
         pairs = list(zip(self.torsos, self.heads, strict=True))[:count]
-        return torch.stack([in_float32(head, torso(observation, reals)) for torso, head in pairs])
+        return torch.stack([in_float32(head, torso(observation, reals)[VALUE]) for torso, head in pairs])
 
 
 def _head(torso: Torso, outputs: int, reals: int) -> nn.Module:
-    if not reals or torso.plan.mixes:
-        return quiet_head(torso.features, outputs, 0.1)
+    if not reals or torso.mixes_action or torso.network.role == "whole":
+        return torso.head(VALUE, outputs, "the critic's value" + " of each action" * (outputs > 1))
     # Without a layer in which they meet, the best action could not depend on the observation.
     return nn.Sequential(
-        nn.Linear(torso.features, HIDDEN_UNITS), nn.ReLU(), quiet_head(HIDDEN_UNITS, outputs, 0.1)
+        nn.Linear(torso.features[VALUE], HIDDEN_UNITS), nn.ReLU(), quiet_head(HIDDEN_UNITS, outputs, 0.1)
     )

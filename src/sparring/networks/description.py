@@ -1,85 +1,25 @@
-"""A network as data. It knows nothing of PyTorch, and no sizes that the game can supply."""
+"""A network as data: the format of a network file. It knows nothing of PyTorch."""
 
-import math
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from sparring.core import documents, limits
-from sparring.core.errors import InputError, check_format, unknown
-from sparring.core.settings import Count, Settings, Whole, lower_case
+from sparring.core.errors import InputError, check_format
+from sparring.core.settings import Count, Sparse, Whole, lower_case
+from sparring.networks.links import Dense, LayerNorm, Link, Listed, Name, read_link
+from sparring.networks.optimiser_settings import OptimiserWithRate
 
 FORMAT = 1
 NETWORKS = documents.Shelf("network", Path(__file__).parent / "builtin")
-
-Shape = tuple[int, ...]
-Pair = Annotated[tuple[Count, Count], BeforeValidator(lambda n: n if isinstance(n, list | tuple) else (n, n))]
-ActivationName = Annotated[Literal["linear", "relu", "elu", "tanh", "sigmoid"], lower_case]
+OBSERVATION, ACTION = "observation", "action"
+Links = tuple[SerializeAsAny[Link], ...]
 
 
-class Link(Settings):
-    """One layer, then its activation. Pictures are (channels, height, width)."""
-
-    type: Annotated[str, lower_case]
-    activation: ActivationName = "linear"
-
-    def output_shape(self, shape: Shape) -> Shape:
-        """Raises ValueError, saying what is needed, if `shape` doesn't fit."""
-        return shape
-
-    def weights(self, shape: Shape) -> int:
-        return 0
-
-    def multiply_adds(self, shape: Shape) -> int:
-        return self.weights(shape)
-
-
-class Dense(Link):
-    units: Count
-
-    def output_shape(self, shape: Shape) -> Shape:
-        if len(shape) != 1:
-            raise ValueError("a vector; put a flatten link before it")
-        return (self.units,)
-
-    def weights(self, shape: Shape) -> int:
-        return shape[0] * self.units
-
-
-class Conv2d(Link):
-    """Without padding. A kernel or a stride is [height, width], or one number for both."""
-
-    filters: Count
-    kernel: Pair
-    stride: Pair = (1, 1)
-
-    def output_shape(self, shape: Shape) -> Shape:
-        if len(shape) != 3 or shape[1] < self.kernel[0] or shape[2] < self.kernel[1]:
-            raise ValueError(f"a picture of at least {self.kernel[0]}×{self.kernel[1]}")
-        sides = zip(shape[1:], self.kernel, self.stride, strict=True)
-        return (self.filters, *((side - kernel) // stride + 1 for side, kernel, stride in sides))
-
-    def weights(self, shape: Shape) -> int:
-        return shape[0] * math.prod(self.kernel) * self.filters
-
-    def multiply_adds(self, shape: Shape) -> int:
-        return self.weights(shape) * math.prod(self.output_shape(shape)[1:])
-
-
-class Flatten(Link):
-    def output_shape(self, shape: Shape) -> Shape:
-        return (math.prod(shape),)
-
-
-class LayerNorm(Link):
-    pass
-
-
-LINKS: dict[str, type[Link]] = {"dense": Dense, "conv2d": Conv2d, "flatten": Flatten, "layer_norm": LayerNorm}
-
-
-class Crop(Settings):
+class Crop(Sparse):
     """How many pixels of a picture to leave out at each edge."""
 
     top: Whole = 0
@@ -88,15 +28,40 @@ class Crop(Settings):
     right: Whole = 0
 
 
-class Network(Settings):
-    """A torso, to which the algorithm adds its head; or a table, which needs none."""
+class Source(Sparse):
+    """What an input reads: `observation`, a part of it as in `observation.map`, or a critic's `action`."""
+
+    reads: Annotated[str, Field(pattern=rf"^({ACTION}|{OBSERVATION}(\..+)?)$")] = OBSERVATION
+    crop: Crop | None = None
+    # It stands in where no game is named.
+    shape: Annotated[tuple[Count, ...] | None, Field(min_length=1, max_length=4), Listed] = None
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"reads": data} if isinstance(data, str) else {} if data is None else data
+
+
+class Chain(Sparse):
+    """Each link takes the one before it, and the first takes the link that `from` names."""
+
+    start: Name | None = Field(None, alias="from")
+    links: Annotated[Links, Field(min_length=1)]
+
+
+class Network(Sparse):
+    """A network: `chains`, or `links` for a lone chain. Or else a table, or a label for users' own code."""
 
     format: int = FORMAT
-    name: str = "custom"
-    table: bool = False
+    name: Name = "custom"
+    role: Annotated[Literal["torso", "whole"], lower_case] = "torso"
+    inputs: dict[Name, Source] | None = None  # by default there is one, which reads the observation
+    crop: Crop | None = None  # of that default input
+    links: Links | None = None
+    chains: dict[Name, Chain] | None = None
+    outputs: dict[Name, Name] | None = None  # by default, the link that feeds no other
+    optimizer: OptimiserWithRate | None = None
+    table: Literal[True] | None = None
     module: str | None = None  # a user's own torso: `module:Class`, or a label if Python code passed it
-    crop: Crop | None = None
-    links: Annotated[tuple[SerializeAsAny[Link], ...], Field(max_length=limits.LINKS)] = ()
 
     @classmethod
     def named(cls, given: Any) -> Self:
@@ -104,11 +69,11 @@ class Network(Settings):
         if not isinstance(given, str | Path):
             return cls.read(given, "network")
         if str(given).partition(":")[2].isidentifier() and not Path(given).is_file():
-            return cls(name=str(given), module=str(given))
+            return cls(name=str(given)[-limits.NAME :], module=str(given))
         path = NETWORKS.find(given)
         document = documents.read(path)
         try:
-            return cls.read({"name": path.stem, **document})
+            return cls.read({"name": path.stem[: limits.NAME]} | cls.plain_keys(document))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -117,52 +82,78 @@ class Network(Settings):
         if not isinstance(data, dict):
             return data
         check_format(data.get("format", FORMAT), FORMAT, "The network")
-        if not isinstance(data.get("links"), list):
-            return data
-        return {
-            **data,
-            "links": [_read_link(link, f"links.{place}") for place, link in enumerate(data["links"])],
-        }
+        data = _with_links(data, "")
+        if isinstance(chains := data.get("chains"), dict):
+            data["chains"] = {
+                name: _with_links({"links": chain} if isinstance(chain, list) else chain, f"chains.{name}.")
+                for name, chain in chains.items()
+            }
+        return data
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if self.table + bool(self.module) + bool(self.links) != 1:
-            raise ValueError("should have exactly one of links, module and table")
+    def _check(self) -> Self:
+        if sum(map(bool, (self.links, self.chains, self.table, self.module))) != 1:
+            raise ValueError("should have exactly one of links, chains, module and table")
+        if self.crop and self.inputs is not None:
+            raise ValueError("should have its crop within one of its inputs")
+        if not self.all_chains and (self.inputs or self.outputs or self.role == "whole"):
+            raise ValueError("should have links, if it has inputs, outputs or the role 'whole'")
+        if (count := sum(len(chain.links) for chain in self.all_chains.values())) > limits.LINKS:
+            raise InputError(f"The network '{self.name}' has {count} links; the limit is {limits.LINKS}.")
         return self
 
-    def shapes(self, shape: Shape, joining: int = 0) -> list[Shape]:
-        """The input of each link, then the last one's output. `joining` numbers join the first vector."""
-        shapes = [shape]
-        for place, link in enumerate(self.links):
-            if len(shapes[-1]) == 1:
-                shapes[-1], joining = (shapes[-1][0] + joining,), 0
-            try:
-                shapes.append(link.output_shape(shapes[-1]))
-            except ValueError as need:
-                raise InputError(
-                    f"The network '{self.name}' does not fit this game: link {place} ({link.type}) "
-                    f"gets the shape {shapes[-1]}, but needs {need}."
-                ) from None
-        return [*shapes[:-1], (math.prod(shapes[-1]) + joining,)] if joining else shapes
+    @property
+    def all_inputs(self) -> dict[str, Source]:
+        return {OBSERVATION: Source(crop=self.crop)} if self.inputs is None else self.inputs
+
+    @property
+    def all_chains(self) -> dict[str, Chain]:
+        return {"links": Chain(links=self.links)} if self.links else self.chains or {}
+
+    def text(self, comments: Iterable[str] = ()) -> str:
+        """As a file, in which a link is one line and says only what is not the default."""
+        lines = (line for comment in comments for line in textwrap.wrap(" ".join(comment.split()), 108))
+        opening = "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in lines)
+        document = self.model_dump(mode="json", exclude_defaults=True)
+        for chain in document.get("chains", {"": document}).values():
+            chain["links"] = [
+                documents.OneLine(sorted(link.items(), key=lambda pair: pair[0] == "activation"))
+                for link in chain["links"]
+            ]
+        if self.optimizer:
+            document["optimizer"] = self.optimizer.model_dump(mode="json")
+        return opening + documents.dump({"format": FORMAT, **document})
 
     def with_layer_norms(self) -> Self:
         """Every dense link is normalised before its activation."""
-        links: list[Link] = []
-        for link in self.links:
-            if isinstance(link, Dense) and link.activation != "linear":
-                links += [
-                    link.model_copy(update={"activation": "linear"}),
-                    LayerNorm(type="layer_norm", activation=link.activation),
-                ]
-            else:
-                links.append(link)
-        return self.model_copy(update={"links": tuple(links)})
+        if self.links:
+            return self.model_copy(update={"links": _normalised(self.links)})
+        chains = {
+            name: chain.model_copy(update={"links": _normalised(chain.links)})
+            for name, chain in self.all_chains.items()
+        }
+        return self.model_copy(update={"chains": chains or None})
 
 
-def _read_link(link: Any, within: str) -> Link:
-    if not isinstance(link, dict) or "type" not in link:
-        raise InputError(f"{within} should be a mapping with a type, as in {{type: dense, units: 64}}.")
-    kind = str(link["type"]).lower()
-    if kind not in LINKS:
-        raise unknown(f"link type in {within}", link["type"], LINKS)
-    return LINKS[kind].read(link, within)
+NamedNetwork = Annotated[Network, BeforeValidator(Network.named)]
+
+
+def _with_links(holder: Any, within: str) -> Any:
+    holder = Chain.plain_keys(holder)
+    if not isinstance(holder, dict) or not isinstance(links := holder.get("links"), list | tuple):
+        return holder
+    read = [read_link(link, f"{within}links.{place}") for place, link in enumerate(links)]
+    return {**holder, "links": read}
+
+
+def _normalised(links: Links) -> Links:
+    found: list[Link] = []
+    for link in links:
+        if isinstance(link, Dense) and link.activation != "linear":
+            found += [
+                link.model_copy(update={"activation": "linear", "name": None}),
+                LayerNorm(type="layer_norm", activation=link.activation, name=link.name),
+            ]
+        else:
+            found.append(link)
+    return tuple(found)

@@ -10,11 +10,12 @@ FIRST_DEVIATION = 0.5  # over the root of the inputs
 class NoisyLinear(nn.Linear):
     """While `shaken`, each pass has its own weights: μ + σ·f(ε_out)·f(ε_in), with f(x) = sign(x)·√|x|."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs)
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
+        super().__init__(inputs, outputs, bias)
         self.shaken = False
-        self.weight_deviation = nn.Parameter(torch.full_like(self.weight, FIRST_DEVIATION / inputs**0.5))
-        self.bias_deviation = nn.Parameter(torch.full_like(self.bias, FIRST_DEVIATION / inputs**0.5))
+        first = FIRST_DEVIATION / inputs**0.5
+        self.weight_deviation = nn.Parameter(torch.full_like(self.weight, first))
+        self.bias_deviation = nn.Parameter(torch.full_like(self.bias, first)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
         usual = super().forward(x)

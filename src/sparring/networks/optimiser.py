@@ -1,11 +1,10 @@
-"""Gradient steps with PyTorch's fused kernels.
+"""Gradient steps.
 
-The kernels are called as functions: making a torch.optim.Optimizer imports the compiler, which takes
-longer than many a small run.
+The rules are functions: making a torch.optim.Optimizer imports the compiler, which takes longer than
+many a small run.
 """
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
@@ -13,35 +12,58 @@ from torch.optim.adam import adam
 
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
+from sparring.networks.optimiser_settings import OptimiserSettings
 
-OptimiserName = Literal["adam", "sgd"]
-_PLAIN_ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-    "fused": True,
+
+def _momentum(gradient: Tensor, velocity: Tensor, *, momentum: float) -> Tensor:
+    return velocity.mul_(momentum).add_(gradient)
+
+
+def _nesterov(gradient: Tensor, velocity: Tensor, *, momentum: float) -> Tensor:
+    return gradient + momentum * _momentum(gradient, velocity, momentum=momentum)
+
+
+def _adagrad(gradient: Tensor, squares: Tensor, *, epsilon: float) -> Tensor:
+    return gradient / (squares.addcmul_(gradient, gradient).sqrt() + epsilon)
+
+
+def _rmsprop(gradient: Tensor, square: Tensor, *, variance_momentum: float, epsilon: float) -> Tensor:
+    return gradient / (square.lerp_(gradient.square(), 1 - variance_momentum).sqrt() + epsilon)
+
+
+def _adadelta(
+    gradient: Tensor, square: Tensor, step_square: Tensor, *, variance_momentum: float, epsilon: float
+) -> Tensor:
+    square.lerp_(gradient.square(), 1 - variance_momentum)
+    step = gradient * ((step_square + epsilon) / (square + epsilon)).sqrt()
+    step_square.lerp_(step.square(), 1 - variance_momentum)
+    return step
+
+
+# All but Adam: the way to go from a gradient, and how many moments that keeps for each weight.
+RULES: dict[str, tuple[Callable[..., Tensor], int]] = {
+    "sgd": (Tensor.detach, 0),
+    "momentum": (_momentum, 1),
+    "nesterov": (_nesterov, 1),
+    "adagrad": (_adagrad, 1),
+    "rmsprop": (_rmsprop, 1),
+    "adadelta": (_adadelta, 2),
 }
 
 
 class Optimiser:
     def __init__(
-        self,
-        parameters: Iterable[Tensor],
-        adam_epsilon: float,
-        max_norm: float | None,
-        name: OptimiserName = "adam",
+        self, parameters: Iterable[Tensor], settings: OptimiserSettings, max_norm: float | None
     ) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self._name, self._epsilon, self._max_norm = name, adam_epsilon, max_norm
+        self._constants, self._max_norm = settings.constants(), max_norm
+        self._rule: Callable[..., Tensor] | None
+        self._rule, kept = RULES.get(settings.type, (None, 2))
         self._device = self._parameters[0].device
         self._lr = torch.zeros((), device=self._device)  # a CUDA graph would freeze a plain number
-        # For each parameter: Adam's two moments, and its count of steps.
+        # Adam also counts its steps.
         self._moments = [
-            (torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros((), device=self._device))
-            if name == "adam"
-            else ()
+            (*(torch.zeros_like(parameter) for _ in range(kept)), *([] if self._rule else [self._lr.clone()]))
             for parameter in self._parameters
         ]
 
@@ -64,16 +86,26 @@ class Optimiser:
             # On a CPU, looking is free and usually saves a pass over the gradients.
             if self._max_norm is not None and (self._device.type != "cpu" or norm > self._max_norm):
                 nn.utils.clip_grads_with_norm_(parameters, self._max_norm, norm)
-            if self._name == "sgd":
-                for parameter, gradient in zip(parameters, gradients, strict=True):
-                    parameter.addcmul_(gradient, self._lr, value=-1)
+            if self._rule:
+                for parameter, *tensors in used:
+                    parameter.addcmul_(self._rule(*tensors, **self._constants), self._lr, value=-1)
             else:
-                means, squares, counts = moments
-                lr = self._lr if self._device.type == "cuda" else self._lr.item()
-                adam(
-                    parameters, gradients, means, squares, [], counts, lr=lr, eps=self._epsilon, **_PLAIN_ADAM
-                )
+                self._adam(parameters, gradients, *moments)
         return norm
+
+    def _adam(self, *tensors: list[Tensor]) -> None:
+        parameters, gradients, means, squares, counts = tensors
+        adam(
+            *(parameters, gradients, means, squares, [], counts),
+            lr=self._lr if self._device.type == "cuda" else self._lr.item(),
+            beta1=self._constants["momentum"],
+            beta2=self._constants["variance_momentum"],
+            eps=self._constants["epsilon"],
+            weight_decay=0,
+            amsgrad=False,
+            maximize=False,
+            fused=True,
+        )
 
     def state(self) -> State:
         return {"moments": [to_arrays(moments) for moments in self._moments]}

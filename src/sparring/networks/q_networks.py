@@ -14,10 +14,11 @@ from sparring.core import nested
 from sparring.core.choices import Choices
 from sparring.core.nested import Nested
 from sparring.networks.description import Network
-from sparring.networks.heads import in_float32, quiet_head
+from sparring.networks.heads import in_float32
 from sparring.networks.moments import RewardUnit
 from sparring.networks.noisy import NoisyLinear
 from sparring.networks.torso import Torso, check_weights
+from sparring.networks.wiring import Q
 
 
 class QNetwork(nn.Module):
@@ -40,11 +41,15 @@ class QNetwork(nn.Module):
         self.unit = RewardUnit()
         self.register_buffer("atoms", atoms, persistent=False)
         self._shape = (heads, actions + dueling, *(() if atoms is None else atoms.shape))
-        self.head = quiet_head(torso.features, math.prod(self._shape), 0.1, dense)
+        extras = {"dueling": dueling, "atoms": atoms is not None, "heads": heads > 1}
+        more = "".join(f", and more for algo.{name}" for name, used in extras.items() if used)
+        self.head = torso.head(
+            Q, math.prod(self._shape), f"a value for each of {actions} actions{more}", dense
+        )
         self._noisy = [module for module in self.modules() if isinstance(module, NoisyLinear)]
 
     def forward(self, observation: Nested) -> Tensor:
-        output = in_float32(self.head, self.torso(observation)).view(-1, *self._shape).transpose(0, 1)
+        output = in_float32(self.head, self.torso(observation)[Q]).view(-1, *self._shape).transpose(0, 1)
         if not self._dueling:
             return output
         value, advantages = output[:, :, :1], output[:, :, 1:]

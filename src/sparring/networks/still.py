@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sparring.core.nested import Array
+from sparring.core.nested import Array, Nested
 from sparring.networks.inputs import Inputs
 
 # Past these, the ordinary convolution is about as fast.
@@ -20,14 +20,22 @@ LEAST_BATCH = 8
 MOST_MOVING = 0.3  # as a share of the first layer's places
 
 
-def convolve(
-    pictures: Tensor, inputs: Inputs, links: Sequence[Sequence[Callable[[Tensor], Tensor]]]
-) -> Tensor | None:
-    """What `inputs` and then the links make of pictures of bytes, or None if this would save nothing.
+Links = Sequence[Sequence[Callable[[Tensor], Tensor]]]  # each a convolution without padding, then activations
 
-    Each link is a convolution without padding, then perhaps an activation.
-    """
-    if not links or pictures.dtype != torch.uint8 or len(pictures) < LEAST_BATCH or not pictures.is_cpu:
+
+def convolve(observation: Nested, inputs: Inputs, links: Links) -> Tensor:
+    """What `inputs` and then the links make of an observation, by the shortcut if that saves time."""
+    if links and (short := shortcut(inputs.parts(observation)[0], inputs, links)) is not None:
+        return short
+    x = inputs(observation)
+    for link in links:
+        for step in link:
+            x = step(x)
+    return x
+
+
+def shortcut(pictures: Tensor, inputs: Inputs, links: Links) -> Tensor | None:
+    if pictures.dtype != torch.uint8 or len(pictures) < LEAST_BATCH or not pictures.is_cpu:
         return None
     from sparring.networks import still_kernels as kernels  # Numba takes half a second to import
 
@@ -35,10 +43,10 @@ def convolve(
     a, b, c = pixels[:1], pixels[len(pixels) // 2, None], pixels[-1:]
     background = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # their median
     changes = np.logical_or.reduce(_seen(pixels != background, inputs), 1)
-    moving, rows, numbers = np.concatenate([changes[:1], changes]), None, None
+    moving, rows, numbers = np.concatenate([changes[:1], changes]), None, np.empty(0)
     for convolution, *activations in links:
         assert isinstance(convolution, nn.Conv2d)
-        window = (convolution.kernel_size, convolution.stride)
+        window: Any = (convolution.kernel_size, convolution.stride)
         before, (numbers, places) = numbers, kernels.number_places(moving, *window)
         if rows is None:
             if len(places) > numbers[0].size * (1 + MOST_MOVING * len(pixels)):

@@ -1,123 +1,178 @@
-"""The one place where a network's description becomes PyTorch."""
+"""A network's links, joined up and ready for an algorithm's heads."""
 
 import copy
-import math
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 from typing import Any
 
 import torch
 from gymnasium import Space
-from gymnasium.spaces import Tuple
 from torch import Tensor, nn
 
-from sparring.core import limits, nested, spaces
+from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.imports import find_own
 from sparring.core.nested import Nested
 from sparring.networks import still
-from sparring.networks.description import Conv2d, Dense, Flatten, LayerNorm, Link, Network, Shape
-from sparring.networks.inputs import Inputs, input_shape, is_pixels, largest_picture
+from sparring.networks.description import Network
+from sparring.networks.heads import in_float32, quiet_head
+from sparring.networks.inputs import Inputs
+from sparring.networks.layers import Layer
+from sparring.networks.links import Activated, BatchNorm, Conv2d, Dropout, Shape
+from sparring.networks.plan import Plan, too_many
+from sparring.networks.readings import Reading
+from sparring.networks.wiring import FEATURES
 
 OwnTorso = nn.Module | Callable[[], nn.Module] | str  # a module, its class, or `module:Class`
-Step = Callable[[Tensor], Tensor]
-
-ACTIVATIONS = {"linear": nn.Identity, "relu": nn.ReLU, "elu": nn.ELU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
-
-
-class Plan:
-    """How a network meets a game's observations.
-
-    Convolutions take the largest picture of a nested observation. Its other parts, and a critic's
-    `actions` numbers, join where the picture has become a vector, or else after the last link.
-    """
-
-    def __init__(self, network: Network, space: Space[Any], actions: int = 0) -> None:
-        self.convolutions = len(list(takewhile(lambda link: isinstance(link, Conv2d), network.links)))
-        self._parts = spaces.parts(space)
-        self._picture = largest_picture(space) if self.convolutions and self._parts is not space else None
-        self.main: Space[Any]
-        self.main, others = self.split(self._parts) if self._picture is not None else (space, ())
-        self.side = Tuple(others) if others else None
-        self.joining = actions + (input_shape(self.side, None)[0] if self.side else 0)
-        self.shapes = network.shapes(
-            input_shape(self.main, network.crop), 0 if network.module else self.joining
-        )
-        vectors = (place for place, shape in enumerate(self.shapes[:-1]) if len(shape) == 1)
-        self.join = next(vectors, len(network.links))
-        self.mixes = any(isinstance(link, Dense) for link in network.links[self.join :])  # what has joined
-        links = list(zip(network.links, self.shapes, strict=False))
-        self.weights = sum(link.weights(shape) for link, shape in links)
-        self.multiply_adds = sum(link.multiply_adds(shape) for link, shape in links)
-
-    def split(self, observation: Nested) -> tuple[Nested, tuple[Nested, ...]]:
-        if self._picture is None:
-            return observation, ()
-        leaves = nested.leaves_like(self._parts, observation)
-        return leaves.pop(self._picture), tuple(leaves)
+Features = dict[str, Tensor]
 
 
 class Torso(nn.Module):
-    """Observations in, [batch, features] of float32 out, whatever the precision inside."""
+    """Observations in. Out, for each of its jobs, [batch, features] of float32 whatever the precision."""
 
+    inputs: nn.ModuleList
+    features: dict[str, int]
+    mixes_action: bool  # with the observation
+    changeable: bool  # it runs differently while learning
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.inputs.buffers()).device
+
+    @property
+    def is_absorbing(self) -> bool:
+        return any(inputs.is_absorbing for inputs in self.inputs)
+
+    def absorb(self, observations: Nested) -> None:
+        for inputs in self.inputs:
+            inputs.absorb(observations)  # type: ignore[operator]
+
+    def head(self, job: str, outputs: int, what: str, dense: type[nn.Linear] = nn.Linear) -> nn.Module:
+        """The algorithm's last layer, which a whole network already has. `what` explains the outputs."""
+        features, name = self.features[job], self.network.name
+        if self.network.role == "torso":
+            check_weights(features * outputs, self.network)
+            return quiet_head(features, outputs, 0.1, dense)
+        if features != outputs:
+            raise InputError(
+                f"The network '{name}' is a whole one and gives ({features},), but this game and algorithm "
+                f"need ({outputs},): {what}. Change its last link, or give it the role 'torso'."
+            )
+        return nn.Identity()
+
+    @property
+    def activations(self) -> dict[str, str]:
+        """For each job, the activation that the network ends in, as far as that is known."""
+        return {}
+
+
+def make_torso(
+    network: Network,
+    space: Space[Any],
+    own: OwnTorso | None = None,
+    *,
+    jobs: Sequence[str] = (FEATURES,),
+    normalize: bool = False,
+    actions: int = 0,
+    dense: type[nn.Linear] = nn.Linear,
+) -> Torso:
+    """A critic is also given `actions` numbers."""
+    if network.module:
+        return _Own(network, space, _own_module(network.module, own), jobs, normalize, actions)
+    return _Linked(Plan(network, space, actions, jobs).checked(), normalize, dense)
+
+
+class _Linked(Torso):
+    def __init__(self, plan: Plan, normalize: bool, dense: type[nn.Linear]) -> None:
+        super().__init__(plan.network)
+        readings = [*plan.readings.values(), *filter(None, [plan.side])]
+        if not readings:
+            raise InputError(f"The network '{plan.network.name}' reads nothing of the observation.")
+        stages = [stage for stage in plan.stages.values() if stage.takes]
+        self.inputs = nn.ModuleList(Inputs(reading, normalize) for reading in readings)
+        self.layers = nn.ModuleList(Layer(stage, dense) for stage in stages)
+        self.features = {job: plan.features(name) for job, name in plan.outputs.items()}
+        self.mixes_action = all(map(plan.mixes_action, plan.outputs.values()))
+        self.changeable = any(isinstance(stage.link, BatchNorm | Dropout) for stage in stages)
+
+        layers: dict[str, Any] = {
+            stage.node.name: layer for stage, layer in zip(stages, self.layers, strict=True)
+        }
+        exact = set(plan.outputs.values()) if plan.network.role == "whole" else set()
+        self._plan, self._side = plan, [self.inputs[-1]] if plan.side else []
+        self._actions = [
+            name for name, stage in plan.stages.items() if not (stage.takes or name in plan.readings)
+        ]
+        self._entries = []  # for each input: the name of what it gives, and the links that see its pixels
+        for name, inputs in zip(plan.readings, self.inputs, strict=False):
+            run = _leading_convolutions(plan, name)
+            self._entries.append(([name, *run][-1], inputs, [layers.pop(each).steps for each in run]))
+        self._route = [
+            (name, layer, plan.stages[name].node.sources, name in plan.joins, name in exact)
+            for name, layer in layers.items()
+        ]
+
+    @property
+    def activations(self) -> dict[str, str]:
+        last = {job: self._plan.stages[name].link for job, name in self._plan.outputs.items()}
+        return {job: link.activation for job, link in last.items() if isinstance(link, Activated)}
+
+    def forward(self, observation: Nested, action: Tensor | None = None) -> Features:
+        plan = self._plan
+        found: dict[str, Any] = dict.fromkeys(self._actions, action)
+        for name, inputs, convolutions in self._entries:
+            found[name] = still.convolve(observation, inputs, convolutions)  # type: ignore[arg-type]
+        joining = [side(observation) for side in self._side] + [action] * plan.joins_action
+        for name, layer, sources, joins, exact in self._route:
+            x: Any = found[sources[0]] if len(sources) == 1 else [found[source] for source in sources]
+            x = torch.cat([x, *joining], 1) if joins else x
+            found[name] = in_float32(layer, x.float()) if exact and len(sources) == 1 else layer.forward(x)
+        features = {job: found[name].flatten(1).float() for job, name in plan.outputs.items()}
+        return {
+            job: torch.cat([x, *joining], 1) if plan.joins_output(plan.outputs[job]) else x
+            for job, x in features.items()
+        }
+
+
+def _leading_convolutions(plan: Plan, name: str) -> list[str]:
+    """Those without padding that follow an input of pixels, up to where the way forks."""
+    users = Counter(
+        [*plan.outputs.values(), *(s for stage in plan.stages.values() for s in stage.node.sources)]
+    )
+    run: list[str] = []
+    for stage in plan.stages.values() if plan.readings[name].is_pixels else ():
+        last, link = [name, *run][-1], stage.link
+        is_plain = isinstance(link, Conv2d) and link.padding == "valid"
+        if is_plain and stage.node.sources == (last,) and users[last] == 1:
+            run.append(stage.node.name)
+    return run
+
+
+class _Own(Torso):
     def __init__(
         self,
         network: Network,
         space: Space[Any],
-        own: OwnTorso | None = None,
-        *,
-        normalize: bool = False,
-        actions: int = 0,
-        dense: type[nn.Linear] = nn.Linear,
+        module: nn.Module,
+        jobs: Sequence[str],
+        normalize: bool,
+        actions: int,
     ) -> None:
-        super().__init__()
-        plan = self.plan = Plan(network, space, actions)
-        check_weights(plan.weights, network)
-        self.is_own = bool(network.module)
-        self.inputs = Inputs(
-            plan.main, network.crop, normalize, convolved=self.is_own or plan.convolutions > 0
-        )
-        self.side_inputs = Inputs(plan.side, None, normalize) if plan.side else None
-        links: list[list[Step]]
-        if network.module:
-            self.layers = _own_module(network.module, own).eval()
-            self.features = _count_features(self.layers, self.inputs.shape, network.module) + plan.joining
-            # Users' modules may call .view on a picture, which fails on the channels-last layout.
-            links, join = [[Tensor.contiguous, self.layers]], 1
-        else:
-            layers = [_layer(*pair, dense) for pair in zip(network.links, plan.shapes, strict=False)]
-            self.layers, self.features = nn.Sequential(*layers), math.prod(plan.shapes[-1])
-            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-            # A small network spends much of its time in calls, so those that do nothing are left out.
-            links = [[each for each in layer if not isinstance(each, nn.Identity)] for layer in layers]
-            join = plan.join
-        shortcut = plan.convolutions if is_pixels(plan.main) else 0
-        self._on_pixels, self._before_join, self._after_join = (
-            links[:shortcut],
-            links[shortcut:join],
-            links[join:],
-        )
+        super().__init__(network)
+        reading = Reading.of(space, "picture", network.crop)
+        self.inputs, self.layers = nn.ModuleList([Inputs(reading, normalize)]), module.eval()
+        self.features = dict.fromkeys(jobs, _count_features(module, reading.shape, network.name) + actions)
+        self.mixes_action, self.changeable = False, True
 
-    @property
-    def is_absorbing(self) -> bool:
-        return self.inputs.is_absorbing or bool(self.side_inputs and self.side_inputs.is_absorbing)
-
-    def absorb(self, observations: Nested) -> None:
-        main, side = self.plan.split(observations)
-        self.inputs.absorb(main)
-        if self.side_inputs:
-            self.side_inputs.absorb(side)
-
-    def forward(self, observation: Nested, action: Tensor | None = None) -> Tensor:
-        main, side = self.plan.split(observation)
-        x = still.convolve(main, self.inputs, self._on_pixels)
-        x = _through(self._before_join, _through(self._on_pixels, self.inputs(main)) if x is None else x)
-        joining = [self.side_inputs(side)] if self.side_inputs else []
-        if action is not None:
-            joining.append(action)
-        x = torch.cat([x.flatten(1), *joining], 1) if joining else x
-        return _through(self._after_join, x).flatten(1).float()
+    def forward(self, observation: Nested, action: Tensor | None = None) -> Features:
+        # Users' modules may call .view on a picture, which fails on the channels-last layout.
+        x = self.layers(self.inputs[0](observation).contiguous()).flatten(1).float()
+        return dict.fromkeys(self.features, x if action is None else torch.cat([x, action], 1))
 
 
 def torsos(network: nn.Module) -> list[Torso]:
@@ -128,54 +183,20 @@ class Learning:
     """Dropout and batch statistics apply within `with learning():` alone, not in acting or in targets."""
 
     def __init__(self, network: nn.Module) -> None:
-        self._own = [torso.layers for torso in torsos(network) if torso.is_own]  # no link has either
+        self._changeable = [torso for torso in torsos(network) if torso.changeable]
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        for module in self._own:
-            module.train()
+        for torso in self._changeable:
+            torso.train()
         yield
-        for module in self._own:
-            module.eval()
+        for torso in self._changeable:
+            torso.eval()
 
 
 def check_weights(count: int, network: Network) -> None:
     if count > limits.PARAMETERS:
-        raise InputError(
-            f"The network '{network.name}' would have {count:,} weights for this game; "
-            f"the limit is {limits.PARAMETERS:,}."
-        )
-
-
-def _through(links: list[list[Step]], x: Tensor) -> Tensor:
-    for link in links:
-        for step in link:
-            x = step(x)
-    return x
-
-
-class _FlattenPixelwise(nn.Module):
-    """Flatten a picture pixel by pixel, the order in which it lies in memory, so nothing is copied."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x.permute(0, 2, 3, 1).flatten(1)
-
-
-def _layer(link: Link, shape: Shape, dense: type[nn.Linear]) -> nn.Sequential:
-    layer: nn.Module
-    match link:
-        case Dense():
-            layer = dense(shape[0], link.units)
-        case Conv2d():
-            layer = nn.Conv2d(shape[0], link.filters, link.kernel, link.stride)
-        case Flatten():
-            layer = _FlattenPixelwise() if len(shape) == 3 else nn.Identity()
-        case LayerNorm():
-            layer = nn.LayerNorm(list(shape))
-    activation = ACTIVATIONS[link.activation]()
-    if isinstance(activation, nn.ReLU):
-        activation.inplace = not isinstance(link, Flatten)  # a flattened tensor is another layer's output
-    return nn.Sequential(layer, activation)
+        raise InputError(f"The network '{network.name}' has a fault. {too_many(count)}")
 
 
 @torch.no_grad()

@@ -14,7 +14,7 @@ algo:
   average_over: 0
   loss: squared
   lr: {start: 2.5e-4, end: 5e-5, steps: 2.5e5}
-  adam_epsilon: 1e-8
+  optimizer: {type: adam, epsilon: 1e-8}
   max_grad_norm: 10
   batch_size: 32
   train_every: 16

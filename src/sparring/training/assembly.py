@@ -37,6 +37,7 @@ class Assembly:
             compute.Compute(device, recipe.precision == "bfloat16"),
             derive(recipe.seed, "algorithm"),
             self.torso,
+            pretrained=recipe.init is not None,
         )
         algorithm = find_algorithm(str(recipe.algo.get("name")))
         self.algorithm = algorithm(read_config(algorithm, recipe.algo), setup)
@@ -46,7 +47,10 @@ class Assembly:
         if self.recipe.init is not None:
             source = saving.load(self.recipe.init, torso=self.torso)
             theirs, ours = (
-                {"kind": agent.kind, **agent.blueprint.model_dump(mode="json", exclude={"network"})}
+                {
+                    "kind": agent.kind,
+                    **agent.blueprint.model_dump(mode="json", exclude={"network", "critic_network"}),
+                }
                 for agent in (source, self.algorithm.agent)
             )
             if differing := [key for key in theirs | ours if theirs.get(key) != ours.get(key)]:

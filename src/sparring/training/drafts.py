@@ -24,10 +24,12 @@ def read_recipe(recipe: Given) -> Draft:
     path = RECIPES.find(recipe)
     draft = documents.read(path)
     check_format(draft.get("format", FORMAT), FORMAT, path)
-    network = draft.get("network")
-    if isinstance(network, str) and network not in NETWORKS.paths and (path.parent / network).is_file():
-        draft["network"] = str(path.parent / network)
-    return _long_form(draft)
+    draft = _long_form(draft)
+    for part, key in ((draft, "network"), (draft.get("algo", {}), "critic_network")):
+        name = part.get(key)
+        if isinstance(name, str) and name not in NETWORKS.paths and (path.parent / name).is_file():
+            part[key] = str(path.parent / name)
+    return draft
 
 
 def apply_flags(draft: Draft, flags: Draft, overrides: Mapping[str, Any]) -> Draft:

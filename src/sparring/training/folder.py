@@ -1,6 +1,5 @@
 """The run folder: where it is, who may write to it, and the recipe that opens it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -44,10 +43,6 @@ def prepare(folder: Path, recipe: Recipe) -> None:
     check_unused(folder)
     files.make_folder(folder)
     write_recipe(folder, recipe)
-
-
-def safe_name(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name).strip("-.") or "run"
 
 
 def new_folder(name: str) -> Path:

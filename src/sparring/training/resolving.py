@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
+from sparring.algorithms.descent import rate_of
 from sparring.algorithms.spaces import usual_network
 from sparring.core import documents
 from sparring.core.errors import InputError
@@ -14,8 +15,9 @@ from sparring.games.atari import VIEW
 from sparring.games.catalogue import Maker, describe_game, is_atari
 from sparring.networks import compute
 from sparring.networks.description import Network
-from sparring.networks.inputs import is_pixels
-from sparring.networks.torso import OwnTorso, Plan
+from sparring.networks.plan import Plan
+from sparring.networks.readings import is_pixels
+from sparring.networks.torso import OwnTorso
 from sparring.training.drafts import Draft, read_recipe, with_defaults
 from sparring.training.recipe import Outline, Recipe
 
@@ -46,8 +48,7 @@ def with_choices(draft: Draft, own: OwnCode) -> Draft:
     if "name" in outline.algo:
         return draft
     spec = describe_game(outline.env, own.env)
-    table = Network.named(outline.network).table if outline.network else None
-    name = suitable(spec, outline.algo, table)
+    name = suitable(spec, outline.algo, Network.named(outline.network) if outline.network else None)
     log.info(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
     return draft | {"algo": {"name": name, **outline.algo}}
 
@@ -70,10 +71,16 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         "eval": {"every": max(horizon // EVALUATIONS, 1000)},
         "log_every": max(horizon // ROWS, 10),
     }
-    draft = with_defaults(with_defaults(draft, algorithm.defaults(spec, horizon)), defaults)
-
-    network = Network.named(draft["network"])
-    if network.table != algorithm.tabular:
+    defaults = with_defaults(algorithm.defaults(spec, horizon), defaults)
+    network = Network.named(draft.get("network") or defaults["network"])
+    defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
+    if "lr" in algorithm.Config.model_fields and "lr" not in outline.algo and (rate := rate_of(network)):
+        log.info(
+            f"The network's file sets the learning rate to {rate['lr']}. --set algo.lr=… chooses another."
+        )
+        defaults["algo"] |= rate
+    draft = with_defaults(draft, defaults)
+    if bool(network.table) != algorithm.tabular:
         need = "needs the network 'table'" if algorithm.tabular else "takes any network but 'table'"
         raise InputError(
             f"{name} {need}, which is for 'q-learning' and 'sarsa' alone. For others, use 'dqn'."
@@ -123,4 +130,4 @@ def _work(network: Network, spec: Spec) -> int:
     """Multiply-adds of a forward pass. A user's own torso is taken to be large if it reads pictures."""
     if network.module:
         return compute.LARGE if is_pixels(spec.observation_space) else 0
-    return Plan(network, spec.observation_space).multiply_adds if network.links else 0
+    return 0 if network.table else Plan(network, spec.observation_space).multiply_adds

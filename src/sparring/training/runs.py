@@ -9,11 +9,12 @@ from typing import Any
 
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import enrol
-from sparring.core import files
+from sparring.core import files, limits
 from sparring.core.errors import InputError
 from sparring.core.imports import name_of
 from sparring.games.catalogue import Maker
 from sparring.games.settings import GameSettings
+from sparring.networks.description import Network
 from sparring.networks.torso import OwnTorso
 from sparring.training import drafts, folder
 from sparring.training.assembly import Assembly
@@ -31,6 +32,7 @@ def train(
     env: str | Maker | None = None,
     algo: str | type[Algorithm] | None = None,
     network: str | Path | Mapping[str, Any] | None = None,
+    critic_network: str | Path | Mapping[str, Any] | None = None,
     torso: OwnTorso | None = None,
     init: str | PathLike[str] | None = None,
     steps: float | None = None,
@@ -59,6 +61,11 @@ def train(
         "init": None if init is None else str(Path(init)),
         **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
     }
+    if critic_network is not None:
+        overrides = {
+            "algo.critic_network": Network.named(critic_network).model_dump(mode="json"),
+            **(overrides or {}),
+        }
     own = OwnCode(env if callable(env) else None, torso)
     resolved = resolve(drafts.apply_flags(drafts.read_recipe(recipe), flags, overrides or {}), own)
 
@@ -118,7 +125,7 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
 
 def _label(torso: OwnTorso) -> dict[str, str]:
     name = torso if isinstance(torso, str) else name_of(torso)
-    return {"name": name, "module": name}
+    return {"name": name[-limits.NAME :], "module": name}
 
 
 def _own_game(env: str | Maker | None, recipe: Recipe) -> Maker | None:
@@ -142,4 +149,4 @@ def default_name(recipe: object, resolved: Recipe) -> str:
         if isinstance(recipe, str | Path)
         else f"{resolved.env.name}-{resolved.algo['name']}"
     )
-    return folder.safe_name(f"{name}-seed{resolved.seed}")
+    return files.safe_name(f"{name}-seed{resolved.seed}")

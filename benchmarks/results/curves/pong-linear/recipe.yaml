@@ -25,8 +25,7 @@ algo:
   priority_alpha: 0.0
   priority_beta: 1.0
   loss: squared
-  optimizer: adam
-  adam_epsilon: 1e-08
+  optimizer: {type: adam, epsilon: 1e-08}
   max_grad_norm: 10.0
   average_over: 0
   normalize: false
@@ -35,9 +34,8 @@ algo:
 network:
   format: 1
   name: linear
-  table: false
   links:
-  - {type: flatten, activation: linear}
+  - {type: flatten}
 steps: 500000
 seed: 0
 eval: {every: 0, episodes: 20}

@@ -25,8 +25,7 @@ algo:
   priority_alpha: 0.5
   priority_beta: {start: 0.2, end: 1.0, steps: 400000}
   loss: huber
-  optimizer: adam
-  adam_epsilon: 1e-05
+  optimizer: {type: adam, epsilon: 1e-05}
   max_grad_norm: 10.0
   average_over: 8000
   normalize: true
@@ -35,7 +34,6 @@ algo:
 network:
   format: 1
   name: nature
-  table: false
   links:
   - type: conv2d
     activation: relu
@@ -52,7 +50,7 @@ network:
     filters: 64
     kernel: [3, 3]
     stride: [1, 1]
-  - {type: flatten, activation: linear}
+  - {type: flatten}
   - {type: dense, activation: relu, units: 512}
 steps: 2000000
 until: 13.0

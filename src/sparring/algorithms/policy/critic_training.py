@@ -22,8 +22,9 @@ from sparring.core.records import Experience, Spec
 from sparring.core.settings import Count, Share
 from sparring.core.state import State
 from sparring.experience.replay import Sample
+from sparring.maths.schedules import Schedule
 from sparring.networks.critics import ActionCritics
-from sparring.networks.optimiser import Optimiser
+from sparring.networks.description import NamedNetwork
 from sparring.networks.torso import Learning
 from sparring.networks.weights import Follower, restore_weights, weights_of
 
@@ -35,6 +36,8 @@ class CriticConfig(ReplayConfig):
     train_every: Count = 2
     critics: Critics = 2
     tau: Annotated[Share, Field(gt=0)] = 0.02
+    critic_network: NamedNetwork | None = None
+    critic_lr: Schedule | None = None
 
 
 def critic_defaults(spec: Spec, steps: int) -> Defaults:
@@ -63,14 +66,16 @@ class CriticTraining:
         self._follower = Follower(self.target, followed)
         stored = Box(-1, 1, (codec.reals,), np.float32) if codec.reals else MultiDiscrete(codec.sizes)
         self.rehearsal = Rehearsal(config, setup, stored)
-        self._optimiser = Optimiser(self.critics.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self._optimiser = config.optimiser(self.critics.parameters(), agent.blueprint.for_critic)
+        own = config.critic_network and config.critic_network.optimizer
+        self._lr, self._pretrained = config.critic_lr or (own and own.lr) or config.lr, setup.pretrained
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.critics)
         self.update = Update(self._descend, setup)
 
     @property
     def is_untrained(self) -> bool:
-        """Until the first update, play is at random. An agent from --init has a trained last layer."""
-        return not (self.rehearsal.updates or self._agent.actor.head.bias.any())
+        """Until the first update, play is at random."""
+        return not (self.rehearsal.updates or self._pretrained)
 
     def observe(self, experience: Experience) -> None:
         digits, reals = self._agent.codec.split(experience.action)
@@ -85,7 +90,7 @@ class CriticTraining:
             )
             # At first the targets take the whole of the weights, which may be another agent's.
             self._follower.follow(1 if self.rehearsal.updates == 1 else self._config.tau)
-            self._optimiser.set_rate(self._config.lr.at(clock.steps))
+            self._optimiser.set_rate(self._lr.at(clock.steps))
             sample = self.rehearsal.replay.gather(slots)
             self.update(**vars(sample))
             yield sample

@@ -23,7 +23,6 @@ from sparring.core.settings import Count, Real, Share, lower_case
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.maths.schedules import Schedule
-from sparring.networks.optimiser import Optimiser
 from sparring.networks.torso import Learning
 
 REVERSION = 0.15  # the share of Ornstein–Uhlenbeck noise that fades each step
@@ -56,7 +55,7 @@ class Shaky(Policy):
             return self.agent.codec.random(len(turn), None, rng), None, memory
         kept = np.where(turn.first[:, None], 0, self.persistence)
         noise = kept * memory + np.sqrt(1 - kept**2) * rng.standard_normal(memory.shape)
-        best = to_arrays(self.agent.actor.played(self.agent.distribution(turn).mode()))["reals"]
+        best = to_arrays(self.agent.actor.played(self.agent.consider(turn)[0].mode()))["reals"]
         return self.agent.codec.join(reals=best + self.deviation * noise), None, noise
 
 
@@ -79,9 +78,10 @@ class DDPG(Algorithm):
         return defaults
 
     def __init__(self, config: DDPGConfig, setup: Setup) -> None:
-        self.config, self.agent = config, setup.policy_agent(config, critic="action", squashed=True)
+        self.config = config
+        self.agent = setup.policy_agent(config, critic="action", squashed=True, deterministic=True)
         self.training = CriticTraining(config, setup, self.agent, self._next_value, target_actor=True)
-        self.optimiser = Optimiser(self.agent.actor.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self.optimiser = config.optimiser(self.agent.actor.parameters(), setup.network)
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.agent.actor)
         self._update = Update(self._climb, setup)
 

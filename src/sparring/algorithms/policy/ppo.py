@@ -1,7 +1,9 @@
 """Proximal policy optimisation with the clipped objective (Schulman et al. 2017)."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import torch
 from numpy.random import Generator
@@ -18,13 +20,16 @@ from sparring.core.clock import Clock
 from sparring.core.nested import Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec, Turn
-from sparring.core.settings import Positive, Real, Share
+from sparring.core.settings import Count, Positive, Real, Share
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.maths.policies import Draw, clipped_surrogate
 from sparring.networks.critics import StateCritic
-from sparring.networks.optimiser import Optimiser
+from sparring.networks.description import NamedNetwork, Network
 from sparring.networks.torso import Learning
+from sparring.networks.wiring import VALUE
+
+log = logging.getLogger(__name__)
 
 Weight = Annotated[Real, Field(ge=0)]
 
@@ -36,6 +41,8 @@ class PPOConfig(RolloutConfig):
     value_weight: Weight = 0.5
     max_grad_norm: Positive | None = 1.0
     shared_torso: bool = False
+    critic_network: NamedNetwork | None = None
+    sequence_length: Count = 16  # the steps that a gradient flows back through a network's memory
     eval_temperature: Weight = 0.0
 
 
@@ -45,14 +52,14 @@ class Sampler(Policy):
 
     agent: PolicyAgent
 
+    def blank_memory(self) -> Nested:
+        return self.agent.blank_memory()
+
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        distribution = self.agent.distribution(turn)
+        distribution, later = self.agent.consider(turn, memory)
         draw = self.agent.draw(distribution, rng)
-        return (
-            self.agent.action_of(draw),
-            to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw)}),
-            None,
-        )
+        extras = to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw)})
+        return self.agent.action_of(draw), extras | {"memory": memory, "later": later}, later
 
 
 class PPO(Algorithm):
@@ -78,6 +85,12 @@ class PPO(Algorithm):
         sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=256)
         return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes}
 
+    @classmethod
+    def defaults_for(cls, network: Network, settings: Mapping[str, Any]) -> Defaults:
+        if settings.get("critic_network"):
+            return {"shared_torso": False}
+        return {"shared_torso": True} if VALUE in (network.outputs or ()) else {}
+
     def __init__(self, config: PPOConfig, setup: Setup) -> None:
         self.config, self._setup = config, setup
         self.agent = setup.policy_agent(config, critic="state")
@@ -85,9 +98,13 @@ class PPO(Algorithm):
         assert isinstance(self.agent.critic, StateCritic)
         self.actor, self.critic = self.agent.actor, self.agent.critic
         self.rollout = new_rollout(config, setup)
-        self.optimiser = Optimiser(self.agent.module.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
+        if config.critic_network and config.critic_network.optimizer:
+            log.warning(
+                "In ppo the actor's optimiser trains the critic too, so the critic network's is unused."
+            )
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.agent.module)
-        self._update = Update(self._descend, setup)
+        self._update = Update(self._descend, setup, fixed=not self.agent.memory.width)
 
     def behaviour(self, clock: Clock) -> Sampler:
         return Sampler(self.agent)
@@ -101,7 +118,13 @@ class PPO(Algorithm):
             return {}
         whole = self.rollout.take()
         absorb(self.agent.module, whole, self._setup)
-        values, returns = self.rollout.returns(whole, self._value, config.gamma, config.trace_decay)
+        extras = dict(whole.extras)
+        recalled = replace(
+            whole,
+            observation=(whole.observation, extras["memory"]),
+            next_observation=(whole.next_observation, extras.pop("later")),
+        )
+        values, returns = self.rollout.returns(recalled, self._value, config.gamma, config.trace_decay)
         self.critic.returns.absorb(self.agent.tensors(returns))
         advantage = returns - values
         columns = {
@@ -109,16 +132,20 @@ class PPO(Algorithm):
             "mask": whole.mask,
             "returns": returns,
             "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8),
-            **whole.extras,
+            **extras,
         }
         self.optimiser.set_rate(config.lr.at(clock.steps))
-        for batch in self.rollout.batches(columns, config.epochs):
+        for batch in (
+            self.rollout.sequences(columns, config.epochs, whole, config.sequence_length)
+            if self.agent.memory.width
+            else self.rollout.batches(columns, config.epochs)
+        ):
             self._update(**batch)
         return self._update.metrics()
 
-    def _value(self, observation: Nested, mask: Tensor | None) -> Tensor:
+    def _value(self, with_memory: Nested, mask: Tensor | None) -> Tensor:
         with self._precision():
-            return self.critic.in_rewards(self.critic(observation, lambda: self.actor.torso(observation)))
+            return self.agent.state_values(*with_memory)
 
     def _descend(
         self,
@@ -128,9 +155,11 @@ class PPO(Algorithm):
         log_prob: Tensor,
         advantage: Tensor,
         returns: Tensor,
+        memory: Tensor | None,
+        starts: Tensor | None = None,
     ) -> Measures:
         config = self.config
-        with self._learning(), self._precision():
+        with self._learning(), self._precision(), self.agent.memory.recalling(memory, starts):
             features = self.actor.torso(observation)
             value = self.critic(observation, lambda: features)
         distribution = self.actor.distribution(features, mask)

@@ -24,7 +24,6 @@ from sparring.core.settings import Positive, Real
 from sparring.core.state import State
 from sparring.maths.policies import Categories
 from sparring.networks.critics import ActionCritics
-from sparring.networks.optimiser import Optimiser
 from sparring.networks.torso import Learning
 
 TEMPERATURE_PACE = 3.0  # its logarithm has far to go, so it moves this much faster than a weight
@@ -40,7 +39,7 @@ class Sampler(Policy):
     agent: PolicyAgent
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        return self.agent.action_of(self.agent.draw(self.agent.distribution(turn), rng)), None, None
+        return self.agent.action_of(self.agent.draw(self.agent.consider(turn)[0], rng)), None, None
 
 
 class SAC(Algorithm):
@@ -72,7 +71,7 @@ class SAC(Algorithm):
         self.training = CriticTraining(config, setup, self.agent, self._next_value, target_actor=False)
         self._warmth = torch.zeros((), device=setup.compute.device, requires_grad=True)
         weights = [*self.agent.actor.parameters(), self._warmth]
-        self.optimiser = Optimiser(weights, config.adam_epsilon, config.max_grad_norm)
+        self.optimiser = config.optimiser(weights, setup.network)
         self._blind = RandomAgent(setup.spec)
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.agent.actor)
         self._update = Update(self._climb, setup)

@@ -1,6 +1,7 @@
 """Deep Q-learning (Mnih et al. 2015), with its later improvements as switches."""
 
 import copy
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import torch
@@ -26,7 +27,7 @@ from sparring.experience.tensors import to_arrays
 from sparring.maths.distributions import project
 from sparring.maths.returns import best_action
 from sparring.maths.schedules import ShareSchedule
-from sparring.networks.optimiser import Optimiser, OptimiserName
+from sparring.networks.description import Network
 from sparring.networks.q_networks import QNetwork
 from sparring.networks.torso import Learning
 from sparring.networks.weights import Follower, restore_weights, weights_of
@@ -46,7 +47,6 @@ class DQNConfig(ValueConfig, ReplayConfig):
     priority_beta: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
     priority: Annotated[Literal["error", "divergence"], lower_case] = "error"
     loss: Annotated[Literal["huber", "squared"], lower_case] = "huber"
-    optimizer: Annotated[OptimiserName, lower_case] = "adam"
     average_over: Whole = 0
     actions: tuple[int, ...] | None = None
 
@@ -76,6 +76,10 @@ class DQN(Algorithm):
             }
         return {"env": {"copies": 8}, "algo": algo}
 
+    @classmethod
+    def defaults_for(cls, network: Network, settings: Mapping[str, Any]) -> Defaults:
+        return {"dueling": False} if network.role == "whole" else {}
+
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         if config.actions and setup.spec.masked:
             raise InputError("algo.actions could leave nothing legal in a game with action masks. Remove it.")
@@ -86,9 +90,7 @@ class DQN(Algorithm):
         assert isinstance(self.agent.module, QNetwork) and isinstance(self._learner.module, QNetwork)
         self.played, self.online = self.agent.module, self._learner.module
         self.target = copy.deepcopy(self.played) if config.target_network else self.online
-        self.optimiser = Optimiser(
-            self.online.parameters(), config.adam_epsilon, config.max_grad_norm, config.optimizer
-        )
+        self.optimiser = config.optimiser(self.online.parameters(), setup.network)
         self.rehearsal = Rehearsal(config, setup, Discrete(len(self.agent.columns)), config.priority_alpha)
         self.replay = self.rehearsal.replay
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.online)

@@ -17,7 +17,6 @@ from sparring.core.records import Experience, Spec
 from sparring.core.settings import Share
 from sparring.core.state import State
 from sparring.experience.tensors import to_tensors
-from sparring.networks.optimiser import Optimiser
 from sparring.networks.q_networks import QNetwork
 from sparring.networks.torso import Learning
 
@@ -53,7 +52,7 @@ class PQN(Algorithm):
         self.agent.options = PlayOptions(epsilon=config.eval_epsilon)
         assert isinstance(self.agent.module, QNetwork)
         self.network, self.rollout = self.agent.module, new_rollout(config, setup)
-        self.optimiser = Optimiser(self.network.parameters(), config.adam_epsilon, config.max_grad_norm)
+        self.optimiser = config.optimiser(self.network.parameters(), setup.network)
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.network)
         self._update = Update(self._descend, setup)
 

@@ -1,0 +1,61 @@
+"""The commands under `sparring net`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from sparring.cli.options import Env, Json
+from sparring.cli.output import result
+
+app = Typer(help="Look at network files, and import them.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def show(
+    network: Annotated[str, Argument(metavar="NET", help="A built-in name, or a file.")],
+    env: Env = None,
+    svg: Annotated[Path | None, Option(metavar="FILE", help="Also draw the graph, as an .svg.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print each link's shape, parameters and multiply-adds."""
+    from sparring.core import files
+    from sparring.games.catalogue import describe_game
+    from sparring.games.settings import GameSettings
+    from sparring.networks import showing
+    from sparring.networks.description import Network
+    from sparring.networks.plan import Plan
+
+    with result(as_json) as say:
+        described = Network.named(network)
+        spec = None if env is None else describe_game(GameSettings.of(env), None)
+        plan = Plan.on_its_own(described, spec).checked()
+        report, text = showing.report(plan), showing.table(plan)
+        if svg is not None:
+            files.write(files.destination(svg, (".svg",)), showing.svg(plan))
+            report, text = report | {"svg": str(svg)}, f"{text}\nDrawing: {svg}"
+        say(report, text)
+
+
+@app.command("import")
+def import_(
+    experiment: Annotated[Path, Argument(metavar="FILE", help="An RLSimion experiment: .simion.exp.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the network files.")],
+    as_json: Json = False,
+) -> None:
+    """Convert every network of an RLSimion experiment, and say what was changed."""
+    from sparring.networks.rlsimion.importing import import_file
+
+    with result(as_json) as say:
+        notes = {str(path): each.notes for path, each in import_file(experiment, out).items()}
+        text = "\n".join("\n  - ".join([f"Wrote {path}", *changes]) for path, changes in notes.items())
+        say({"networks": list(notes), "notes": notes}, text)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a network file, for a text editor to check against."""
+    from sparring.networks.schema import network_schema
+
+    print(json.dumps(network_schema(), indent=1))

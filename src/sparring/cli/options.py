@@ -1,0 +1,24 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+AgentName = Annotated[str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, or 'random'.")]
+Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or my_module:MyGame-v0.")]
+RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]
+Algo = Annotated[str | None, Option(metavar="NAME", help="See `sparring list algos`.")]
+Torso = Annotated[
+    str | None, Option("--network", metavar="MODULE:CLASS", help="Your own torso, if it had one.")
+]
+Steps = Annotated[float | None, Option(metavar="N", help="How many steps to train for, in all.")]
+Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")]
+RunSeed = Annotated[int | None, Option(metavar="S", help="The seed of the whole run.")]
+RunFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="A new folder for the run; by default under runs/.")
+]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set any key: algo.lr=3e-4.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

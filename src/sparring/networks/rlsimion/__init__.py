@@ -1,0 +1,1 @@
+"""Networks from the experiment files of RLSimion (SimionZoo)."""

@@ -1,0 +1,136 @@
+"""A network as the editor holds it: boxes and what each takes. Unlike a file's, its settings may be wrong."""
+
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+
+from sparring.core import limits
+from sparring.core.errors import InputError
+from sparring.core.records import Spec
+from sparring.core.settings import Settings
+from sparring.networks.chaining import network_of, numbered
+from sparring.networks.description import Network, Source
+from sparring.networks.links import Link, Merge, Name, read_link
+from sparring.networks.plan import Plan
+from sparring.networks.wiring import Node, Wiring
+
+_NAME = TypeAdapter[str](Name)
+_UNREAD = Link(type="unread")  # stands in for a link whose settings are wrong
+
+
+class Box(Settings):
+    id: str
+    name: str
+    type: str
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    sources: tuple[str, ...] = ()  # ids
+    outputs: tuple[str, ...] = ()
+
+
+class Drawing(Settings):
+    boxes: Annotated[tuple[Box, ...], Field(max_length=2 * limits.LINKS)]
+    name: str | None = None  # where it is not the file's
+    role: str = "torso"
+    optimizer: dict[str, JsonValue] | None = None
+    comments: tuple[str, ...] = ()  # those that open the file
+
+    @classmethod
+    def open(cls, path: Path) -> tuple[Self, list[str]]:
+        """With what saving it again would lose."""
+        network = Network.named(path)
+        Plan.on_its_own(network, None)  # refuses what has no graph
+        wiring, lines = Wiring(network), path.read_text("utf-8-sig", "replace").splitlines()
+        comments = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
+        losses = ["its comments, but for the opening ones"] * any(
+            "#" in line for line in lines[len(comments) :]
+        )
+        drawing = cls(
+            boxes=tuple(_boxes(wiring)),
+            name=None if network.name == path.stem else network.name,
+            role=network.role,
+            optimizer=network.optimizer and network.optimizer.model_dump(mode="json"),
+            comments=tuple(comments),
+        )
+        return drawing, losses + ["a reference to a link that does not exist"] * wiring.has_dangling
+
+    def text(self) -> str:
+        """Its graph may have faults, so that unfinished work can be saved."""
+        network, _, faults = self._read(tidy=True)
+        for message in faults.values():
+            raise InputError(message)
+        return network.text(self.comments)
+
+    def check(self, spec: Spec | None) -> dict[str, Any]:
+        """For each box its shape or its fault, as far as they can be known."""
+        network, names, faults = self._read(tidy=False)
+        plan = Plan.on_its_own(network, spec)
+        unread = {names[each] for each in faults}
+        boxes: dict[str, dict[str, Any]] = {each: {} for each in names}
+        for each, name in names.items():
+            is_known = not unread & plan.wiring.ancestors([name])
+            if is_known and (stage := plan.stages.get(name)):
+                boxes[each] = {"shape": stage.gives, "parameters": stage.parameters}
+            boxes[each]["fault"] = faults.get(each) or (plan.faults.get(name) if is_known else None)
+            boxes[each]["is_output"] = name in plan.outputs.values()
+        totals = {"parameters": plan.parameters, "multiply_adds": plan.multiply_adds}
+        return {"boxes": boxes, "fault": plan.faults.get(""), **totals}
+
+    def _read(self, tidy: bool) -> tuple[Network, dict[str, str], dict[str, str]]:
+        """The network, and by id the name that each box has in it and the faults of its settings."""
+        names, faults = self._names()
+        inputs, nodes, outputs = {}, [], dict[str, str]()
+        for box in self.boxes:
+            name, link = names[box.id], _UNREAD
+            try:
+                if box.type == "input":
+                    inputs[name] = Source()
+                    inputs[name] = Source.read(box.settings, name)
+                else:
+                    link = read_link({**box.settings, "type": box.type}, name)
+            except InputError as error:
+                faults[box.id] = str(error)
+            sources = tuple(names[each] for each in box.sources if each in names)
+            if len(sources) > 1 and not isinstance(link, Merge):
+                faults.setdefault(box.id, f"'{name}' takes {len(sources)} links, which only a merge can.")
+            nodes += [Node(name, link, sources)] * (box.type != "input")
+            for job in box.outputs:
+                if outputs.setdefault(job, name) != name:
+                    faults[box.id] = f"The output '{job}' is '{outputs[job]}' already."
+        if not nodes:
+            raise InputError("There is no link yet. Add one from the palette.")
+        others = {"role": self.role, "optimizer": self.optimizer, "outputs": outputs or None}
+        return network_of(nodes, inputs, tidy=tidy, name=self.name or "custom", **others), names, faults
+
+    def _names(self) -> tuple[dict[str, str], dict[str, str]]:
+        names, faults = dict[str, str](), {}
+        for box in self.boxes:
+            if box.name in names.values():
+                faults[box.id] = f"The name '{box.name}' is used twice."
+            try:
+                _NAME.validate_python(box.name)
+            except ValidationError:
+                faults[box.id] = f"A name should be one line of 1 to {limits.NAME} characters."
+            taken = {*names.values(), *(other.name for other in self.boxes)}
+            names[box.id] = numbered("link", taken) if box.id in faults else box.name
+        return names, faults
+
+
+def _boxes(wiring: Wiring) -> list[Box]:
+    """A link that the file leaves unnamed is called dense1, dense2, …"""
+    network, boxes = wiring.network, []
+    taken = {*wiring.nodes}
+    for key, node in wiring.nodes.items():
+        name = key
+        if not (node.is_input or node.link.name or key in (network.chains or ())):
+            taken.add(name := numbered(node.link.type, taken))
+        described = network.all_inputs[key] if node.is_input else node.link
+        settings = described.model_dump(
+            mode="json", exclude={"type", "name", "others"}, exclude_defaults=True
+        )
+        jobs = tuple(job for job, link in wiring.outputs.items() if link == key and network.outputs)
+        boxes.append(
+            Box(id=key, name=name, type=node.link.type, settings=settings, sources=node.sources, outputs=jobs)
+        )
+    return boxes

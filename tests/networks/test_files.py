@@ -1,0 +1,175 @@
+"""Network files: as people type them, with their faults, and in training."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import numpy as np
+import pytest
+import toys
+from gymnasium.spaces import Box
+from tools import TESTS, command, learning_state, stop_at, train
+
+import sparring
+from sparring import InputError
+from sparring.core import documents
+from sparring.networks.description import NETWORKS, Network
+from sparring.networks.plan import Plan
+from sparring.networks.schema import network_schema
+
+ATARI = Box(0, 255, (4, 84, 84), np.uint8)
+FLAT, DENSE = {"type": "flatten"}, {"type": "dense", "units": 3}
+HIDDEN = {"type": "dense", "units": 32, "activation": "relu"}
+
+
+def whole(outputs, **others):
+    return {"role": "whole", "links": [HIDDEN, {"type": "dense", "units": outputs}], **others}
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        ("natrue", "Did you mean 'nature'"),
+        ("missing.yaml", "no network file at missing.yaml"),
+        ({"links": [{"type": "dence"}]}, "links.0.*Did you mean 'dense'"),
+        ({"links": [{"type": "dense", "unit": 3}]}, "links.0.*Did you mean 'units'"),
+        ({"links": [DENSE]}, r"'links.0' \(dense\).*\(4, 84, 84\).*\(28224,\).*flatten"),
+        (
+            {
+                "chains": {
+                    "a": [FLAT],
+                    "b": {"from": "a", "links": [DENSE, {"type": "merge", "mode": "add", "with": "a"}]},
+                }
+            },
+            r"link 'b' \(merge\).*\(3,\) from 'b.0' and \(28224,\) from 'a'",
+        ),
+        (
+            {"chains": {"a": {"from": "b", "links": [FLAT]}, "b": {"from": "a", "links": [FLAT]}}},
+            "'a' → 'b' → 'a' form a cycle",
+        ),
+        (
+            {"chains": {"stem": [FLAT], "b": {"from": "stme", "links": [DENSE]}}},
+            "'b'.*'stme'.*Did you mean 'stem'",
+        ),
+        ({"links": [FLAT | {"name": "a"}, DENSE | {"name": "a"}]}, "'a' is used twice"),
+        ({"chains": {"a": [FLAT, DENSE], "b": [FLAT]}}, "'b'.*leads to no output"),
+        ({"links": [FLAT], "outputs": {"q": "nowhere"}}, "output 'q' is 'nowhere'"),
+        (
+            {"inputs": {"map": "observation.map"}, "chains": {"a": {"from": "map", "links": [FLAT]}}},
+            "no part 'map'",
+        ),
+        ({"links": [FLAT, {"type": "dense", "units": 1e6}]}, "the limit is 200,000,000"),
+        ({"links": [{"type": "conv2d", "filters": 1e6, "kernel": 1}]}, "the limit is 50,000,000"),
+        ({"links": [FLAT] * 201}, "the limit is 200"),
+        ({"links": [FLAT], "crop": {"top": 84}}, "leaves nothing"),
+        ({"links": [FLAT], "format": 2}, "newer Sparring"),
+        ({"links": [FLAT], "optimizer": {"type": "sgd", "momentum": 0.5}}, "sgd doesn't use"),
+        ({}, "exactly one of"),
+    ],
+)
+def test_a_bad_network_is_explained(network, message):
+    with pytest.raises(InputError, match=message):
+        Plan(Network.named(network), ATARI).checked()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_people_type_it_is_the_same_network(encoding):
+    text = "Links:\r\n\r\n- Flatten\r\n- {Type: Dense, Units: 32, activation: ReLU}\r\n- type: BatchNorm"
+    Path("custom.yaml").write_bytes(text.encode(encoding))
+    assert Network.named("custom.yaml") == Network.named({"links": [FLAT, HIDDEN, {"type": "batch_norm"}]})
+
+
+@pytest.mark.parametrize("name", sorted(NETWORKS.paths.keys() - {"table"}))
+def test_a_built_in_network_follows_the_schema_and_can_be_written_again(name):
+    network = Network.named(name)
+    Path("copy.yaml").write_text(network.text(["a comment\nlinks: none"]))
+    assert Network.named("copy.yaml") == network
+    for path in (NETWORKS.paths[name], Path("copy.yaml")):
+        jsonschema.validate(documents.read(path), network_schema())
+
+
+@pytest.mark.parametrize(
+    "link", [{"type": "dence"}, {"type": "dense"}, DENSE | {"units": 0}, DENSE | {"unit": 1}, "dense"]
+)
+def test_the_schema_refuses_a_bad_link(link):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"links": [link]}, network_schema())
+
+
+def test_the_published_schema_is_current():
+    published = (TESTS.parent / "docs" / "network.schema.json").read_text("utf-8")
+    assert json.loads(published) == json.loads(command("net", "schema").stdout)
+
+
+def test_net_show_counts_and_draws_with_names_as_text():
+    Path("net.yaml").write_text("links: [{type: dense, units: 5, name: '<b>&'}, {type: layer_norm}]")
+    done = command("net", "show", "net.yaml", "--env", "CartPole-v1", "--svg", "net.svg", "--json")
+    assert json.loads(done.stdout).items() >= {"parameters": 35, "multiply_adds": 20}.items()
+    assert "<b>&" in [element.text for element in ElementTree.parse("net.svg").iter()]
+    done = command("net", "show", "net.yaml")
+    assert done.returncode == 2 and "--env" in done.stderr
+
+
+@pytest.mark.parametrize(("network", "solves"), [("lstm", True), ("forgetful", False)])
+def test_ppo_recalls_a_cue_only_with_an_lstm(network, solves):
+    if not solves:
+        network = {"links": [link for link in Network.named("lstm").links if link.type != "lstm"]}
+    run = train(env=toys.Recall, algo="ppo", network=network, steps=8000, overrides={"algo.lr": 3e-3})
+    mean = sparring.evaluate(sparring.load(run), env=toys.Recall, episodes=200).mean
+    assert mean == 1 if solves else 0.35 < mean < 0.65
+
+
+def test_a_run_with_an_lstm_resumes_exactly():
+    settings = {"env": toys.Recall, "network": "lstm", "steps": 400, "overrides": {"log_every": 1}}
+    with pytest.raises(KeyboardInterrupt):
+        train(**settings, out="broken", callback=stop_at(173))
+    assert learning_state(sparring.resume("broken", env=toys.Recall, progress=False)) == learning_state(
+        train(**settings)
+    )
+
+
+@pytest.mark.parametrize("algo", ["dqn", "rainbow", "pqn", "ppo", "ddpg", "td3", "sac"])
+def test_every_algorithm_trains_a_graph_with_norms_and_dropout(algo):
+    block = [
+        {"type": "batch_norm"},
+        HIDDEN,
+        {"type": "dropout"},
+        {"type": "merge", "mode": "add", "with": "stem"},
+    ]
+    network = {"chains": {"stem": [HIDDEN], "block": {"from": "stem", "links": block}}}
+    run = train(
+        env=lambda: toys.Huge(algo in ("ddpg", "td3")),
+        algo=algo,
+        network=network,
+        steps=1600,
+        overrides={"algo.lr": 3e-3},
+    )
+    assert sparring.evaluate(sparring.load(run), env=lambda: toys.Huge(algo in ("ddpg", "td3"))).mean > 8000
+
+
+def test_a_whole_network_gets_no_head_and_brings_its_optimiser():
+    run = train(env="CartPole-v1", network=whole(2, optimizer={"type": "sgd", "lr": 0.02}), steps=200)
+    recipe, state = documents.read(run.path / "recipe.yaml"), learning_state(run)["algorithm"]
+    assert (recipe["algo"]["name"], recipe["algo"]["lr"]) == ("dqn", 0.02)
+    assert sum(each.numel() for each in run.agent.module.parameters()) == 5 * 32 + 33 * 2
+    assert not any(state["optimiser"]["moments"])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"algo": "dqn", "network": whole(3)}, r"gives \(3,\).*need \(2,\)"),
+        ({"algo": "ppo", "network": whole(2)}, "--critic-network"),
+        ({"algo": "dqn", "network": "lstm"}, "only ppo"),
+        (
+            {"env": "Pendulum-v1", "algo": "ddpg", "critic_network": "mlp"}
+            | {"network": {"role": "whole", "links": [{"type": "dense", "units": 1, "activation": "tanh"}]}},
+            "ends in tanh",
+        ),
+    ],
+)
+def test_a_network_that_does_not_suit_the_algorithm_is_refused_before_the_run(keywords, message):
+    with pytest.raises(InputError, match=message):
+        train(**{"env": "CartPole-v1"} | keywords)
+    assert not Path("runs").exists()
