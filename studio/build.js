@@ -26,7 +26,8 @@ const folders = Object.keys(metafile.inputs).flatMap(
 );
 const notices = [...new Set(folders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  const { name, version } = JSON.parse(read(`${folder}/package.json`));
-  return `${name} ${version}\n\n${read(`${folder}/${licence}`).trim()}\n`;
+  const { name, version, license } = JSON.parse(read(`${folder}/package.json`));
+  const text = licence ? read(`${folder}/${licence}`).trim() : `${license}; its package holds no text.`;
+  return `${name} ${version}\n\n${text}\n`;
 });
 writeFileSync(`${page}/LICENSES.txt`, notices.join(`\n${"-".repeat(80)}\n\n`));

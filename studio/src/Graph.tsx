@@ -43,14 +43,11 @@ function summary({ type, settings }: Box): string {
 
 function BoxView({ data: { box, finding } }: NodeProps<BoxNode>) {
   return (
-    <div
-      className={`box ${familyOf(box.type)} ${finding.fault ? "faulty" : ""}`}
-      title={finding.fault ?? undefined}
-    >
+    <div className={`box ${familyOf(box.type)} ${finding.fault ? "faulty" : ""}`}>
       {box.type !== "input" && <Handle type="target" position={Position.Top} />}
       <strong>{box.name}</strong>
       <span className="shape">{finding.shape?.join("×") ?? "?"}</span>
-      <small>{summary(box)}</small>
+      <small>{finding.fault?.replace(/^At .*?: /, "") ?? summary(box)}</small>
       {finding.is_output && <em>{box.outputs.join(", ") || "output"}</em>}
       {finding.fault && <p className="fault">{finding.fault}</p>}
       <Handle type="source" position={Position.Bottom} />

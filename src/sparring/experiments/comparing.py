@@ -116,7 +116,7 @@ def _entries(
         words = [Path(recipe).stem if isinstance(recipe, str | Path) else None, algo]
         label = "-".join(filter(None, words)) or str(final.algo["name"])
         for name in (label if attempt == 1 else f"{label} ({attempt})" for attempt in count(1)):
-            stem = runs / files.safe_name(final.env.name) / folder.safe_name(name)
+            stem = runs / files.safe_name(final.env.name) / files.safe_name(name)
             if str(stem).lower() not in taken:  # some file systems take no notice of case
                 break
         taken.add(str(stem).lower())

@@ -41,6 +41,7 @@ class AtariGame:
             "reward_clipping": False,
             "autoreset_mode": AutoresetMode.SAME_STEP,
         }
+        self._lives = np.zeros(settings.copies, int)
         self._env = AtariVectorEnv(
             **shared,
             img_height=view["height"],
