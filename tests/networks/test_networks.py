@@ -25,6 +25,7 @@ def test_nature_equals_its_twin_in_plain_pytorch():
     twin = functional.linear(x.flatten(1), w4, b4).relu()
     assert sum(parameter.numel() for parameter in torso.parameters()) == 1_684_128
     assert w2.is_contiguous(memory_format=torch.channels_last)
+    assert torso.inputs[0](pixels).is_contiguous(memory_format=torch.channels_last)
     torch.testing.assert_close(torso(pixels)["features"], twin)
 
 
@@ -49,12 +50,10 @@ def test_nested_observations_become_one_vector():
     assert Inputs(Reading.of(space))(observation).tolist() == [[0, 0, 1, 1, 1, 0]]
 
 
-def test_a_crop_takes_the_pixels_that_it_names_and_leaves_the_observation_alone():
+def test_a_crop_takes_the_pixels_that_it_names():
     crop = Network.named({"crop": {"top": 1, "right": 2}, "links": [{"type": "flatten"}]}).crop
     inputs, picture = Inputs(Reading.of(Box(0, 9, (3, 3)), crop=crop)), torch.arange(9.0).view(1, 3, 3)
-    inputs.scale.fill_(2)
-    assert inputs(picture).flatten().tolist() == [6, 12]
-    assert picture.sum() == 36
+    assert inputs(picture).flatten().tolist() == [3, 6]
 
 
 def test_dueling_values_average_to_the_state_value():

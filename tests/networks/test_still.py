@@ -36,7 +36,7 @@ def torso_for(shape, normalize=False):
 
 
 def takes_the_shortcut(torso, pictures):
-    return still.shortcut(pictures, torso.inputs[0], [layer.steps for layer in torso.layers[:2]]) is not None
+    return still.shortcut(pictures, torso.inputs[0], torso.layers[:2]) is not None
 
 
 @pytest.mark.parametrize("shape", [(2, 33, 30), (33, 30, 3), (33, 30), (2, 33, 30, 3)])

@@ -18,4 +18,4 @@ def in_float32(head: nn.Module, features: Tensor) -> Tensor:
     if not torch.is_autocast_enabled(features.device.type):
         return head(features)
     with torch.autocast(features.device.type, enabled=False):
-        return head(features)
+        return head(features.float())

@@ -45,10 +45,17 @@ class Inputs(nn.Module):
         # Standardising a one-hot column would make a rare category enormous.
         is_box = np.repeat([isinstance(part, Box) for part in parts], [width(part) for part in parts] or 0)
         self.register_buffer("measures", torch.tensor(is_box.all() or is_box), persistent=False)
-        self.register_buffer("scale", torch.full((1, *self.shape), 1 / 255 if self._is_pixels else 1.0))
-        self.register_buffer("shift", torch.full((1, *self.shape), -float(reading.lowest)))
+        # What they are applied to takes on their layout.
+        layout = torch.channels_last if reading.is_picture else torch.contiguous_format
+        for name, value in (("scale", 1 / 255 if self._is_pixels else 1), ("shift", -reading.lowest)):
+            self.register_buffer(name, torch.empty(1, *self.shape, memory_format=layout).fill_(value))
+        is_plain = len(parts) == 1 and isinstance(parts[0], Box) and not is_bytes(parts[0])
+        self._is_as_given = is_plain and reading.paths == ((),) and parts[0].shape == self.shape
+        self._is_scaled = self._normalize or self._is_pixels or bool(reading.lowest)
 
     def forward(self, observation: Nested) -> Tensor:
+        if not self._is_scaled:
+            return self._raw(observation)
         x = torch.addcmul(self.shift, self._raw(observation), self.scale)
         return x.clamp_(-MOST_DEVIATIONS, MOST_DEVIATIONS) if self._normalize and not self._is_pixels else x
 
@@ -94,6 +101,8 @@ class Inputs(nn.Module):
         return pictures[:, :, crop.top : crop.top + self.shape[1], crop.left : crop.left + self.shape[2]]
 
     def _raw(self, observation: Nested) -> Tensor:
+        if self._is_as_given:  # the commonest case, in which every call counts
+            return observation.float()
         parts = self.parts(observation)
         if self.reading.is_picture:
             picture = self.cropped(parts[0])

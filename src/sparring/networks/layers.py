@@ -41,6 +41,8 @@ class Layer(nn.Module):
         super().__init__()
         link, self.steps = stage.link, _steps(stage, dense)
         self.core = next((step for step in self.steps if isinstance(step, nn.Module)), None)
+        # Going round the machinery for hooks saves a tenth of a small network's time.
+        self.steps = [step.forward if step is self.core else step for step in self.steps]  # type: ignore[attr-defined]
         if isinstance(link, links.Activated) and link.activation != "linear":
             self.steps.append(_activation(link.activation, stage.gives, in_place=self.core is not None))
 

@@ -4,7 +4,7 @@ In many games little moves. A layer's output is then kept as a table: a row for 
 background, and a row for each place of each picture that can see something else.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,14 @@ from torch.nn import functional
 
 from sparring.core.nested import Array, Nested
 from sparring.networks.inputs import Inputs
+from sparring.networks.layers import Layer
 
 # Past these, the ordinary convolution is about as fast.
 LEAST_BATCH = 8
 MOST_MOVING = 0.3  # as a share of the first layer's places
 
 
-Links = Sequence[Sequence[Callable[[Tensor], Tensor]]]  # each a convolution without padding, then activations
+Links = Sequence[Layer]  # convolutions without padding
 
 
 def convolve(observation: Nested, inputs: Inputs, links: Links) -> Tensor:
@@ -29,8 +30,7 @@ def convolve(observation: Nested, inputs: Inputs, links: Links) -> Tensor:
         return short
     x = inputs(observation)
     for link in links:
-        for step in link:
-            x = step(x)
+        x = link.forward(x)
     return x
 
 
@@ -42,9 +42,12 @@ def shortcut(pictures: Tensor, inputs: Inputs, links: Links) -> Tensor | None:
     pixels = pictures.numpy()
     a, b, c = pixels[:1], pixels[len(pixels) // 2, None], pixels[-1:]
     background = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # their median
+    if np.count_nonzero(b != background) > MOST_MOVING * b.size:  # a cheap first look
+        return None
     changes = np.logical_or.reduce(_seen(pixels != background, inputs), 1)
     moving, rows, numbers = np.concatenate([changes[:1], changes]), None, np.empty(0)
-    for convolution, *activations in links:
+    for layer in links:
+        convolution, activations = layer.core, layer.steps[1:]
         assert isinstance(convolution, nn.Conv2d)
         window: Any = (convolution.kernel_size, convolution.stride)
         before, (numbers, places) = numbers, kernels.number_places(moving, *window)

@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ from sparring.networks.description import Network
 from sparring.networks.heads import in_float32, quiet_head
 from sparring.networks.inputs import Inputs
 from sparring.networks.layers import Layer
-from sparring.networks.links import Activated, BatchNorm, Conv2d, Dropout, Shape
+from sparring.networks.links import Activated, BatchNorm, Conv2d, Dense, Dropout, Shape
 from sparring.networks.plan import Plan, too_many
 from sparring.networks.readings import Reading
 from sparring.networks.wiring import FEATURES
@@ -103,7 +104,9 @@ class _Linked(Torso):
         layers: dict[str, Any] = {
             stage.node.name: layer for stage, layer in zip(stages, self.layers, strict=True)
         }
-        exact = set(plan.outputs.values()) if plan.network.role == "whole" else set()
+        for name in {*plan.outputs.values()} if plan.network.role == "whole" else ():
+            if name in layers and isinstance(plan.stages[name].link, Dense):  # it stands for a head
+                layers[name].steps[0] = partial(in_float32, layers[name].core)
         self._plan, self._side = plan, [self.inputs[-1]] if plan.side else []
         self._actions = [
             name for name, stage in plan.stages.items() if not (stage.takes or name in plan.readings)
@@ -111,11 +114,12 @@ class _Linked(Torso):
         self._entries = []  # for each input: the name of what it gives, and the links that see its pixels
         for name, inputs in zip(plan.readings, self.inputs, strict=False):
             run = _leading_convolutions(plan, name)
-            self._entries.append(([name, *run][-1], inputs, [layers.pop(each).steps for each in run]))
+            self._entries.append(([name, *run][-1], inputs, [layers.pop(each) for each in run]))
         self._route = [
-            (name, layer, plan.stages[name].node.sources, name in plan.joins, name in exact)
+            (name, layer.steps, plan.stages[name].node.sources, name in plan.joins)
             for name, layer in layers.items()
         ]
+        self._ends = [(job, name, plan.joins_output(name)) for job, name in plan.outputs.items()]
 
     @property
     def activations(self) -> dict[str, str]:
@@ -123,20 +127,21 @@ class _Linked(Torso):
         return {job: link.activation for job, link in last.items() if isinstance(link, Activated)}
 
     def forward(self, observation: Nested, action: Tensor | None = None) -> Features:
-        plan = self._plan
         found: dict[str, Any] = dict.fromkeys(self._actions, action)
         for name, inputs, convolutions in self._entries:
             found[name] = still.convolve(observation, inputs, convolutions)  # type: ignore[arg-type]
-        joining = [side(observation) for side in self._side] + [action] * plan.joins_action
-        for name, layer, sources, joins, exact in self._route:
+        joining = [side(observation) for side in self._side] + [action] * self._plan.joins_action
+        for name, steps, sources, joins in self._route:
             x: Any = found[sources[0]] if len(sources) == 1 else [found[source] for source in sources]
             x = torch.cat([x, *joining], 1) if joins else x
-            found[name] = in_float32(layer, x.float()) if exact and len(sources) == 1 else layer.forward(x)
-        features = {job: found[name].flatten(1).float() for job, name in plan.outputs.items()}
-        return {
-            job: torch.cat([x, *joining], 1) if plan.joins_output(plan.outputs[job]) else x
-            for job, x in features.items()
-        }
+            for step in steps:
+                x = step(x)
+            found[name] = x
+        features = {}
+        for job, name, joins in self._ends:
+            x = found[name].flatten(1).float()
+            features[job] = torch.cat([x, *joining], 1) if joins else x
+        return features
 
 
 def _leading_convolutions(plan: Plan, name: str) -> list[str]:
@@ -170,8 +175,12 @@ class _Own(Torso):
         self.mixes_action, self.changeable = False, True
 
     def forward(self, observation: Nested, action: Tensor | None = None) -> Features:
-        # Users' modules may call .view on a picture, which fails on the channels-last layout.
-        x = self.layers(self.inputs[0](observation).contiguous()).flatten(1).float()
+        # Users' modules may work in place, or call .view, which fails on the channels-last layout.
+        x = (
+            self.layers(self.inputs[0](observation).clone(memory_format=torch.contiguous_format))
+            .flatten(1)
+            .float()
+        )
         return dict.fromkeys(self.features, x if action is None else torch.cat([x, action], 1))
 
 
