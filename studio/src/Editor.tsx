@@ -162,8 +162,9 @@ function useKeys(isActive: boolean, actions: Record<string, (() => unknown) | un
       ];
       const action = actions[chord.filter(Boolean).join("+")];
       const field = (event.target as HTMLElement).closest<HTMLElement>("input, select");
+      const isOwnUndo = field?.closest(".toolbar") && event.key !== "s";
       if (isActive && field && event.key === "Escape") field.blur();
-      if (!isActive || !action || (field && !hasCtrl)) return;
+      if (!isActive || !action || (field && !hasCtrl) || isOwnUndo) return;
       event.preventDefault();
       action();
     }

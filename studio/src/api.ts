@@ -44,7 +44,7 @@ export type Catalogue = {
 };
 export type Run = {
   path: string;
-  state: "running" | "stopping" | "stopped" | "finished" | "failed" | "damaged";
+  state: "running" | "running elsewhere" | "stopping" | "stopped" | "finished" | "failed" | "damaged";
   message: string;
   about?: string;
   steps?: number;

@@ -48,7 +48,6 @@ export function useDocument() {
     const target = path.trim() || prompt("Save this network as:", "my-network.yaml")?.trim();
     if (!target) return;
     const isSame = target === origin.path;
-    if (isSame && !isChanged && origin.losses.length) return target;
     if (
       isSame &&
       origin.losses.length &&
@@ -75,7 +74,12 @@ export function useDocument() {
     setPath,
     edit,
     save,
-    saved: async () => (isChanged || !origin.path || path !== origin.path ? save() : origin.path),
+    /** The name of a file that holds just what is drawn. */
+    async saved() {
+      if (isChanged || !origin.path || path !== origin.path) return save();
+      const there = await get<Opened>("network", { path }).catch(() => undefined);
+      return there?.version === origin.version ? path : save();
+    },
     undo: past.length
       ? () => setHistory({ past: past.slice(0, -1), now: past.at(-1)!, future: [now, ...future] })
       : undefined,

@@ -26,11 +26,14 @@ export function newBox(drawing: Drawing, type: string, settings: Settings): Box 
   return { id: crypto.randomUUID(), name: stem + number, type, settings, sources: [], outputs: [] };
 }
 
-/** What took the link `after` now takes the new one, unless that begins a `branch`. */
+/** The way on from `after` now leads through the new link, unless that begins a `branch`. Skips stay. */
 export function insert(drawing: Drawing, box: Box, after?: Box, branch = false): Drawing {
   if (!after || box.type === "input") return { ...drawing, boxes: [...drawing.boxes, box] };
+  const next = branch ? undefined : following(drawing, after);
   const placed = { ...box, sources: [after.id, ...box.sources], outputs: branch ? [] : after.outputs };
-  const rest = branch ? drawing : change(redirect(drawing, after.id, box.id), after.id, { outputs: [] });
+  let rest = branch ? drawing : change(drawing, after.id, { outputs: [] });
+  if (next)
+    rest = change(rest, next.id, { sources: next.sources.with(next.sources.indexOf(after.id), box.id) });
   return { ...drawing, boxes: rest.boxes.flatMap((each) => (each.id === after.id ? [each, placed] : each)) };
 }
 
@@ -43,18 +46,14 @@ export function remove(drawing: Drawing, box: Box): Drawing {
 }
 
 export function moveAfter(drawing: Drawing, box?: Box, after?: Box): Drawing {
-  if (!box || !after || box.id === after.id || box.type === "input") return drawing;
+  if (!box || !after || box.type === "input" || [box.id, box.sources[0]].includes(after.id)) return drawing;
   const rest = remove(drawing, box);
   return insert(rest, { ...box, sources: box.sources.slice(1) }, find(rest, after.id));
 }
 
-export function moveUp(drawing: Drawing, box: Box): Drawing {
-  return moveAfter(drawing, find(drawing, box.sources[0]), box);
-}
+export const moveUp = (drawing: Drawing, box: Box) => swap(drawing, find(drawing, box.sources[0]), box);
 
-export function moveDown(drawing: Drawing, box: Box): Drawing {
-  return moveAfter(drawing, box, takers(drawing, box.id)[0]);
-}
+export const moveDown = (drawing: Drawing, box: Box) => swap(drawing, box, following(drawing, box));
 
 /** A merge gains a source. Any other link has its one replaced. */
 export function connect(drawing: Drawing, source: string, target: string): Drawing {
@@ -65,6 +64,27 @@ export function connect(drawing: Drawing, source: string, target: string): Drawi
 
 export function disconnect(drawing: Drawing, target: string, place: number): Drawing {
   return change(drawing, target, { sources: find(drawing, target)!.sources.toSpliced(place, 1) });
+}
+
+/** Neighbours change places in the wiring, so doing it twice changes nothing. A merge keeps what it joins. */
+function swap(drawing: Drawing, upper?: Box, lower?: Box): Drawing {
+  if (!upper || !lower || upper.type === "input" || lower.sources[0] !== upper.id) return drawing;
+  const other = (id: string) => (id === upper.id ? lower.id : id === lower.id ? upper.id : id);
+  const inPlaceOf = (place: Box, box: Box) => ({
+    ...box,
+    sources: [...place.sources.slice(0, 1), ...box.sources.slice(1)],
+    outputs: place.outputs,
+  });
+  const boxes = drawing.boxes.map((box) =>
+    box === upper ? inPlaceOf(upper, lower) : box === lower ? inPlaceOf(lower, upper) : box,
+  );
+  return { ...drawing, boxes: boxes.map((box) => ({ ...box, sources: box.sources.map(other) })) };
+}
+
+/** The link that goes on from this one, rather than one that it skips to. */
+function following(drawing: Drawing, { id }: Box): Box | undefined {
+  const all = takers(drawing, id);
+  return all.find((box) => box.sources.length === 1) ?? all.find((box) => box.sources[0] === id) ?? all[0];
 }
 
 function redirect(drawing: Drawing, from: string, to?: string): Drawing {

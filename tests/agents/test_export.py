@@ -72,6 +72,17 @@ def test_it_acts_as_the_agent_does_on_100_raw_observations(env, algo, settings, 
     assert sorted(path.name for path in Path().glob("*model*")) == ["model.json", "model.onnx"]
 
 
+def test_a_graph_with_attention_is_exported_with_its_memory():
+    links = [{"type": "embedding", "size": 4}, {"type": "reshape", "shape": [2, 2]}, {"type": "attention"}]
+    network = {"links": [*links, "flatten", {"type": "lstm", "units": 8}]}
+    agent = stirred(train(env=toys.Aim, algo="ppo", network=network, steps=80))
+    model, memory = exported(agent, opset=11), np.zeros((1, agent.memory.width), np.float32)
+    for cue in (0, 1, 1, 0):
+        found = model({"observation": np.float32([cue]), "memory": memory})
+        np.testing.assert_allclose(found["action"][0], agent.act(cue), atol=1e-5)
+        memory = found["next_memory"]
+
+
 def test_a_tanh_of_a_half_between_0_and_10_is_7_and_a_half_in_both():
     class Dial(toys.Aim):
         action_space = Box(0, 10, (1,))

@@ -20,6 +20,7 @@ from sparring.networks.schema import network_schema
 
 ATARI = Box(0, 255, (4, 84, 84), np.uint8)
 FLAT, DENSE = {"type": "flatten"}, {"type": "dense", "units": 3}
+NORM = {"type": "layer_norm", "activation": "relu"}
 HIDDEN = {"type": "dense", "units": 32, "activation": "relu"}
 
 
@@ -61,6 +62,15 @@ def whole(outputs, **others):
         ),
         ({"links": [FLAT, {"type": "dense", "units": 1e6}]}, "the limit is 200,000,000"),
         ({"links": [{"type": "conv2d", "filters": 1e6, "kernel": 1}]}, "the limit is 50,000,000"),
+        ({"links": [FLAT, {"type": "merge", "with": "links.0"}]}, "'links.0', which is only a place"),
+        ({"links": [{"type": "pool", "kernel": 1, "stride": 1e10}]}, "stride"),
+        (
+            {
+                "chains": {"a": [{"type": "embedding", "size": 2}], "b": [FLAT]},
+                "outputs": {"a": "a", "b": "b"},
+            },
+            "second input",
+        ),
         ({"links": [FLAT] * 201}, "the limit is 200"),
         ({"links": [FLAT], "crop": {"top": 84}}, "leaves nothing"),
         ({"links": [FLAT], "format": 2}, "newer Sparring"),
@@ -83,7 +93,7 @@ def test_a_file_as_people_type_it_is_the_same_network(encoding):
 @pytest.mark.parametrize("name", sorted(NETWORKS.paths.keys() - {"table"}))
 def test_a_built_in_network_follows_the_schema_and_can_be_written_again(name):
     network = Network.named(name)
-    Path("copy.yaml").write_text(network.text(["a comment\nlinks: none"]))
+    Path("copy.yaml").write_text(network.text([" a comment\nlinks: none"]))
     assert Network.named("copy.yaml") == network
     for path in (NETWORKS.paths[name], Path("copy.yaml")):
         jsonschema.validate(documents.read(path), network_schema())
@@ -148,6 +158,37 @@ def test_every_algorithm_trains_a_graph_with_norms_and_dropout(algo):
     assert sparring.evaluate(sparring.load(run), env=lambda: toys.Huge(algo in ("ddpg", "td3"))).mean > 8000
 
 
+@pytest.mark.parametrize(
+    ("links", "mixes"),
+    [
+        ([HIDDEN, "action"], False),
+        (["action", DENSE], False),
+        (["action", HIDDEN], True),
+        (["action", DENSE, NORM], True),
+    ],
+)
+def test_a_critic_gets_a_hidden_layer_unless_it_is_nonlinear_in_state_and_action_together(links, mixes):
+    links = [{"type": "merge", "with": "action"} if link == "action" else link for link in links]
+    network = {
+        "inputs": {"x": "observation", "y": "observation", "action": "action"},
+        "chains": {"value": {"from": "x", "links": [{"type": "merge", "with": "y"}, *links]}},
+    }
+    assert Plan(Network.named(network), Box(0, 1, (2,)), actions=1).checked().mixes_action("value") == mixes
+
+
+def test_a_declared_shape_is_taken_as_it_is_written():
+    links = [{"type": "input", "input": "x"}, {"type": "conv2d", "filters": 2, "kernel": 1}]
+    assert Plan(Network.named({"inputs": {"x": {"shape": [8, 4, 4]}}, "links": links}), None).parameters == 18
+
+
+@pytest.mark.parametrize(("given", "rates"), [({}, (0.1, 0.2)), ({"algo.lr": 0.3}, (0.3, None))])
+def test_a_rate_that_the_user_gives_comes_before_those_of_both_files(given, rates):
+    actor, critic = ({"links": [HIDDEN], "optimizer": {"lr": rate}} for rate in (0.1, 0.2))
+    run = train(env=toys.Aim, algo="ddpg", network=actor, critic_network=critic, steps=8, overrides=given)
+    algo = documents.read(run.path / "recipe.yaml")["algo"]
+    assert (algo["lr"], algo["critic_lr"]) == rates
+
+
 def test_a_whole_network_gets_no_head_and_brings_its_optimiser():
     run = train(env="CartPole-v1", network=whole(2, optimizer={"type": "sgd", "lr": 0.02}), steps=200)
     recipe, state = documents.read(run.path / "recipe.yaml"), learning_state(run)["algorithm"]
@@ -162,6 +203,15 @@ def test_a_whole_network_gets_no_head_and_brings_its_optimiser():
         ({"algo": "dqn", "network": whole(3)}, r"gives \(3,\).*need \(2,\)"),
         ({"algo": "ppo", "network": whole(2)}, "--critic-network"),
         ({"algo": "dqn", "network": "lstm"}, "only ppo"),
+        (
+            {
+                "env": toys.Aim,
+                "network": {"role": "whole", "links": [FLAT]},
+                "algo": "ddpg",
+                "critic_network": "mlp",
+            },
+            "no weights",
+        ),
         (
             {"env": "Pendulum-v1", "algo": "ddpg", "critic_network": "mlp"}
             | {"network": {"role": "whole", "links": [{"type": "dense", "units": 1, "activation": "tanh"}]}},

@@ -110,12 +110,28 @@ def test_links_are_added_reordered_connected_and_deleted_by_keyboard_and_by_mous
     for key in ("Escape", "ArrowUp", "Delete"):
         page.keyboard.press(key)
     assert types() == ["dropout", "layer_norm"]
-    page.keyboard.press("Control+z")
+    for key in ("Escape", "Control+z"):
+        page.keyboard.press(key)
     drag(page, box(page, "dense1"), box(page, "layer_norm1"))
     page.get_by_role("button", name="scale", exact=True).drag_to(box(page, "dropout1"))
     assert types() == ["dropout", "scale", "layer_norm", "dense"]
     setting(page, "takes").select_option(label="dense1")
     expect(box(page, "scale1")).to_contain_text("form a cycle")
+
+
+def test_a_skip_stays_where_it_is_while_the_links_that_it_passes_are_reordered(page):
+    press(page, "Open…")
+    page.get_by_role("button", name="residual A dense").click()
+    expect(box(page, "stem")).to_contain_text("128")
+    before = save(page, "net.yaml")
+    box(page, "layer_norm1").click()
+    for key in ("Alt+ArrowUp", "Alt+ArrowDown"):
+        page.keyboard.press(key)
+    assert save(page, "net.yaml") == before
+    drag(page, box(page, "dense1"), box(page, "stem"))
+    links = save(page, "net.yaml")["chains"]["block"]["links"]
+    assert [link["type"] for link in links[:3]] == ["dense", "layer_norm", "dense"]
+    assert links[3]["with"] == ["stem"]
 
 
 def test_names_stay_text_and_unsaved_work_is_asked_about(page):

@@ -103,6 +103,15 @@ def test_a_file_is_replaced_unasked_only_if_it_is_as_it_was_opened(client):
     assert save(overwrite=True).json()["version"] == version
 
 
+def test_opening_comments_are_kept_as_they_are_and_a_recipe_hides_nothing(client):
+    comments = f"# {'long' * 40}\n#\n#   - flatten\n"
+    Path("studio/a.yaml").write_text(f"{comments}links: [flatten]")
+    Path("studio/recipe.yaml").write_text("env: CartPole-v1")
+    client.post("save", json={"path": "a.yaml", **client.get("network", params={"path": "a.yaml"}).json()})
+    assert Path("studio/a.yaml").read_text().startswith(f"{comments}format: 1")
+    assert (client.get("networks").json(), client.get("runs").json()) == (["a.yaml"], [])
+
+
 def test_each_fault_is_shown_at_its_box_and_shapes_as_far_as_they_are_known(client):
     boxes = [
         *SMALL["boxes"],

@@ -1,7 +1,7 @@
 """What the methods that follow a gradient share: their settings, and running an update."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from statistics import fmean
 from typing import Annotated, Any
@@ -82,10 +82,15 @@ class Update:
         return {name: fmean(values) for name, values in seen.items()}
 
 
-def rate_of(network: Network) -> dict[str, Any]:
-    """The setting for the rate that a network's file names, if it does."""
-    lr = network.optimizer and network.optimizer.lr
-    return {"lr": lr.model_dump()} if lr else {}
+def rates_of(network: Network, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The rates that the networks' files name. An `lr` among the user's `settings` comes before both."""
+    critic = settings.get("critic_network")
+    networks = {"lr": network, "critic_lr": Network.named(critic) if critic else None}
+    return {
+        key: each.optimizer.lr.model_dump()
+        for key, each in networks.items()
+        if each and each.optimizer and each.optimizer.lr and not settings.keys() & {"lr", key}
+    }
 
 
 def falling(lr: float, steps: int, to: float = 0.1) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """A network as data: the format of a network file. It knows nothing of PyTorch."""
 
-import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,7 +9,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 from sparring.core import documents, limits
 from sparring.core.errors import InputError, check_format
 from sparring.core.settings import Count, Sparse, Whole, lower_case
-from sparring.networks.links import Dense, LayerNorm, Link, Listed, Name, read_link
+from sparring.networks.links import Dense, LayerNorm, Link, Listed, Merge, Name, read_link
 from sparring.networks.optimiser_settings import OptimiserWithRate
 
 FORMAT = 1
@@ -54,7 +53,8 @@ class Network(Sparse):
     format: int = FORMAT
     name: Name = "custom"
     role: Annotated[Literal["torso", "whole"], lower_case] = "torso"
-    inputs: dict[Name, Source] | None = None  # by default there is one, which reads the observation
+    # By default there is one, which reads the observation.
+    inputs: Annotated[dict[Name, Source], Field(max_length=limits.LINKS)] | None = None
     crop: Crop | None = None  # of that default input
     links: Links | None = None
     chains: dict[Name, Chain] | None = None
@@ -110,10 +110,16 @@ class Network(Sparse):
     def all_chains(self) -> dict[str, Chain]:
         return {"links": Chain(links=self.links)} if self.links else self.chains or {}
 
+    @property
+    def references(self) -> list[str]:
+        chains = self.all_chains.values()
+        merges = (link for chain in chains for link in chain.links if isinstance(link, Merge))
+        starts = (chain.start for chain in chains if chain.start)
+        return [*starts, *(name for merge in merges for name in merge.others), *(self.outputs or {}).values()]
+
     def text(self, comments: Iterable[str] = ()) -> str:
         """As a file, in which a link is one line and says only what is not the default."""
-        lines = (line for comment in comments for line in textwrap.wrap(" ".join(comment.split()), 108))
-        opening = "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in lines)
+        opening = "".join(f"#{''.join(filter(str.isprintable, line))}\n" for line in comments)
         document = self.model_dump(mode="json", exclude_defaults=True)
         for chain in document.get("chains", {"": document}).values():
             chain["links"] = [

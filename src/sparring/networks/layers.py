@@ -42,7 +42,7 @@ class Layer(nn.Module):
         link, self.steps = stage.link, _steps(stage, dense)
         self.core = next((step for step in self.steps if isinstance(step, nn.Module)), None)
         # Going round the machinery for hooks saves a tenth of a small network's time.
-        self.steps = [step.forward if step is self.core else step for step in self.steps]  # type: ignore[attr-defined]
+        self.steps = [step.forward if step is self.core else step for step in self.steps]
         if isinstance(link, links.Activated) and link.activation != "linear":
             self.steps.append(_activation(link.activation, stage.gives, in_place=self.core is not None))
 
@@ -143,7 +143,7 @@ class _BatchNorm(nn.BatchNorm1d):
 
 
 class _SelfAttention(nn.Module):
-    """nn.MultiheadAttention computes the same, but its path for acting cannot be exported."""
+    """nn.MultiheadAttention computes the same, but cannot be exported to every opset."""
 
     def __init__(self, features: int, heads: int) -> None:
         super().__init__()
@@ -154,6 +154,5 @@ class _SelfAttention(nn.Module):
         query, key, value = (
             self.inward(x).reshape(-1, x.shape[1], *self._split).permute(2, 0, 3, 1, 4).unbind()
         )
-        return self.outward(
-            functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-        )
+        weights = (query @ key.transpose(2, 3) / self._split[2] ** 0.5).softmax(3)
+        return self.outward((weights @ value).transpose(1, 2).flatten(2))

@@ -21,7 +21,9 @@ Name = Annotated[
     BeforeValidator(lambda name: str(name) if type(name) is int else name),
 ]
 Listed = BeforeValidator(lambda given: given if isinstance(given, list | tuple | None) else [given])
-Sides = Annotated[tuple[Count, ...], Field(min_length=1, max_length=3), Listed]
+Sides = Annotated[
+    tuple[Annotated[Count, Field(le=limits.NUMBERS)], ...], Field(min_length=1, max_length=3), Listed
+]
 ActivationName = Literal[
     "linear", "relu", "elu", "selu", "gelu", "silu", "leaky_relu", "tanh",
     "sigmoid", "hard_sigmoid", "softplus", "softsign", "softmax",
@@ -103,7 +105,7 @@ class Sliding(Link):
         kernel, stride = self.window(sides)
         if self.padding == "valid":
             if any(side < size for side, size in zip(sides, kernel, strict=True)):
-                raise Misfit(f"sides of at least {kernel}; try a smaller kernel, or padding: same")
+                raise Misfit(f"sides of at least {kernel}; try a smaller kernel")
             sides = tuple(side - size + 1 for side, size in zip(sides, kernel, strict=True))
         sides = tuple(-(-side // step) for side, step in zip(sides, stride, strict=True))
         return (*sides, channels) if len(shape) == 2 else (channels, *sides)
@@ -177,6 +179,8 @@ class Pool(Sliding):
     def output_shape(self, shape: Shape, *others: Shape) -> Shape:
         if len(shape) < 2:
             raise Misfit("a sequence, a picture or a volume, of 2 to 4 axes")
+        if len(shape) == 4 and self.mode == "average":  # PyTorch's takes no padding into account
+            self.model_copy(update={"padding": "valid"}).slid(shape, 1)
         return self.slid(shape, shape[feature_axis(shape)])
 
 

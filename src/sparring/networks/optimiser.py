@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from sparring.core.errors import InputError
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.networks.optimiser_settings import OptimiserSettings
@@ -56,6 +57,10 @@ class Optimiser:
         self, parameters: Iterable[Tensor], settings: OptimiserSettings, max_norm: float | None
     ) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        if not self._parameters:
+            raise InputError(
+                "The network has no weights to learn. Add a dense link, or give it the role 'torso'."
+            )
         self._constants, self._max_norm = settings.constants(), max_norm
         self._rule: Callable[..., Tensor] | None
         self._rule, kept = RULES.get(settings.type, (None, 2))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from gymnasium import Space
-from gymnasium.spaces import Box, MultiDiscrete, Tuple
+from gymnasium.spaces import Tuple
 
 from sparring.core import limits
 from sparring.core.codec import Codec
@@ -14,7 +14,7 @@ from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.networks.description import ACTION, Network
 from sparring.networks.links import LSTM, Dense, Embedding, Form, Link, Misfit, Shape
-from sparring.networks.readings import Reading, largest_picture, part_at, simple_parts
+from sparring.networks.readings import Reading, declared, largest_picture, part_at, simple_parts
 from sparring.networks.wiring import Node, Wiring
 
 
@@ -102,16 +102,18 @@ class Plan:
         return math.prod(self.stages[name].gives) + self.joining * self.joins_output(name)
 
     def mixes_action(self, output: str) -> bool:
-        """Whether the action meets the observation in some dense link on the way to an output."""
-        if self.joins_action:
-            return output in self._joined
+        """Whether the action and the observation meet in a dense link, and then pass a nonlinearity."""
         return any(
-            isinstance(self.wiring.nodes[name].link, Dense) and len(self._inputs_of(name)) > 1
+            getattr(self.stages[name].link, "activation", "linear") != "linear"
+            and any(map(self._weighs_both, self.wiring.ancestors([name])))
             for name in self.wiring.ancestors([output])
         )
 
-    def _inputs_of(self, name: str) -> set[str]:
-        return self.wiring.ancestors([name]) & self.network.all_inputs.keys()
+    def _weighs_both(self, name: str) -> bool:
+        inputs, before = self.network.all_inputs, self.wiring.ancestors([name])
+        reads_action = {inputs[each].reads == ACTION for each in before & inputs.keys()}
+        has_both = name in self._joined if self.joins_action else len(reads_action) == 2
+        return has_both and isinstance(self.stages[name].link, Dense)
 
     def _output_for(self, job: str) -> str:
         self.wiring.check()
@@ -139,14 +141,7 @@ class Plan:
         if self._space is None:
             if source.shape is None:
                 raise InputError("Its shape comes from the game, so name one, as with --env.")
-            if math.prod(source.shape) > limits.NUMBERS:
-                return Stage(node, node.link, (), source.shape)
-            space: Space[Any] = (
-                MultiDiscrete([1] * math.prod(source.shape))
-                if form == "categories"
-                else Box(0, 1, source.shape)
-            )
-            return Stage(node, node.link, (), Reading.of(space, form, source.crop).shape)
+            return Stage(node, node.link, (), declared(source.shape, form, source.crop))
         if source.reads == ACTION:
             if not self._actions:
                 raise InputError(
@@ -167,12 +162,18 @@ class Plan:
 
     def _form_of(self, start: Node) -> Form:
         """As the first link downstream that cares wants it."""
-        reached = {start.name}
+        takers = [node.link for node in self._nodes if start.name in node.sources]
+        if len({isinstance(link, Embedding) for link in takers}) > 1:
+            raise InputError(
+                "It feeds an embedding and another link. Add a second input that reads the same."
+            )
+        reached, is_weighed = {start.name}, False
         for node in self._nodes:
             if reached.intersection(node.sources):
                 if node.link.wants:
-                    return node.link.wants
+                    return "usual" if is_weighed and node.link.wants != "sequence" else node.link.wants
                 reached.add(node.name)
+                is_weighed |= isinstance(node.link, Dense)
         return "usual"
 
     def _link(self, node: Node) -> Stage:

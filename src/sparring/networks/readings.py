@@ -57,6 +57,13 @@ class Reading:
         return self.is_picture and is_bytes(self.space)
 
 
+def declared(shape: Shape, form: Form, crop: Crop | None) -> Shape:
+    """With no game. A file's shape has its channels first already."""
+    if len(shape) == 2 and (crop or form == "picture"):
+        shape = (1, *shape)
+    return _cropped(shape, crop) if crop and len(shape) == 3 else shape
+
+
 def part_at(space: Space[Any], dotted: str) -> tuple[Path, Space[Any]]:
     """The part that a name such as observation.unit.0 stands for."""
     path: list[str | int] = []

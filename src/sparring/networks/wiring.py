@@ -36,6 +36,7 @@ class Wiring:
         self.nodes = {name: Node(name, Input(type="input", input=name)) for name in network.all_inputs}
         self._meanings = {name: name for name in self.nodes}  # of every name, the node that it stands for
         self.has_dangling = False
+        self._unnamed: set[str] = set()
         self._read_chains()
         for node in list(self.nodes.values()):
             sources = (self._find(name, node.name, f"{_opening(node)} takes") for name in node.sources)
@@ -75,6 +76,7 @@ class Wiring:
             for place, link in enumerate(chain.links):
                 is_last = place == len(chain.links) - 1 and self.network.chains
                 name = link.name or (title if is_last else f"{title}.{place}")
+                self._unnamed |= set() if link.name or is_last else {name}
                 if isinstance(link, Input):
                     self._read_input(link, name, f"link {place} of '{title}'", before)
                     before = link.input
@@ -83,6 +85,11 @@ class Wiring:
                     before = name
             if self.network.chains and title != name:
                 self._declare(title, before or "")
+        # A place would come to mean another link once one is put before it, as PQN does with its norms.
+        for name in filter(self._unnamed.__contains__, self.network.references):
+            self._refuse(
+                f"It refers to '{name}', which is only a place. Give that link a name, and use that."
+            )
 
     def _read_input(self, link: Input, name: str, where: str, before: str | None) -> None:
         if before is not None:

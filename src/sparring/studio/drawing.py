@@ -42,7 +42,7 @@ class Drawing(Settings):
         network = Network.named(path)
         Plan.on_its_own(network, None)  # refuses what has no graph
         wiring, lines = Wiring(network), path.read_text("utf-8-sig", "replace").splitlines()
-        comments = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
+        comments = [line[1:] for line in takewhile(lambda line: line.startswith("#"), lines)]
         losses = ["its comments, but for the opening ones"] * any(
             "#" in line for line in lines[len(comments) :]
         )

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from sparring.training.folder import RECIPE, SUMMARY, read_recipe
 from sparring.training.metrics import CSV
 
 VIDEO = "episode.mp4"
+BUSY_SECONDS = 20  # since its last row, for which a run of another process is taken to be going on
 
 
 class Order(Settings):
@@ -102,8 +104,13 @@ class Runs:
             return {"path": name, "state": "damaged", "message": str(error)}
         if job and job.is_running:
             state = "stopping" if job.is_stopping else "running"
-        else:
-            state = "finished" if is_finished else "failed" if job and job.failure else "stopped"
+        elif is_finished:
+            state = "finished"
+        elif job:
+            state = "failed" if job.failure else "stopped"
+        else:  # trying its lock could make the process that holds it, or is about to, fail
+            is_busy = rows and time.time() - (run / CSV).stat().st_mtime < BUSY_SECONDS
+            state = "running elsewhere" if is_busy else "stopped"
         scores = (row.get(column) for row in reversed(rows) for column in ("eval_score", "train_score"))
         return {
             "path": name,

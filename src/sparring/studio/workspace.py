@@ -9,7 +9,8 @@ from pathlib import Path
 from sparring.core import files, limits
 from sparring.core.errors import InputError
 from sparring.networks.description import NETWORKS
-from sparring.training.folder import RECIPE
+from sparring.training.folder import CHECKPOINT, LOCK, RECIPE
+from sparring.training.metrics import CSV
 
 DEPTH = 5  # of folders that are searched
 SUFFIXES = (".yaml", ".yml")
@@ -46,7 +47,7 @@ class Workspace:
         return path
 
     def networks(self) -> list[str]:
-        paths = (folder / name for folder, names in self._walk() if RECIPE not in names for name in names)
+        paths = (folder / name for folder, names in self._walk() if not _is_run(folder) for name in names)
         return [
             self.name_of(path)
             for path in paths
@@ -56,7 +57,7 @@ class Workspace:
         ]
 
     def runs(self) -> list[Path]:
-        return [folder for folder, names in self._walk() if RECIPE in names]
+        return [folder for folder, _ in self._walk() if _is_run(folder)]
 
     def save(self, name: str, text: str, known_version: str | None, overwrite: bool) -> Path:
         """Without `overwrite`, only the version of the file that was opened is replaced."""
@@ -75,9 +76,14 @@ class Workspace:
 
     def _walk(self) -> Iterator[tuple[Path, list[str]]]:
         for place, folders, names in os.walk(self.folder):
-            is_end = RECIPE in names or len(Path(place).relative_to(self.folder).parts) >= DEPTH
+            is_end = _is_run(Path(place)) or len(Path(place).relative_to(self.folder).parts) >= DEPTH
             folders[:] = [] if is_end else sorted(name for name in folders if not name.startswith("."))
             yield Path(place), sorted(names)
+
+
+def _is_run(folder: Path) -> bool:
+    """A lone recipe.yaml may be the user's own."""
+    return (folder / RECIPE).is_file() and any((folder / name).exists() for name in (LOCK, CHECKPOINT, CSV))
 
 
 def version_of(path: Path) -> str:

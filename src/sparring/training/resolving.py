@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
-from sparring.algorithms.descent import rate_of
+from sparring.algorithms.descent import rates_of
 from sparring.algorithms.spaces import usual_network
 from sparring.core import documents
 from sparring.core.errors import InputError
@@ -74,11 +74,10 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
     defaults = with_defaults(algorithm.defaults(spec, horizon), defaults)
     network = Network.named(draft.get("network") or defaults["network"])
     defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
-    if "lr" in algorithm.Config.model_fields and "lr" not in outline.algo and (rate := rate_of(network)):
-        log.info(
-            f"The network's file sets the learning rate to {rate['lr']}. --set algo.lr=… chooses another."
-        )
-        defaults["algo"] |= rate
+    for key, rate in rates_of(network, outline.algo).items():
+        if key in algorithm.Config.model_fields:
+            log.info(f"A network's file sets algo.{key} to {rate}. --set algo.lr=… chooses another.")
+            defaults["algo"][key] = rate
     draft = with_defaults(draft, defaults)
     if bool(network.table) != algorithm.tabular:
         need = "needs the network 'table'" if algorithm.tabular else "takes any network but 'table'"

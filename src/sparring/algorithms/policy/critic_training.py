@@ -67,8 +67,7 @@ class CriticTraining:
         stored = Box(-1, 1, (codec.reals,), np.float32) if codec.reals else MultiDiscrete(codec.sizes)
         self.rehearsal = Rehearsal(config, setup, stored)
         self._optimiser = config.optimiser(self.critics.parameters(), agent.blueprint.for_critic)
-        own = config.critic_network and config.critic_network.optimizer
-        self._lr, self._pretrained = config.critic_lr or (own and own.lr) or config.lr, setup.pretrained
+        self._lr, self._pretrained = config.critic_lr or config.lr, setup.pretrained
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.critics)
         self.update = Update(self._descend, setup)
 

@@ -65,6 +65,9 @@ class DQN(Algorithm):
             **ValueConfig.schedules(min(steps // 5, 250_000), last_epsilon=0.02),
             **ReplayConfig.sizes(spec, steps),
             "lr": falling(1e-3, steps),
+            "n_step": 5,
+            "train_every": 4 * (thrift := min(4, max(1, steps // 25_000))),
+            "batch_size": 64 if thrift == 1 else 128,
             "target_period": min(400, max(steps // 50, 20)),
             "average_over": min(steps // 50, 4000),
         }
@@ -72,6 +75,7 @@ class DQN(Algorithm):
             algo |= {
                 "lr": falling(3e-4, steps, 0.3),
                 "train_every": 16,
+                "batch_size": 64,
                 "target_period": min(2000, 1 + steps // 20),
             }
         return {"env": {"copies": 8}, "algo": algo}

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from sparring.networks.chaining import network_of, numbered
 from sparring.networks.description import ACTION, OBSERVATION, Network, Source
 from sparring.networks.links import Shape, read_link
 from sparring.networks.plan import Plan
+from sparring.networks.rlsimion.elements import text
 from sparring.networks.wiring import Node
 
 STATE = "state"
@@ -36,6 +38,16 @@ class Conversion:
 
     def note(self, note: str) -> None:
         self.notes += [note] * (note not in self.notes)
+
+    def note_settings(self, holder: Element) -> None:
+        """Of the experiment's other settings, those that a recipe needs in order to go with this network."""
+        keys = {"Num-Action-Steps": "action_steps", "Minibatch-Size": "batch_size"}
+        if given := [
+            f"algo.{key}={text(holder.find(tag)):.20}" for tag, key in keys.items() if text(holder.find(tag))
+        ]:
+            self.note(
+                f"A network file holds no other settings. The experiment's would be {' and '.join(given)}."
+            )
 
     def network(self, name: str) -> Network:
         if not self.nodes:

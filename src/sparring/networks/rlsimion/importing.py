@@ -1,6 +1,7 @@
 """Finding every network of an experiment, and writing each as a network file."""
 
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,8 +17,8 @@ from sparring.networks.wiring import POLICY, VALUE, Q
 
 TITLES = {Q: "q", POLICY: "actor", VALUE: "critic"}
 ALWAYS = (
-    "RLSimion scaled inputs by its world's ranges, and its rate was for each sample. Here inputs are "
-    "standardised and the rate is for a batch's mean, so another rate may learn better: --set algo.lr=1e-3."
+    "Inputs are standardised here, not scaled by a world's ranges, and the rate is for a batch's mean, not "
+    "for each sample. So another rate may learn better, as with --set algo.lr=1e-3."
 )
 
 
@@ -28,7 +29,8 @@ class Imported:
 
     @property
     def text(self) -> str:
-        return self.network.text(["Imported from RLSimion.", *self.notes])
+        notes = ["Imported from RLSimion.", *self.notes]
+        return self.network.text(f" {line}" for note in notes for line in textwrap.wrap(note, 108))
 
 
 def import_file(path: Path, out: Path) -> dict[Path, Imported]:

@@ -32,6 +32,7 @@ def convert(holder: Element) -> Conversion:
     found.add({"type": "dense", "units": units}, last, label="the output layer")
     found.note(f"The linear output layer, which RLSimion adds by itself, is written out: {units:g} units.")
     _read_learner(holder, found)
+    found.note_settings(holder)
     return found
 
 

@@ -72,9 +72,12 @@ def convert(problem: Element, tag: str, algorithm: Element) -> Conversion:
     found = Conversion(job=JOBS.get(tag))
     names: dict[Original, str] = {}
     ranks: dict[str, int] = {}
-    for link, sources in _needed_links(problem, found).items():
+    needed = _needed_links(problem, found)
+    ids = [text(link.value("Input Data")) for link in needed if link.type == "input"]
+    state = STATE_ID if STATE_ID in ids or len(set(ids)) > 1 else ids[0]
+    for link, sources in needed.items():
         if link.type == "input":
-            name = found.output = _read_input(link, problem, algorithm, found)
+            name = found.output = _read_input(link, state, problem, algorithm, found)
             ranks[name] = len(found.inputs[name].shape or (0,))
         else:
             taken = [names[source] for source in sources]
@@ -88,6 +91,7 @@ def convert(problem: Element, tag: str, algorithm: Element) -> Conversion:
     if found.job == POLICY:
         _unsquash(found)
     read_optimiser(problem, algorithm, found)
+    found.note_settings(algorithm)
     return found
 
 
@@ -132,9 +136,9 @@ def _needed_links(problem: Element, found: Conversion) -> dict[Original, list[Or
         raise InputError(f"These form a cycle: {' → '.join(map(str, error.args[1]))}.") from None
 
 
-def _read_input(link: Original, problem: Element, algorithm: Element, found: Conversion) -> str:
+def _read_input(link: Original, state: str, problem: Element, algorithm: Element, found: Conversion) -> str:
     given = text(link.value("Input Data"))
-    name, tag = (STATE, "Input-State") if given == STATE_ID else (ACTION, "Output-Action")
+    name, tag = (STATE, "Input-State") if given == state else (ACTION, "Output-Action")
     declarations = (each for each in problem.findall("Inputs/InputData") if each.get("ID") == given)
     declared = next((sides(each.find("Shape"), f"The shape of {given}") for each in declarations), [])
     shape: Any = _channels_first(declared) if declared and min(declared) > 0 else None
@@ -143,8 +147,8 @@ def _read_input(link: Original, problem: Element, algorithm: Element, found: Con
             said = "×".join(f"{side:g}" for side in declared)
             found.note(f"The {name} is declared as {said} wide, but is as wide as its variables: {listed}.")
         shape = [listed]
-    if name == ACTION and given != "action-input":
-        found.note(f"As in RLSimion, the input '{given:.40}' is taken for the action.")
+    if given != f"{name}-input":
+        found.note(f"The input '{given:.40}' is taken for the {name}.")
     return found.read(name, shape)
 
 
