@@ -136,7 +136,6 @@ def learn_pong(seed, minutes):
         "actions": algo["actions"],
     }
     lr = algo["lr"]
-    torch.set_num_threads(1)  # with so small a network it is faster on one
     model = DQN(
         "CnnPolicy",
         Pong(copies, 1000 * seed, **view),
