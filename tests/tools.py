@@ -32,7 +32,11 @@ def train(recipe=None, *, overrides=(), **keywords):
 
 
 def start(*arguments, **options):
-    environment = {**os.environ, "PYTHONPATH": str(TESTS), "PYTHONUTF8": "1"}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(TESTS), str(TESTS.parent / "src")]),
+        "PYTHONUTF8": "1",
+    }
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     return subprocess.Popen(
         [sys.executable, "-m", "sparring", *map(str, arguments)], env=environment, **pipes, **options

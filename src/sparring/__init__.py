@@ -8,6 +8,7 @@ from sparring.core.errors import InputError
 if TYPE_CHECKING:
     from sparring.agents.export import export
     from sparring.agents.saving import load
+    from sparring.agents.spiel_bot import spiel_bot
     from sparring.algorithms.algorithm import Algorithm
     from sparring.core.settings import Settings
     from sparring.evaluation.episodes import evaluate
@@ -27,6 +28,7 @@ __all__ = [
     "load",
     "plot",
     "resume",
+    "spiel_bot",
     "train",
     "tune",
     "watch",
@@ -42,6 +44,7 @@ _HOMES = {
     "load": "agents.saving",
     "plot": "training.plots",
     "resume": "training.runs",
+    "spiel_bot": "agents.spiel_bot",
     "train": "training.runs",
     "tune": "experiments.tuning",
     "watch": "evaluation.video",

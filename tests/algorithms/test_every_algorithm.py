@@ -34,7 +34,9 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 
 def test_no_algorithm_is_left_out():
-    assert {algo for algo, _ in EVERY} == set(ALGORITHMS)
+    assert {algo for algo, _ in EVERY} == set(ALGORITHMS) - {
+        "bad"
+    }  # which plays its own games, in test_bad.py
 
 
 @pytest.mark.parametrize(

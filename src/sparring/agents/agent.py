@@ -16,7 +16,7 @@ from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
 from sparring.core.protocols import Policy
-from sparring.core.records import Spec, Turn
+from sparring.core.records import MASK, Spec, Turn
 from sparring.core.settings import Real, Settings, Share
 from sparring.experience.player import Player
 from sparring.games.settings import GameSettings
@@ -38,6 +38,10 @@ class Blueprint(Settings):
 
     network: Network
     normalize: bool = False
+
+    def shaping(self) -> dict[str, Any]:
+        """What gives the weights their meaning, besides the networks."""
+        return self.model_dump(mode="json", exclude={"network", "critic_network", "hands", "smoothing"})
 
 
 class Agent(Policy, ABC):
@@ -70,6 +74,8 @@ class Agent(Policy, ABC):
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         """The action, ready for `env.step`, for one observation as the game gives it."""
+        if mask is None and self.spec.masked and isinstance(observation, dict):
+            mask = observation.get(MASK)
         if mask is None and self.spec.masked:
             warnings.warn(
                 "This agent learned with action masks. Pass mask=, or it may play illegally.", stacklevel=2
@@ -77,6 +83,10 @@ class Agent(Policy, ABC):
         turn = self._lone_turn(observation, mask)
         self._seen = turn.observation
         return self.codec.single(self.codec.flat(self._player.act(self, turn)[0])[0])
+
+    def observe(self, observation: Any) -> None:
+        """Show it its view at another seat's turn. An agent that acts on its own turns only checks it."""
+        self._batch([observation])
 
     def value(self, observation: Any, mask: Any = None) -> float:
         """The discounted return that the agent expects, in the units of the rewards it trained on."""
@@ -111,19 +121,8 @@ class Agent(Policy, ABC):
         return Turn(np.zeros(1, int), first, batch, mask)
 
 
-class RandomAgent(Agent):
-    """Every legal action is equally likely."""
-
-    kind = "random"
-
-    @property
-    def samples(self) -> bool:
-        return True
-
-    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        return self.codec.random(len(turn), turn.mask, rng), None, None
-
-
 def _layout(space: Space[Any]) -> Nested:
     """What must match for an agent to play a game. The bounds of a Box may differ."""
+    if isinstance(space, spaces.Labelled):
+        return space.shape, space.game, space.rules
     return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, spaces.parts(space))

@@ -16,6 +16,7 @@ from gymnasium import Space
 from pydantic import Field
 
 from sparring.agents.agent import Agent
+from sparring.agents.bots import is_bot
 from sparring.agents.engine_graph import EngineGraph
 from sparring.agents.saving import load
 from sparring.core import files, spaces
@@ -44,8 +45,8 @@ def export(
 ) -> Path:
     """Write the agent to an .onnx file, from raw observations to the game's actions, and give its path."""
     opset = Request.read({"opset": opset}).opset
-    if agent == "random":
-        raise InputError("The agent 'random' has no network to export.")
+    if is_bot(agent):
+        raise InputError(f"The agent '{agent}' has no network to export.")
     player = copy.deepcopy(agent) if isinstance(agent, Agent) else load(agent, torso=torso)
     if player.options.temperature:
         raise InputError(

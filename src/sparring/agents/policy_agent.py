@@ -86,19 +86,24 @@ class PolicyAgent(Agent):
     def blank_memory(self) -> Array | None:
         return np.zeros((1, self.memory.width), np.float32) if self.memory.width else None
 
-    def consider(self, turn: Turn, memory: Array | None = None) -> tuple[Distribution, Array | None]:
-        """The distribution over actions, and the memory afterwards."""
+    def consider(
+        self, turn: Turn, memory: Array | None = None
+    ) -> tuple[Distribution, Array | None, Tensor | None]:
+        """The distribution over actions, the memory afterwards, and the value if a shared torso gives it."""
         observation, mask, remembered = self.tensors((turn.observation, turn.mask, memory))
         with torch.no_grad(), self.memory.recalling(remembered):
-            distribution = self.actor(observation, mask)
-            if self.memory.width and isinstance(self.critic, StateCritic) and self.critic.torso:
-                self.critic.torso(observation)  # so that its memory keeps up
+            features, critic, value = self.actor.torso(observation), self.critic, None
+            distribution = self.actor.distribution(features, mask)
+            if isinstance(critic, StateCritic) and critic.torso is None:
+                value = critic.in_rewards(critic.of_features(features))
+            elif isinstance(critic, StateCritic) and critic.torso and self.memory.width:
+                critic.torso(observation)  # so that its memory keeps up
             memory = to_arrays(self.memory.now())
         if not all(
             tensor.isfinite().all() for part in distribution.parts.values() for tensor in vars(part).values()
         ):
             raise NotFinite(NOT_FINITE)
-        return distribution, memory
+        return distribution, memory, value
 
     def draw(self, distribution: Distribution, rng: Generator, temperature: float = 1.0) -> Draw:
         if not temperature:
@@ -110,7 +115,7 @@ class PolicyAgent(Agent):
         return self.codec.join(**to_arrays(self.actor.played(draw)))
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        distribution, memory = self.consider(turn, memory)
+        distribution, memory, _ = self.consider(turn, memory)
         action = self.action_of(self.draw(distribution, rng, self.options.temperature))
         if self.options.epsilon:
             rows = np.flatnonzero(rng.random(len(turn)) < self.options.epsilon)

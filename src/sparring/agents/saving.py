@@ -1,6 +1,7 @@
 """An agent on disk: `agent.json` and `weights.safetensors`. Nothing is pickled or imported."""
 
 import json
+from collections.abc import Callable
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,34 +11,39 @@ import torch
 from safetensors import SafetensorError
 
 from sparring.agents.agent import Agent, PlayOptions
+from sparring.agents.bad_agent import BADAgent, BADBlueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
-from sparring.core import files, spaces
+from sparring.agents.team import TeamAgent
+from sparring.core import files, roles, spaces
 from sparring.core.errors import InputError, check_format
 from sparring.core.records import Spec
 from sparring.games.settings import GameSettings, Preprocessing
-from sparring.games.stacks import stacked_space
+from sparring.games.stacks import stacked_spec
 from sparring.networks.torso import OwnTorso
 
 FORMAT = 1
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
-KINDS: dict[str, Any] = {QAgent.kind: (QAgent, QBlueprint), PolicyAgent.kind: (PolicyAgent, PolicyBlueprint)}
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, AssertionError, RecursionError, SafetensorError)
+KINDS: dict[str, Any] = {
+    QAgent.kind: (QAgent, QBlueprint),
+    PolicyAgent.kind: (PolicyAgent, PolicyBlueprint),
+    BADAgent.kind: (BADAgent, BADBlueprint),
+}
+_DAMAGE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    AssertionError,
+    IndexError,
+    AttributeError,
+    RecursionError,
+    SafetensorError,
+)
 
 
 def save(agent: Agent, folder: Path) -> None:
-    card = {
-        "format": FORMAT,
-        "kind": agent.kind,
-        "samples": agent.samples,
-        "options": agent.options.model_dump(),
-        "game": agent.game and agent.game.model_dump(exclude_none=True),
-        "observation_space": spaces.to_json(agent.observation_space),
-        "action_space": spaces.to_json(agent.action_space),
-        "masked": agent.spec.masked,
-        "frame_stack": None if agent.spec.frame_space is None else agent.spec.frame_stack,
-        "blueprint": agent.blueprint.model_dump(mode="json", exclude_none=True),
-    }
+    card = {"format": FORMAT, **_card(agent), "game": agent.game and agent.game.model_dump(exclude_none=True)}
     # safetensors takes neither the channels-last layout nor tensors that share memory.
     weights = {
         name: tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)
@@ -54,21 +60,41 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     An agent that was trained with a torso of your own needs it passed again.
     """
     folder, options = _locate(fspath(path))
+    seat = options.pop("seat", None)
     try:
         card = json.loads((folder / CARD).read_bytes())
         check_format(card["format"], FORMAT, folder / CARD)
-        kind, plan = KINDS[card["kind"]]
-        spec, blueprint = _spec(card), plan.model_validate(card["blueprint"])
-        usual = PlayOptions.model_validate(card["options"])
+        makers = [_maker(each, options) for each in card.get("members", [card])]
+        cast = {name: range(len(makers))[role] for name, role in dict(card.get("cast", {})).items()}
         game = card["game"] and GameSettings.model_validate(card["game"])
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
     except _DAMAGE as error:
         raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
     with torch.random.fork_rng(devices=[]):  # making weights must not disturb the caller's generator
-        agent: Agent = kind(spec, blueprint, torso)
+        members = [make(torso) for make in makers]
+    agent = TeamAgent(roles.joined([each.spec for each in members], cast), members) if cast else members[0]
     set_weights(agent, weights, f"The weights in {folder}")
-    agent.game, agent.options = game, PlayOptions.read({**dict(usual), **options}, "play options")
-    return agent
+    agent.game = game
+    return agent.member(seat) if seat is not None and isinstance(agent, TeamAgent) else agent
+
+
+def inherit(agent: Agent, source: Agent, name: str) -> None:
+    """Give an agent another's weights. They must be alike, but that BAD can start from PPO."""
+    if isinstance(agent, TeamAgent) and isinstance(source, TeamAgent):
+        for pair in zip(agent.members, source.members, strict=True):
+            inherit(*pair, name)
+        return
+    weights = source.module.state_dict()
+    if isinstance(agent, BADAgent) and isinstance(source, PolicyAgent) and source.blueprint.critic == "state":
+        weights = agent.widened(weights)
+    else:
+        theirs, ours = ({"kind": each.kind, **each.blueprint.shaping()} for each in (source, agent))
+        for key in (key for key in theirs | ours if theirs.get(key) != ours.get(key)):
+            raise InputError(
+                f"The agent {name} has {key}: {theirs.get(key)}, but this run's has "
+                f"{ours.get(key)}. Give this run the same algorithm and settings as that one."
+            )
+    set_weights(agent, weights, f"The weights of {name}")
 
 
 def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> None:
@@ -80,17 +106,33 @@ def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> 
     agent.module.load_state_dict(weights)
 
 
-def _spec(card: dict[str, Any]) -> Spec:
+def _card(agent: Agent) -> dict[str, Any]:
+    card = {"kind": agent.kind, "samples": agent.samples}
+    if isinstance(agent, TeamAgent):
+        return card | {"cast": agent.spec.cast, "members": [_card(member) for member in agent.members]}
+    return card | {
+        "options": agent.options.model_dump(),
+        "observation_space": spaces.to_json(agent.observation_space),
+        "action_space": spaces.to_json(agent.action_space),
+        "masked": agent.spec.masked,
+        "frame_stack": None if agent.spec.frame_space is None else agent.spec.frame_stack,
+        "blueprint": agent.blueprint.model_dump(mode="json", exclude_none=True),
+    }
+
+
+def _maker(card: dict[str, Any], options: dict[str, str]) -> Callable[[OwnTorso | None], Agent]:
+    """The agent is made later, so that a fault in a user's own torso is not called damage."""
+    (kind, plan), usual = KINDS[card["kind"]], PlayOptions.model_validate(card["options"])
     seen, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
-    if not (frames := Preprocessing(frame_stack=card["frame_stack"]).frame_stack):
-        return Spec(seen, actions, masked=bool(card["masked"]))
-    return Spec(
-        stacked_space(seen, frames),
-        actions,
-        masked=bool(card["masked"]),
-        frame_stack=frames,
-        frame_space=seen,
-    )
+    spec, blueprint = Spec(seen, actions, masked=bool(card["masked"])), plan.model_validate(card["blueprint"])
+    frames = Preprocessing(frame_stack=card["frame_stack"]).frame_stack
+
+    def make(torso: OwnTorso | None) -> Agent:
+        agent: Agent = kind(stacked_spec(spec, frames) if frames else spec, blueprint, torso)
+        agent.options = PlayOptions.read({**dict(usual), **options}, "play options")
+        return agent
+
+    return make
 
 
 def _locate(name: str) -> tuple[Path, dict[str, str]]:

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Blueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.core.clock import Clock, Phase
@@ -19,6 +19,7 @@ from sparring.networks.torso import OwnTorso
 
 Metrics = dict[str, float]
 Defaults = dict[str, Any]  # parts of a recipe
+Kind = TypeVar("Kind", bound=Blueprint)
 
 
 @dataclass(frozen=True)
@@ -34,22 +35,18 @@ class Setup:
 
     def q_agent(self, config: Settings | None = None, **blueprint: Any) -> QAgent:
         """Built as the keywords say, and else as the settings of the same names in `config` do."""
-        agent = QAgent(self.spec, QBlueprint(**self._plan(QBlueprint, config) | blueprint), self.torso)
+        agent = QAgent(self.spec, self.blueprint(QBlueprint, config, **blueprint), self.torso)
         agent.module.to("cpu" if self.network.table else self.compute.device)
         return agent
 
     def policy_agent(self, config: Settings | None = None, **blueprint: Any) -> PolicyAgent:
-        agent = PolicyAgent(
-            self.spec, PolicyBlueprint(**self._plan(PolicyBlueprint, config) | blueprint), self.torso
-        )
+        agent = PolicyAgent(self.spec, self.blueprint(PolicyBlueprint, config, **blueprint), self.torso)
         agent.module.to(self.compute.device)
         return agent
 
-    def _plan(self, kind: type[Settings], config: Settings | None) -> dict[str, Any]:
-        return {
-            "network": self.network,
-            **{key: value for key, value in config or () if key in kind.model_fields},
-        }
+    def blueprint(self, kind: type[Kind], config: Settings | None, **given: Any) -> Kind:
+        configured = {key: value for key, value in config or () if key in kind.model_fields}
+        return kind(**{"network": self.network, **configured, **given})
 
 
 class Algorithm(ABC):

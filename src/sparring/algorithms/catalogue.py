@@ -6,6 +6,7 @@ from typing import Any
 from gymnasium.spaces import Discrete
 
 from sparring.algorithms.algorithm import Algorithm
+from sparring.algorithms.cooperative.bad import BAD
 from sparring.algorithms.policy.ddpg import DDPG, TD3
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC
@@ -32,6 +33,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "ddpg": DDPG,
     "td3": TD3,
     "sac": SAC,
+    "bad": BAD,
 }
 TABLE_CELLS = 1_000_000  # a network could do no better on states that are only numbered
 TABLE_CELLS_WITH_PARTS = 5000  # past this, learning what states share pays
@@ -66,7 +68,7 @@ def suitable(spec: Spec, settings: Mapping[str, Any], network: Network | None) -
     names = [
         name
         for name in dict.fromkeys([*_made_for(network), _favourite(spec), "ppo", "dqn", "sac", *ALGORITHMS])
-        if not ALGORITHMS[name].misfit(spec, settings) and table in (None, ALGORITHMS[name].tabular)
+        if not _misfit(ALGORITHMS[name], spec, settings) and table in (None, ALGORITHMS[name].tabular)
     ]
     if not names:
         return "q-learning"  # only a table can leave none, and this says why
@@ -74,11 +76,15 @@ def suitable(spec: Spec, settings: Mapping[str, Any], network: Network | None) -
 
 
 def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> None:
-    if need := find_algorithm(name).misfit(spec, settings):
-        fitting = [other for other, algorithm in ALGORITHMS.items() if not algorithm.misfit(spec, {})]
+    if need := _misfit(find_algorithm(name), spec, settings):
+        fitting = [other for other, algorithm in ALGORITHMS.items() if not _misfit(algorithm, spec, {})]
         raise InputError(
             f"{name} needs {need}. {game} has {spec.in_brief}. These algorithms fit it: {', '.join(fitting)}."
         )
+
+
+def _misfit(algorithm: type[Algorithm], spec: Spec, settings: Mapping[str, Any]) -> str | None:
+    return next(filter(None, (algorithm.misfit(role, settings) for role in spec.roles or [spec])), None)
 
 
 def _made_for(network: Network | None) -> list[str]:
@@ -93,6 +99,8 @@ def _made_for(network: Network | None) -> list[str]:
 
 
 def _favourite(spec: Spec) -> str:
+    if spec.roles:
+        return "ppo"
     actions, observations = Choices(spec.action_space), spec.observation_space
     if actions.codec.reals:
         return "ppo" if actions.codec.mask_width or has_large_pictures(spec) else "sac"

@@ -15,14 +15,15 @@ from sparring.algorithms.algorithm import Metrics, Setup
 from sparring.core import limits
 from sparring.core.errors import NotFinite
 from sparring.core.records import Experience
-from sparring.core.settings import Count, Positive, Settings, Share
-from sparring.maths.schedules import Schedule
+from sparring.core.settings import Count, Positive, Real, Settings, Share
+from sparring.maths.schedules import Schedule, ShareSchedule
 from sparring.networks.description import Network
 from sparring.networks.graphs import Graphed
 from sparring.networks.optimiser import Optimiser
 from sparring.networks.optimiser_settings import OptimiserSettings
 
 Measures = dict[str, Tensor]
+Weight = Annotated[Real, Field(ge=0)]
 BatchSize = Annotated[Count, Field(le=limits.BATCH_SIZE)]
 LR_RANGE = {"algo.lr": {"low": 1e-4, "high": 3e-3, "log": True}, "algo.gamma": [0.9, 0.98, 0.99, 0.995]}
 
@@ -38,13 +39,16 @@ class DescentConfig(Settings):
     normalize: bool = True
     clip_rewards: bool = False
     end_at_lost_life: bool = False
+    penalty_share: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
 
     def optimiser(self, weights: Iterable[Tensor], network: Network) -> Optimiser:
         return Optimiser(
             weights, self.optimizer or network.optimizer or OptimiserSettings(), self.max_grad_norm
         )
 
-    def as_learned(self, experience: Experience) -> Experience:
+    def as_learned(self, experience: Experience, steps: int) -> Experience:
+        if (share := self.penalty_share.at(steps)) < 1:
+            experience = replace(experience, reward=np.maximum(experience.reward, share * experience.reward))
         if self.end_at_lost_life and experience.lost_life is not None:
             experience = replace(experience, terminated=experience.terminated | experience.lost_life)
         return (

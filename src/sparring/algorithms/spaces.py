@@ -1,6 +1,7 @@
 """What suits a game's spaces."""
 
 from sparring.core.records import Spec
+from sparring.games.hanabi.rules import Rules
 from sparring.networks.readings import is_pixels, largest_picture, picture_shape, simple_parts
 
 NATURE_LEAST_SIDE, GRID_LEAST_SIDE = 36, 5
@@ -8,6 +9,11 @@ NATURE_LEAST_SIDE, GRID_LEAST_SIDE = 36, 5
 
 def usual_network(spec: Spec) -> str:
     """Convolutions are for frames of three axes, or of two if they hold bytes. Others may be any table."""
+    if spec.roles:
+        names = set(map(usual_network, spec.roles))
+        return names.pop() if len(names) == 1 else "mlp"
+    if Rules.of(spec.observation_space):
+        return "hanabi"
     parts = simple_parts(spec.observation_space)
     if (path := largest_picture(parts)) is None:
         return "mlp"

@@ -108,15 +108,19 @@ def evaluate(
     env: Env = None,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to play.")] = 20,
     seed: Seed = 0,
+    other: Annotated[str | None, Option("--with", metavar="AGENT", help="A partner, or an opponent.")] = None,
     torso: Torso = None,
     as_json: Json = False,
 ) -> None:
     """Score an agent on fresh episodes."""
     with result(as_json) as show:
-        score = sparring.evaluate(agent, env=env, episodes=episodes, seed=seed, torso=torso)
+        score = sparring.evaluate(agent, env=env, episodes=episodes, seed=seed, torso=torso, with_=other)
         low, high = score.ci95
         text = f"Mean {score.mean:.4g} over {episodes} episodes (95% interval {low:.4g} to {high:.4g})."
-        show({"mean": score.mean, "ci95": [low, high], "returns": score.returns}, text)
+        text += "".join(
+            f" {name.replace('_', ' ').capitalize()}: {value:.4g}." for name, value in score.facts.items()
+        )
+        show({"mean": score.mean, "ci95": [low, high], "returns": score.returns, **score.facts}, text)
 
 
 @app.command()
@@ -128,10 +132,28 @@ def watch(
     torso: Torso = None,
     as_json: Json = False,
 ) -> None:
-    """Film an agent playing one episode."""
+    """Film an agent playing one episode. An OpenSpiel game is also printed, move by move."""
     with result(as_json) as show:
-        video = sparring.watch(agent, out=out, env=env, seed=seed, torso=torso)
-        show({"video": str(video)}, f"Video: {video}")
+        pages: list[str] = []
+        video = sparring.watch(agent, out=out, env=env, seed=seed, torso=torso, on_page=pages.append)
+        show({"video": str(video)}, "\n\n".join([*pages, f"Video: {video}"]))
+
+
+@app.command()
+def play(
+    agent: AgentName,
+    seat: Annotated[int, Option(metavar="N", help="Yours, counted from 0.")] = 0,
+    env: Env = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The same seed gives the same deal.")] = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Play a turn-based game with an agent, in the terminal."""
+    from sparring.evaluation import duel
+
+    with result(as_json) as show:
+        score = duel.play(agent, seat=seat, env=env, seed=seed, torso=torso)
+        show({"score": score}, f"Your score: {score:g}")
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """What `sparring list` shows: for each kind of thing, names with a line about each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+from sparring.agents.bots import BOTS
 from sparring.algorithms.catalogue import ALGORITHMS
 from sparring.core.errors import unknown
 from sparring.games.catalogue import game_ids
@@ -10,13 +11,15 @@ from sparring.training.drafts import RECIPES
 
 KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "recipes": RECIPES.summaries,
-    "algos": lambda: {
-        name: (algorithm.__doc__ or "").splitlines()[0] for name, algorithm in ALGORITHMS.items()
-    },
+    "algos": lambda: _first_lines(ALGORITHMS),
     "games": lambda: dict.fromkeys(game_ids(), ""),
     "networks": NETWORKS.summaries,
-    "bots": lambda: {"random": "Any legal action, each equally likely. It plays every game."},
+    "bots": lambda: _first_lines(BOTS),
 }
+
+
+def _first_lines(classes: Mapping[str, type]) -> dict[str, str]:
+    return {name: (each.__doc__ or "").splitlines()[0] for name, each in classes.items()}
 
 
 def listing(kind: str | None) -> tuple[dict[str, list[str]], str]:

@@ -5,8 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-AgentName = Annotated[str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, or 'random'.")]
-Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or my_module:MyGame-v0.")]
+AgentName = Annotated[
+    str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, 'random' or bot:NAME.")
+]
+Env = Annotated[
+    str | None,
+    Option(
+        metavar="ID", help="A Gymnasium id, my_module:MyGame-v0, openspiel/NAME or pettingzoo/my_module:env."
+    ),
+]
 RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]
 Algo = Annotated[str | None, Option(metavar="NAME", help="See `sparring list algos`.")]
 Torso = Annotated[

@@ -20,6 +20,7 @@ N_STEP = 1000
 ATOMS = 501
 RUNS = 10_000  # of a comparison or a study
 HEADS = 100
+HANDS = 20_000  # that BAD supposes at a move
 EPOCHS = 1000
 EPISODES = 1_000_000  # of one evaluation
 ENDLESS_EPISODE_STEPS = 10_000  # where evaluation cuts an episode of a game with no time limit

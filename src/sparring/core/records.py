@@ -5,6 +5,7 @@ actions are in the game's own terms. A mask is one row of booleans: each part of
 turn, with a flag for each of its values.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -12,6 +13,8 @@ from gymnasium import Space
 
 from sparring.core import nested, spaces
 from sparring.core.nested import Array, Nested
+
+MASK = "action_mask"  # where a game gives its legal actions: a key of its info, or of its observation
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Spec:
     frame_space: Space[Any] | None = None  # what the game itself shows, where the stacking is ours
     time_limit: int | None = None  # the most steps in an episode, where that is known
     fps: float = 15.0  # steps a second when a person watches
+    facts: Callable[[Nested], dict[str, Array]] | None = None  # about episodes, from their last observations
+    zero_sum: bool = False  # where that is known
+    roles: tuple["Spec", ...] = ()  # if its seats differ in their spaces: see core.roles
+    cast: dict[str, int] = field(default_factory=dict)
 
     @property
     def streams(self) -> int:
@@ -69,6 +76,11 @@ class Outcome:
     truncated: Array
     final: Turn | None = None  # the last sight of the streams whose episode has ended
     lost_life: Array | None = None  # in a game that has several
+    over: Array | None = None  # for each copy, in a game that can go on without some of its seats
+
+    def finished(self, seats: int) -> Array:
+        """For each copy, whether its whole game has ended."""
+        return (self.terminated | self.truncated)[::seats] if self.over is None else self.over
 
 
 @dataclass(frozen=True)

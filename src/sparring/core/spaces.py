@@ -12,6 +12,26 @@ from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 
 
+class Labelled(Box):  # type: ignore[type-arg]
+    """Observations that say which game they are of, and by which of its rules. An agent keeps that."""
+
+    def __init__(
+        self,
+        low: Any,
+        high: Any,
+        shape: Sequence[int],
+        dtype: Any,
+        game: str,
+        rules: dict[str, int] | None = None,
+    ) -> None:
+        super().__init__(low, high, tuple(shape), dtype)
+        self.game, self.rules = game, rules or {}
+
+    def __repr__(self) -> str:
+        rules = ",".join(f"{key}={value}" for key, value in self.rules.items())
+        return f"{self.shape} of {self.game}{f'({rules})' if rules else ''}"
+
+
 def parts(space: Space[Any]) -> Nested:
     """The simple spaces inside `space`, nested as its values are."""
     if isinstance(space, Dict):
@@ -71,6 +91,10 @@ class Batcher:
 
     @staticmethod
     def _stack(part: Space[Any], *values: Any) -> Array:
+        if isinstance(part, Labelled) and np.shape(values) == (len(values), part.low.size):
+            values = tuple(
+                np.reshape(values, (-1, *part.shape))
+            )  # OpenSpiel gives even a board as a flat list
         for shape in set(map(np.shape, values)) - {part.shape}:
             raise InputError(
                 f"An observation has the shape {shape}, but its space is {part}. "
@@ -100,6 +124,7 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
             return {"type": "Tuple", "parts": [to_json(part) for part in space]}
         case Box():
             bounds = {"low": _bound(space.low), "high": _bound(space.high)}
+            bounds |= {"game": space.game, "rules": space.rules} if isinstance(space, Labelled) else {}
             return {"type": "Box", "shape": list(space.shape), "dtype": str(space.dtype), **bounds}
         case Discrete():
             return {
@@ -126,6 +151,8 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
             low, high = (
                 np.full(data["shape"], np.array(data[key], data["dtype"])) for key in ("low", "high")
             )
+            if "game" in data:
+                return Labelled(low, high, data["shape"], data["dtype"], data["game"], data["rules"])
             return Box(low, high, dtype=data["dtype"])
         case "Discrete":
             return Discrete(data["n"], start=data["start"], dtype=data["dtype"])

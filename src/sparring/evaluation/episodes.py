@@ -1,9 +1,10 @@
 """Scoring an agent on fresh episodes."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from statistics import fmean
 from typing import Annotated
@@ -11,14 +12,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sparring.agents.agent import Agent, RandomAgent
+from sparring.agents.agent import Agent
+from sparring.agents.bots import find_bot, is_bot
 from sparring.agents.saving import load
 from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game, Policy
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings, Whole
-from sparring.experience.player import Player
+from sparring.evaluation.table import Table
 from sparring.games.catalogue import Maker, Purpose, is_atari, open_game
 from sparring.games.settings import GameSettings, Preprocessing
 from sparring.maths.statistics import interval
@@ -39,9 +41,10 @@ class Request(Settings):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The unclipped return of each episode. In a game of several seats, the first seat's."""
+    """The unclipped return of each episode. In self-play, the first seat's."""
 
     returns: list[float]
+    facts: dict[str, float] = field(default_factory=dict)  # the means of what else the game reports
 
     @property
     def mean(self) -> float:
@@ -60,33 +63,56 @@ def evaluate(
     episodes: int = 20,
     seed: int = 0,
     torso: OwnTorso | None = None,
+    with_: AgentOrPath | None = None,
 ) -> Evaluation:
-    """Play `episodes` of the agent's own game, or of `env`. The same seed gives the same episodes."""
+    """Play `episodes` of the agent's own game, or of `env`. The same seed gives the same episodes.
+
+    `with_` is a partner or an opponent for all the other seats. The agent then takes each seat in turn.
+    """
     request = Request.read({"episodes": episodes, "seed": seed})
     with seated(agent, env, torso, "evaluation", min(request.episodes, COPIES)) as (player, game):
-        return play_episodes(player, game, request.episodes, request.seed)
+        other = partner(with_, game, torso)
+        return play_episodes(player, game, request.episodes, request.seed, other=other)
+
+
+def partner(agent: AgentOrPath | None, game: Game, torso: OwnTorso | None) -> Agent | None:
+    if agent is None:
+        return None
+    if game.spec.seats == 1:
+        raise InputError(f"This game has one seat, so there is no playing with {agent}.")
+    return _fitting(_known(agent, torso), game, "the game")
 
 
 def play_episodes(
-    policy: Policy, game: Game, episodes: int, seed: int, on_step: Callable[[], None] = lambda: None
+    policy: Policy,
+    game: Game,
+    episodes: int,
+    seed: int,
+    on_step: Callable[[], None] = lambda: None,
+    other: Policy | None = None,
 ) -> Evaluation:
     """Each copy has its share of the episodes fixed beforehand, so short ones are not over-counted."""
     copies, seats = game.spec.copies, game.spec.seats
     patience = game.spec.time_limit or limits.ENDLESS_EPISODE_STEPS
     returns, cut = np.zeros(episodes), 0
     playing = np.arange(copies)  # the episode that each copy is on
-    player = Player(game.spec.streams, derive(seed, "evaluation choices"))
+    table, facts = Table(game.spec, policy, other, seed), defaultdict[str, list[float]](list)
     while (playing < episodes).any():
         # Only a copy that is stuck in an endless episode needs the game to start again.
         turn = game.start(derive(seed, "evaluation", cut))
         length = np.zeros(copies, int)
         while (counted := (playing < episodes) & (length < patience)).any():
             on_step()
-            game.send(player.act(policy, turn)[0])
+            streams = np.arange(copies) * seats + (playing % seats if other else 0)
+            game.send(table.act(turn, streams))
             turn, outcome = game.recv()
-            returns[playing[counted]] += outcome.reward[::seats][counted]
+            returns[playing[counted]] += outcome.reward[streams][counted]
             length += 1
-            ended = (outcome.terminated | outcome.truncated)[::seats] & counted
+            ended = outcome.finished(seats) & counted
+            if game.spec.facts and outcome.final is not None:
+                last = outcome.final[np.isin(outcome.final.stream, streams[ended])]
+                for name, values in game.spec.facts(last.observation).items():
+                    facts[name] += values.tolist()
             playing[ended] += copies
             length[ended] = 0
         cut += int((playing < episodes).sum())
@@ -95,7 +121,7 @@ def play_episodes(
         log.warning(
             f"{cut} of {episodes} episodes were cut at {patience:,} steps. Give the game a time limit."
         )
-    return Evaluation(returns.tolist())
+    return Evaluation(returns.tolist(), {name: fmean(values) for name, values in facts.items()})
 
 
 @contextmanager
@@ -103,13 +129,26 @@ def seated(
     agent: AgentOrPath, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
 ) -> Iterator[tuple[Agent, Game]]:
     """An agent and a game that it fits."""
-    known = None if agent == "random" else agent if isinstance(agent, Agent) else load(agent, torso=torso)
-    settings = _game_for(known.game if known else None, env).model_copy(update={"copies": copies})
+    known = _known(agent, torso)
+    settings = _game_for(known.game if isinstance(known, Agent) else None, env).model_copy(
+        update={"copies": copies}
+    )
     maker = None if isinstance(env, str) else env
     with closing(open_game(settings, maker, purpose)) as game, torch_settings(threads=1, seed=0):
-        player = known or RandomAgent(game.spec)
-        player.check_fits(game.spec, settings.name)
-        yield player, game
+        yield _fitting(known, game, settings.name), game
+
+
+def _known(agent: AgentOrPath, torso: OwnTorso | None) -> Agent | type[Agent]:
+    """A bot is made for its game, so of a bot this is the class."""
+    if is_bot(agent):
+        return find_bot(str(agent))
+    return agent if isinstance(agent, Agent) else load(agent, torso=torso)
+
+
+def _fitting(known: Agent | type[Agent], game: Game, name: str) -> Agent:
+    agent = known if isinstance(known, Agent) else known(game.spec)
+    agent.check_fits(game.spec, name)
+    return agent
 
 
 def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings:
@@ -123,7 +162,7 @@ def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings
             )
         return own
     asked = GameSettings.of(env)
-    if own and asked.name.rpartition(":")[2] == own.name.rpartition(":")[2]:
+    if own and asked.short_name == own.short_name:
         return own.model_copy(update={"id": asked.id, "made_by": asked.made_by})
     if own is None or own.preprocessing is None:
         return asked

@@ -1,22 +1,28 @@
 """A video of one episode."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 
 import av
-from PIL import Image
+import matplotlib
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from sparring.agents.agent import Agent
 from sparring.core import files, limits
 from sparring.core.nested import Array
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
+from sparring.evaluation.commentary import pages
 from sparring.evaluation.episodes import AgentOrPath, Request, seated
 from sparring.experience.player import Player
 from sparring.games.catalogue import Maker
+from sparring.games.spiel import spiel_within
 from sparring.networks.torso import OwnTorso
+
+TEXT_SIZE = 14
 
 
 def watch(
@@ -26,13 +32,23 @@ def watch(
     env: str | Maker | None = None,
     seed: int = 0,
     torso: OwnTorso | None = None,
+    on_page: Callable[[str], object] = lambda page: None,
 ) -> Path:
-    """Film the agent playing one episode, as .mp4 or .gif, and give the file's path."""
+    """Film the agent playing one episode, as .mp4 or .gif, and give the file's path.
+
+    An OpenSpiel game is filmed as pages of text, one a move, each of which is also given to `on_page`.
+    """
     path = files.destination(out, (".mp4", ".gif"))
     seed = Request.read({"seed": seed}).seed
     with seated(agent, env, torso, "video", copies=1) as (player, game), files.replacing(path) as partial:
         write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
-        write(islice(_pictures(player, game, seed), limits.VIDEO_FRAMES), game.spec.fps, partial)
+        pictures = _pictures(player, game, seed)
+        if spiel_within(game):
+            told = list(pages(player, game, seed))
+            for page in told:
+                on_page(page)
+            pictures = _typeset(told)
+        write(islice(pictures, limits.VIDEO_FRAMES), game.spec.fps, partial)
     return path
 
 
@@ -44,8 +60,20 @@ def _pictures(agent: Agent, game: Game, seed: int) -> Iterator[Array]:
         game.send(player.act(agent, turn)[0])
         turn, outcome = game.recv()
         yield game.picture()
-        if outcome.terminated[0] or outcome.truncated[0]:
+        if outcome.finished(game.spec.seats)[0]:
             return
+
+
+def _typeset(texts: list[str]) -> Iterator[Array]:
+    font = ImageFont.truetype(
+        Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSansMono.ttf"), TEXT_SIZE
+    )
+    margin, ruler = (TEXT_SIZE, TEXT_SIZE), ImageDraw.Draw(Image.new("RGB", (1, 1)))
+    corner = np.max([ruler.textbbox(margin, text, font)[2:] for text in texts], axis=0)
+    for text in texts:
+        image = Image.new("RGB", (int(corner[0]) + TEXT_SIZE, int(corner[1]) + TEXT_SIZE), "white")
+        ImageDraw.Draw(image).text(margin, text, "black", font)
+        yield np.asarray(image)
 
 
 def _write_gif(pictures: Iterator[Array], fps: float, path: Path) -> None:

@@ -31,9 +31,12 @@ class Rollout:
         whole, self._ticks, self.size = nested.concatenate(self._ticks), [], 0
         return Experience(**whole)
 
-    def returns(self, whole: Experience, value: Valuer, gamma: float, trace: float) -> tuple[Array, Array]:
-        """Each row's value, and its λ-return."""
-        values, later = self._values(value, (whole.observation, whole.mask)), successors(whole)
+    def returns(
+        self, whole: Experience, value: Valuer, gamma: float, trace: float, values: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Each row's value, unless play has noted the `values` already, and its λ-return."""
+        values = self._values(value, (whole.observation, whole.mask)) if values is None else values
+        later = successors(whole)
         next_values = values[later]
         # Any other next observation is a row of its own, or the end of the game.
         if (unseen := (later < 0) & ~whole.terminated).any():

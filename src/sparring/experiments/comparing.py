@@ -131,7 +131,12 @@ def _score(run: Path, episodes: int) -> float:
     if kept.get("measure") != measure:
         recipe = folder.read_recipe(run)
         score = evaluate(
-            run, env=recipe.env.id, episodes=episodes, seed=EPISODES_SEED, torso=recipe.network.module
+            run,
+            env=recipe.env.id,
+            episodes=episodes,
+            seed=EPISODES_SEED,
+            torso=recipe.network.module,
+            with_=recipe.eval.other,
         )
         kept = {"measure": measure, "mean": score.mean, "returns": score.returns}
         files.write(run / SCORE, json.dumps(kept))

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,10 +13,11 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from sparring.core.errors import InputError, unknown
-from sparring.core.imports import import_own
+from sparring.core.imports import find_own, import_extra, import_own
 from sparring.core.protocols import Game
 from sparring.core.records import Spec
 from sparring.core.settings import Count, Settings
+from sparring.games import spiel, zoo
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
 from sparring.games.settings import GameSettings
@@ -39,7 +41,9 @@ def game_ids() -> list[str]:
 
 
 def is_atari(settings: GameSettings) -> bool:
-    return settings.id is not None and _registration(settings.id).entry_point == "ale_py.env:AtariEnv"
+    if settings.id is None or settings.id.startswith((spiel.PREFIX, zoo.PREFIX)):
+        return False
+    return _registration(settings.id).entry_point == "ale_py.env:AtariEnv"
 
 
 def describe_game(settings: GameSettings, maker: Maker | None) -> Spec:
@@ -59,12 +63,18 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
         raise InputError(
             f"env.preprocessing.{key} is for Atari games. Remove it, or wrap {settings.name} yourself."
         )
-    game = _open_other(settings, maker, filming)
+    if settings.id is not None and settings.id.startswith(spiel.PREFIX):
+        _refuse_workers(settings)
+        game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies, purpose == "training")
+    else:
+        game = _open_other(settings, maker, filming)
     return Stacked(game, frames) if frames > 1 else game
 
 
 def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> Game:
     kwargs, name = dict(settings.kwargs), settings.name
+    if name.startswith(zoo.PREFIX):
+        return _open_zoo(settings, _zoo_maker(name), filming)
     if settings.id is not None:
         make = partial(_make, _registration(settings.id), kwargs, filming)
     elif maker is None:
@@ -76,10 +86,33 @@ def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> G
             kwargs["render_mode"] = "rgb_array"
         _check_arguments(maker, kwargs, name)
         make = partial(maker, **kwargs)
+        if "pettingzoo" in sys.modules and zoo.is_zoo(make()):
+            return _open_zoo(settings, maker, filming)
     open_copies = partial(GymGame, make, name, pictures=filming)
     if settings.workers and not filming:
         return Workers(open_copies, settings.copies, settings.workers)
     return open_copies(range(settings.copies))
+
+
+def _refuse_workers(settings: GameSettings) -> None:
+    if settings.workers:
+        raise InputError(f"env.workers is for Gymnasium's games, which {settings.name} is not. Remove it.")
+
+
+def _zoo_maker(game_id: str) -> Maker:
+    import_extra("pettingzoo", "pettingzoo")
+    if ":" not in game_id or not callable(maker := find_own(game_id.removeprefix(zoo.PREFIX))):
+        raise InputError(f"{game_id} should name a function that makes the game: {zoo.PREFIX}my_module:env.")
+    return maker
+
+
+def _open_zoo(settings: GameSettings, maker: Maker, filming: bool) -> Game:
+    _refuse_workers(settings)
+    _check_arguments(maker, settings.kwargs, settings.name)
+    make = partial(maker, **settings.kwargs)
+    if filming and _can_draw(maker, made=make()):
+        make = partial(make, render_mode="rgb_array")
+    return zoo.ZooGame(make, settings.name, settings.copies)
 
 
 def _registration(game_id: str) -> EnvSpec:
@@ -103,8 +136,8 @@ def _needing_packages(registration: EnvSpec) -> Iterator[None]:
         raise InputError(f"{registration.id} needs another package: {error}") from None
 
 
-def _can_draw(creator: Maker) -> bool:
-    metadata = getattr(creator, "metadata", None)
+def _can_draw(creator: Maker, made: object = None) -> bool:
+    metadata = getattr(creator if made is None else made, "metadata", None)
     parameters = inspect.signature(creator).parameters.values()
     declared = isinstance(metadata, dict) and "rgb_array" in metadata.get("render_modes", [])
     return any(

@@ -13,7 +13,7 @@ from sparring.core.codec import Codec
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.limits import CHOICES
 from sparring.core.nested import Array, Nested
-from sparring.core.records import Outcome, Spec, Turn
+from sparring.core.records import MASK, Outcome, Spec, Turn
 from sparring.core.spaces import Batcher
 from sparring.core.state import State
 from sparring.games.history import History, fingerprints, report_restarts
@@ -50,7 +50,7 @@ class GymGame:
             env.observation_space,
             env.action_space,
             copies,
-            masked=self._mask_method or "action_mask" in self._seeded_reset(0, seed=0)[1],
+            masked=self._mask_method or MASK in self._seeded_reset(0, seed=0)[1],
             frame_stack=getattr(env, "stack_size", 0) if stacked else 0,
             time_limit=env.spec.max_episode_steps if env.spec else None,
             fps=env.metadata.get("render_fps") or Spec.fps,
@@ -150,11 +150,7 @@ class GymGame:
         return Sight(observation, mask, first=False), reward, bool(terminated), bool(truncated)
 
     def _mask(self, copy: int, info: dict[str, Any], ended: bool = False) -> Array | None:
-        mask = (
-            self._envs[copy].get_wrapper_attr("action_masks")()
-            if self._mask_method
-            else info.get("action_mask")
-        )
+        mask = self._envs[copy].get_wrapper_attr("action_masks")() if self._mask_method else info.get(MASK)
         if mask is None and self.spec.masked and ended:
             return np.ones(self._actions.mask_width, bool)
         if (mask is not None) != self.spec.masked:

@@ -42,6 +42,11 @@ class GameSettings(Settings):
         return self.id or self.made_by or "the game"
 
     @property
+    def short_name(self) -> str:
+        """Without the module that registers it, but for PettingZoo's games, which are all `env`."""
+        return self.name if self.name.startswith("pettingzoo/") else self.name.rpartition(":")[2]
+
+    @property
     def title(self) -> str:
         """With its kwargs, since other ones make another game."""
         arguments = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))

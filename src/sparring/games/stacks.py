@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from sparring.core import nested, spaces
 from sparring.core.nested import Array, Nested
 from sparring.core.protocols import Game
-from sparring.core.records import Outcome, Turn
+from sparring.core.records import Outcome, Spec, Turn
 from sparring.core.state import State
 
 
@@ -33,6 +33,18 @@ def stacked_space(space: Space[Any], frames: int) -> Space[Any]:
     return MultiBinary((frames, *(space.shape or ())))
 
 
+def stacked_spec(spec: Spec, frames: int) -> Spec:
+    facts, single = spec.facts, spec.observation_space
+    return replace(
+        spec,
+        observation_space=stacked_space(single, frames),
+        frame_stack=frames,
+        frame_space=single,
+        facts=facts and (lambda stacks: facts(nested.take(stacks, np.s_[:, -1]))),
+        roles=tuple(stacked_spec(role, frames) for role in spec.roles),
+    )
+
+
 def push(stacks: Nested, observations: Nested, first: Array) -> Nested:
     """Each row with its new frame. An episode begins with its first frame in every place."""
 
@@ -48,37 +60,34 @@ class Stacked:
     """Any game, with each stream's observations stacked."""
 
     def __init__(self, game: Game, frames: int) -> None:
-        self._game, single = game, game.spec.observation_space
-        self.spec = replace(
-            game.spec, observation_space=stacked_space(single, frames), frame_stack=frames, frame_space=single
-        )
+        self.unstacked, self.spec = game, stacked_spec(game.spec, frames)
         self._stacks = spaces.blank(self.spec.observation_space, self.spec.streams)
 
     def start(self, seed: int) -> Turn:
-        return self._show(self._game.start(seed))
+        return self._show(self.unstacked.start(seed))
 
     def send(self, action: Nested) -> None:
-        self._game.send(action)
+        self.unstacked.send(action)
 
     def recv(self) -> tuple[Turn, Outcome]:
-        turn, outcome = self._game.recv()
+        turn, outcome = self.unstacked.recv()
         if outcome.final is not None:
             outcome = replace(outcome, final=self._show(outcome.final))
         return self._show(turn), outcome
 
     def state(self) -> State:
-        return {"game": self._game.state(), "stacks": self._stacks}
+        return {"game": self.unstacked.state(), "stacks": self._stacks}
 
     def restore(self, state: State) -> Turn:
-        self._stacks, turn = state["stacks"], self._game.restore(state["game"])
+        self._stacks, turn = state["stacks"], self.unstacked.restore(state["game"])
         self._show(turn[turn.first])  # these may have had to start anew
         return replace(turn, observation=nested.take(self._stacks, turn.stream))
 
     def picture(self) -> Array:
-        return self._game.picture()
+        return self.unstacked.picture()
 
     def close(self) -> None:
-        self._game.close()
+        self.unstacked.close()
 
     def _show(self, turn: Turn) -> Turn:
         stacks = push(nested.take(self._stacks, turn.stream), turn.observation, turn.first)

@@ -13,6 +13,7 @@ from sparring.core.errors import InputError
 # Multiply-adds of one forward pass. Below SMALL, PyTorch's own overhead outweighs the arithmetic,
 # so threads and bfloat16 only add to it. From LARGE up, the game's share of the time is minor.
 SMALL, LARGE = 300_000, 3_000_000
+BATCH = 256  # the largest that those are meant for; twice the batch counts as twice the work
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ class StateCritic(nn.Module):
         self.head = torso.head(VALUE, 1, "the critic's value")
 
     def forward(self, observation: Nested, shared: Callable[[], Features]) -> Tensor:
-        features = shared() if self.torso is None else self.torso(observation)
+        return self.of_features(shared() if self.torso is None else self.torso(observation))
+
+    def of_features(self, features: Features) -> Tensor:
         return in_float32(self.head, features[VALUE])[:, 0]
 
     def in_rewards(self, standard: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from sparring.networks.optimiser_settings import OptimiserWithRate
 
 FORMAT = 1
 NETWORKS = documents.Shelf("network", Path(__file__).parent / "builtin")
-OBSERVATION, ACTION = "observation", "action"
+OBSERVATION, ACTION, CARD_COUNTING = "observation", "action", "card_counting"
 Links = tuple[SerializeAsAny[Link], ...]
 
 
@@ -28,9 +28,9 @@ class Crop(Sparse):
 
 
 class Source(Sparse):
-    """What an input reads: `observation`, a part of it as in `observation.map`, or a critic's `action`."""
+    """What an input reads: `observation`, a part as in `observation.map`, `card_counting` or `action`."""
 
-    reads: Annotated[str, Field(pattern=rf"^({ACTION}|{OBSERVATION}(\..+)?)$")] = OBSERVATION
+    reads: Annotated[str, Field(pattern=rf"^({ACTION}|{CARD_COUNTING}|{OBSERVATION}(\..+)?)$")] = OBSERVATION
     crop: Crop | None = None
     # It stands in where no game is named.
     shape: Annotated[tuple[Count, ...] | None, Field(min_length=1, max_length=4), Listed] = None

@@ -13,6 +13,9 @@ from torch import Tensor, nn
 
 from sparring.core import spaces
 from sparring.core.nested import Nested
+from sparring.games.hanabi.rules import Rules
+from sparring.networks.card_counting import CardCounting
+from sparring.networks.heads import in_float32
 from sparring.networks.moments import Moments
 from sparring.networks.readings import Reading, has_channels_last, is_bytes, simple_parts, width
 
@@ -31,9 +34,11 @@ class Inputs(nn.Module):
     def __init__(self, reading: Reading, normalize: bool = False) -> None:
         super().__init__()
         self.reading, self.shape, self._is_pixels = reading, reading.shape, reading.is_pixels
-        are_categories = reading.form == "categories"
+        rules = Rules.of(reading.space)
+        self.counting = CardCounting(rules) if rules and reading.form == "counted" else None
+        are_categories = reading.form in ("categories", "counted")
         self._normalize, self._channels_last = (
-            normalize and not are_categories,
+            normalize and not (are_categories or rules),
             has_channels_last(reading.space),
         )
         parts = [] if reading.is_picture or are_categories else list(simple_parts(reading.space).values())
@@ -103,6 +108,8 @@ class Inputs(nn.Module):
     def _raw(self, observation: Nested) -> Tensor:
         if self._is_as_given:  # the commonest case, in which every call counts
             return observation.float()
+        if self.counting:
+            return in_float32(self.counting, observation.float())
         parts = self.parts(observation)
         if self.reading.is_picture:
             picture = self.cropped(parts[0])

@@ -14,7 +14,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.settings import Count, Real, Sparse, Whole, any_spelling, lower_case, spelled
 
 Shape = tuple[int, ...]
-Form = Literal["usual", "picture", "array", "sequence", "categories"]  # in which an input is read
+Form = Literal["usual", "picture", "array", "sequence", "categories", "counted"]  # in which an input is read
 Name = Annotated[
     str,
     Field(min_length=1, max_length=limits.NAME, pattern=r"^[^\x00-\x1f\x7f]*$"),

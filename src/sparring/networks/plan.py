@@ -12,7 +12,8 @@ from sparring.core import limits
 from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
-from sparring.networks.description import ACTION, Network
+from sparring.games.hanabi.rules import Rules
+from sparring.networks.description import ACTION, CARD_COUNTING, Network
 from sparring.networks.links import LSTM, Dense, Embedding, Form, Link, Misfit, Shape
 from sparring.networks.readings import Reading, declared, largest_picture, part_at, simple_parts
 from sparring.networks.wiring import Node, Wiring
@@ -66,12 +67,13 @@ class Plan:
 
     @classmethod
     def on_its_own(cls, network: Network, spec: Spec | None) -> Self:
-        """With no algorithm in view. It is taken for a critic if it reads the action."""
+        """For the first seat, with no algorithm in view. If it reads the action, it is a critic."""
         if not network.all_chains:
             kind = "a table" if network.table else "your own code"
             raise InputError(f"The network '{network.name}' is {kind}, and has no links.")
         if spec is None:
             return cls(network, None)
+        spec = spec.roles[0] if spec.roles else spec
         is_critic = any(source.reads == ACTION for source in network.all_inputs.values())
         return cls(network, spec.observation_space, Codec(spec.action_space).reals if is_critic else 0)
 
@@ -150,6 +152,11 @@ class Plan:
                 )
             self.joins_action = False
             return Stage(node, node.link, (), (self._actions,))
+        if source.reads == CARD_COUNTING:
+            if (rules := Rules.of(self._space)) is None:
+                raise InputError("Card counting needs openspiel/hanabi, with no frame stack.")
+            self.readings[node.name] = Reading(self._space, "counted", (rules.features,), ((),))
+            return Stage(node, node.link, (), (rules.features,))
         path, space = part_at(self._space, source.reads)
         parts = simple_parts(space, path)
         if form == "picture" and (picture := largest_picture(parts)) is not None:

@@ -181,7 +181,12 @@ class Loop:
         with torch.random.fork_rng(devices=[]):
             game = self.assembly.evaluation_game
             return play_episodes(
-                self.algorithm.agent, game, self.recipe.eval.episodes, seed, self._heed_stop
+                self.algorithm.agent,
+                game,
+                self.recipe.eval.episodes,
+                seed,
+                self._heed_stop,
+                self.assembly.other,
             ).mean
 
     def _add_row(self, evaluation: Row) -> None:

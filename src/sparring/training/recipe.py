@@ -30,6 +30,7 @@ ADJUSTABLE = {
 class EvalSettings(Settings):
     every: Whole  # 0 evaluates only at the end
     episodes: Episodes = 20
+    other: str | None = Field(None, alias="with")  # a partner or an opponent, in place of the agent itself
     race_to: Count | None = None  # in a game won by the first side to score this many points
 
     def hopeful_balance(self, until: float | None) -> float:

@@ -24,6 +24,7 @@ from sparring.training.recipe import Outline, Recipe
 log = logging.getLogger(__name__)
 
 ATARI_REWARDS = {"clip_rewards": True, "scale_rewards": False}
+AGAINST_RANDOM = {"with": "random", "episodes": 100}  # in self-play, one side's gain would cancel the other's
 ROWS, EVALUATIONS = 100, 10  # in a run, by default
 
 
@@ -63,15 +64,16 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
     algorithm = find_algorithm(name)
     check_fit(name, spec, outline.algo, outline.env.name)
 
-    horizon = outline.steps or algorithm.budget(spec)
+    roles = spec.roles or (spec,)
+    horizon = outline.steps or algorithm.budget(roles[0])
     defaults: Draft = {
         "steps": None if outline.minutes else horizon,
         "algo": {},
         "network": usual_network(spec),
-        "eval": {"every": max(horizon // EVALUATIONS, 1000)},
+        "eval": {"every": max(horizon // EVALUATIONS, 1000), **(AGAINST_RANDOM if spec.zero_sum else {})},
         "log_every": max(horizon // ROWS, 10),
     }
-    defaults = with_defaults(algorithm.defaults(spec, horizon), defaults)
+    defaults = with_defaults(algorithm.defaults(roles[0], horizon), defaults)
     network = Network.named(draft.get("network") or defaults["network"])
     defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
     for key, rate in rates_of(network, outline.algo).items():
@@ -84,12 +86,15 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         raise InputError(
             f"{name} {need}, which is for 'q-learning' and 'sarsa' alone. For others, use 'dqn'."
         )
-    work = _work(network, spec)
+    config = read_config(algorithm, draft["algo"])
+    work = max(_work(network, role) for role in roles) * max(
+        1, getattr(config, "batch_size", 0) // compute.BATCH
+    )
     device = compute.choose_device(str(draft.get("device", "auto")).lower())
     chosen = {
         "algo": {
             "name": name if ":" in name else name.lower(),
-            **read_config(algorithm, draft["algo"]).model_dump(mode="json"),
+            **config.model_dump(mode="json"),
         },
         "network": network,
         "device": device,

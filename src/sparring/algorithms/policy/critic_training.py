@@ -76,10 +76,10 @@ class CriticTraining:
         """Until the first update, play is at random."""
         return not (self.rehearsal.updates or self._pretrained)
 
-    def observe(self, experience: Experience) -> None:
+    def observe(self, experience: Experience, clock: Clock) -> None:
         digits, reals = self._agent.codec.split(experience.action)
         action = reals if self._agent.codec.reals else digits
-        self.rehearsal.replay.add(replace(self._config.as_learned(experience), action=action))
+        self.rehearsal.replay.add(replace(self._config.as_learned(experience, clock.steps), action=action))
 
     def updates(self, clock: Clock) -> Iterator[Sample]:
         """Make each update that is due, and hand its batch on to the actor."""

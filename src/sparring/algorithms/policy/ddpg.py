@@ -90,7 +90,7 @@ class DDPG(Algorithm):
         return Shaky(self.agent, self.config.noise.at(clock.steps), persistence, self.training.is_untrained)
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        self.training.observe(experience)
+        self.training.observe(experience, clock)
 
     def learn(self, clock: Clock) -> Metrics:
         for sample in self.training.updates(clock):

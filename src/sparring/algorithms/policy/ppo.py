@@ -3,24 +3,23 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
 import torch
 from numpy.random import Generator
-from pydantic import Field
 from torch import Tensor
 
 from sparring.agents.agent import PlayOptions
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
-from sparring.algorithms.descent import LR_RANGE, Measures, Update, falling
+from sparring.algorithms.descent import LR_RANGE, Measures, Update, Weight, falling
 from sparring.algorithms.rollouts import RolloutConfig, absorb, new_rollout
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.core.clock import Clock
 from sparring.core.nested import Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec, Turn
-from sparring.core.settings import Count, Positive, Real, Share
+from sparring.core.settings import Count, Positive, Share
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.maths.policies import Draw, clipped_surrogate
@@ -30,8 +29,6 @@ from sparring.networks.torso import Learning
 from sparring.networks.wiring import VALUE
 
 log = logging.getLogger(__name__)
-
-Weight = Annotated[Real, Field(ge=0)]
 
 
 class PPOConfig(RolloutConfig):
@@ -56,9 +53,9 @@ class Sampler(Policy):
         return self.agent.blank_memory()
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        distribution, later = self.agent.consider(turn, memory)
+        distribution, later, value = self.agent.consider(turn, memory)
         draw = self.agent.draw(distribution, rng)
-        extras = to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw)})
+        extras = to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw), "value": value})
         return self.agent.action_of(draw), extras | {"memory": memory, "later": later}, later
 
 
@@ -110,7 +107,7 @@ class PPO(Algorithm):
         return Sampler(self.agent)
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        self.rollout.add(self.config.as_learned(experience))
+        self.rollout.add(self.config.as_learned(experience, clock.steps))
 
     def learn(self, clock: Clock) -> Metrics:
         config = self.config
@@ -124,7 +121,9 @@ class PPO(Algorithm):
             observation=(whole.observation, extras["memory"]),
             next_observation=(whole.next_observation, extras.pop("later")),
         )
-        values, returns = self.rollout.returns(recalled, self._value, config.gamma, config.trace_decay)
+        values, returns = self.rollout.returns(
+            recalled, self._value, config.gamma, config.trace_decay, extras.pop("value")
+        )
         self.critic.returns.absorb(self.agent.tensors(returns))
         advantage = returns - values
         columns = {

@@ -9,7 +9,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from sparring.agents.agent import RandomAgent
+from sparring.agents.bots import RandomAgent
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE, Measures, Update
@@ -84,7 +84,7 @@ class SAC(Algorithm):
         return self._blind if self.training.is_untrained else Sampler(self.agent)
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        self.training.observe(experience)
+        self.training.observe(experience, clock)
 
     def learn(self, clock: Clock) -> Metrics:
         for sample in self.training.updates(clock):

@@ -45,7 +45,7 @@ class DQNConfig(ValueConfig, ReplayConfig):
     heads: Heads = 1
     priority_alpha: Share = 0.0
     priority_beta: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
-    priority: Annotated[Literal["error", "divergence"], lower_case] = "error"
+    priority: Annotated[Literal["error", "divergence", "loss"], lower_case] = "error"
     loss: Annotated[Literal["huber", "squared"], lower_case] = "huber"
     average_over: Whole = 0
     actions: tuple[int, ...] | None = None
@@ -110,7 +110,7 @@ class DQN(Algorithm):
         return Explorer(agent, **self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        self.replay.add(self.agent.in_columns(self.config.as_learned(experience)))
+        self.replay.add(self.agent.in_columns(self.config.as_learned(experience, clock.steps)))
 
     def learn(self, clock: Clock) -> Metrics:
         config, rehearsal = self.config, self.rehearsal
@@ -164,6 +164,8 @@ class DQN(Algorithm):
         return measures
 
     def _errors(self, predicted: Tensor, targets: Tensor, losses: Tensor) -> Tensor:
+        if self.config.priority == "loss":
+            return losses
         if self.online.atoms is None:
             return (predicted - targets).abs()
         if self.config.priority == "divergence":

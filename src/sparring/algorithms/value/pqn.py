@@ -60,7 +60,7 @@ class PQN(Algorithm):
         return Explorer(self.agent, **self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        self.rollout.add(self.agent.in_columns(self.config.as_learned(experience)))
+        self.rollout.add(self.agent.in_columns(self.config.as_learned(experience, clock.steps)))
 
     def learn(self, clock: Clock) -> Metrics:
         config = self.config

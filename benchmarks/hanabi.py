@@ -1,0 +1,93 @@
+"""Hanabi: strict scores over 2,000 fresh games in OpenSpiel. Name rows to run only those.
+
+Every run has one thread, so that rows can run side by side. An interrupted run resumes.
+"""
+
+import sys
+from contextlib import closing
+from functools import partial
+from itertools import combinations
+from statistics import fmean
+
+from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
+
+import sparring
+from sparring.agents.bad_agent import Common
+from sparring.core.protocols import Policy
+from sparring.evaluation.episodes import play_episodes
+from sparring.games.spiel import open_spiel
+from sparring.networks.compute import torch_settings
+
+GAMES, SEEDS = 2000, (10, 11, 12)  # the settings were chosen on other seeds
+START = {"init": str(RUNS / "hanabi-seed10")}
+# Plain self-play from the same agent, for as many moves as BAD and at its rate.
+MORE = {"algo.penalty_share": 1, "algo.lr": {"start": 2e-4, "end": 4e-6, "steps": 500_000}}
+TRAINED = {
+    **{f"hanabi-seed{seed}": {"recipe": "hanabi", "seed": seed} for seed in SEEDS},
+    "hanabi-rainbow": {"recipe": "hanabi-rainbow"},
+    "hanabi-bad": {"recipe": "hanabi-bad", **START},
+    "hanabi-bad-value": {"recipe": "hanabi-bad", **START, "overrides": {"algo.form": "value"}},
+    "hanabi-more": {"recipe": "hanabi", **START, "steps": 500_000, "overrides": MORE},
+    "hanabi-reference": {"recipe": "hanabi-rainbow-reference", "steps": 1_000_000},
+    **{
+        f"hanabi-{players}-players": {
+            "recipe": "hanabi",
+            "env": f"openspiel/hanabi(players={players})",
+            "steps": 3e6,
+            "overrides": {"algo.penalty_share.steps": 1.2e6},
+        }
+        for players in (3, 4, 5)
+    },
+}
+
+
+class Surprised(Policy):
+    """A BAD agent that notes how surprised each belief is by the true hands."""
+
+    def __init__(self, agent):
+        self.agent, self.blank_memory, self.noted = agent, agent.blank_memory, []
+
+    def choose(self, turn, memory, rng):
+        answer = self.agent.choose(turn, memory, rng)
+        self.noted.append(self.agent.surprise(Common(**answer[2])))
+        return answer
+
+
+def scored(evaluation):
+    return {"score": evaluation.mean, "ci95": evaluation.ci95, **evaluation.facts}
+
+
+def trained(name):
+    given, folder = {"seed": SEEDS[0], **TRAINED[name]}, RUNS / name
+    given["overrides"] = {"threads": 1, "eval.episodes": 20, **given.get("overrides", {})}
+    run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+    keep_curve(folder)
+    result = {"steps": run.steps, "seconds": round(run.seconds)}
+    if run.agent.kind != "bad":
+        return result | scored(sparring.evaluate(run, episodes=GAMES))
+    policy = Surprised(run.agent)
+    with closing(open_spiel("openspiel/hanabi", {}, 100, is_training=False)) as game, torch_settings(1, 0):
+        result |= scored(play_episodes(policy, game, GAMES, seed=0))
+    return result | {belief: fmean(each[belief] for each in policy.noted) for belief in policy.noted[0]}
+
+
+def together(agent, partner):
+    return scored(sparring.evaluate(agent, env="openspiel/hanabi", episodes=GAMES, with_=partner))
+
+
+ROWS = {
+    **{name: partial(trained, name) for name in TRAINED},
+    **{
+        f"cross-{one}-{other}": partial(together, RUNS / f"hanabi-seed{one}", RUNS / f"hanabi-seed{other}")
+        for one, other in combinations(SEEDS, 2)
+    },
+    "with-bot": partial(together, RUNS / "hanabi-seed10", "bot:careful"),
+    "bot": partial(together, "bot:careful", None),
+}
+
+if __name__ == "__main__":
+    ledger = Ledger("hanabi", timings=False)
+    for name in sys.argv[1:] or ROWS:
+        ledger.row(name, ROWS[name])
+    drawn = [*CURVES.glob("hanabi-seed*"), *CURVES.glob("hanabi-r*")]
+    sparring.plot(*sorted(drawn), out=IMAGES / "hanabi.png")

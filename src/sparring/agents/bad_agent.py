@@ -1,0 +1,252 @@
+"""The agent of the Bayesian Action Decoder (Foerster et al. 2019).
+
+Both partners keep the same `Common` knowledge. From it alone follows a *partial policy*, a move for every
+secret, so whoever sees the move can rule out the secrets for which it would have been another.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Literal, NoReturn, Self
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sparring.agents.agent import NOT_FINITE, Agent, Blueprint
+from sparring.agents.secrets import secrets_of
+from sparring.core import limits, nested
+from sparring.core.errors import InputError, NotFinite
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Spec, Turn
+from sparring.core.seeds import derive, scrambled, uniform
+from sparring.core.settings import Count, Real, lower_case
+from sparring.experience.tensors import to_arrays, to_tensors
+from sparring.maths import beliefs
+from sparring.maths.policies import Categories
+from sparring.networks.actors import Actor
+from sparring.networks.critics import StateCritic
+from sparring.networks.memory import refuse_memory
+from sparring.networks.torso import OwnTorso, make_torso
+from sparring.networks.wiring import POLICY, VALUE
+
+Form = Annotated[Literal["policy", "value"], lower_case]
+Hands = Annotated[Count, Field(le=limits.HANDS)]
+Smoothing = Annotated[Real, Field(ge=0)]
+ROWS = 1024  # of one forward pass; more would not fit in the cache
+HANDS_DICE, POLICY_DICE = 1, 2
+
+
+class BADBlueprint(Blueprint):
+    form: Form = "policy"
+    hands: Hands = 64
+    smoothing: Smoothing = 2.0
+
+
+@dataclass(frozen=True)
+class Common:
+    """What both partners know at a turn, one row for each game."""
+
+    sight: Array  # the mover's; only the mover itself reads the secret in it
+    key: Array  # all of the turn's chance follows from this
+    likelihood: Array  # of the moves so far, for each slot and card
+    belief: Array  # V2
+    signal: Array  # the move to be decoded, once it has been made
+
+    def take(self, rows: Array | slice) -> Self:
+        return type(self)(**nested.take(vars(self), rows))
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How partial policies are drawn and run, which the partners must also share."""
+
+    temperature: float = 0.0
+    precision: Callable[[], AbstractContextManager[object]] = nullcontext
+
+
+class BADAgent(Agent):
+    kind = "bad"
+    blueprint: BADBlueprint
+
+    def __init__(self, spec: Spec, blueprint: BADBlueprint, torso: OwnTorso | None = None) -> None:
+        super().__init__(spec)
+        if (secrets := secrets_of(spec)) is None:
+            raise InputError(f"A BAD agent cannot play a game with {spec.in_brief}.")
+        self.blueprint, self.secrets = blueprint, secrets
+        self.is_exact = secrets.cards**secrets.slots <= blueprint.hands
+        make = partial(
+            make_torso, blueprint.network, spec.observation_space, torso, normalize=blueprint.normalize
+        )
+        hand = secrets.slots * secrets.outlook_width
+        self.actor = Actor(make(jobs=[POLICY], actions=2 * hand), self.codec, squashed=False)
+        self.critic = StateCritic(make(jobs=[VALUE], actions=3 * hand), shared=False)
+        self.module = nn.ModuleDict({"actor": self.actor, "critic": self.critic, "secrets": secrets}).eval()
+        refuse_memory(self.module)
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._shared_key = derive(seed or 0, "public")
+
+    def tensors(self, arrays: Nested) -> Nested:
+        return to_tensors(arrays, self.actor.torso.device)
+
+    def blank_memory(self) -> Nested:
+        sight = np.zeros((1, *(self.observation_space.shape or ())), self.observation_space.dtype)
+        slots = np.ones((2, 1, 2 * self.secrets.slots, self.secrets.cards), np.float32)
+        return vars(Common(sight, np.zeros(1, np.uint64), *slots, signal=np.zeros(1, np.int64)))
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        """It follows its own last move as the partner did, and then the partner's."""
+        common, secrets, manner = Common(**memory), self.secrets, Manner(self.options.temperature)
+        keys = np.full(len(turn), self._shared_key, np.uint64)
+        first = turn.first | secrets.is_opening(turn.observation)
+        common = self.follow(
+            common, secrets.partners_sight(common.sight, common.signal, turn.observation, first), keys, manner
+        )
+        common = self.follow(
+            replace(common, signal=secrets.last_action(turn.observation)), turn.observation, keys, manner
+        )
+        action = self.stray(
+            self.decide_on(common, turn.mask, manner)[0], turn.mask, self.options.epsilon, rng
+        )
+        return action, None, vars(replace(common, signal=action))
+
+    def stray(self, action: Array, mask: Array | None, epsilon: float, rng: Generator) -> Array:
+        return np.where(rng.random(len(action)) < epsilon, self.codec.random(len(action), mask, rng), action)
+
+    @torch.no_grad()
+    def follow(self, last: Common, sight: Array, first_keys: Array, manner: Manner) -> Common:
+        """Common knowledge at the next turn, which may be the opening of a new game."""
+        goes_on = ~self.secrets.is_opening(sight)
+        key = np.where(goes_on, scrambled(last.key + last.signal.astype(np.uint64)), first_keys)
+        counts, possible = self.secrets.grounds(self.tensors(sight))
+        likelihood = torch.ones_like(possible)
+        if goes_on.any():
+            likelihood[self.tensors(goes_on)] = self._decode(
+                last.take(goes_on), self.tensors(sight[goes_on]), manner
+            )
+        belief = beliefs.hedged(
+            *(beliefs.consistent(counts, each) for each in (possible * likelihood, possible))
+        )
+        return Common(sight, key, to_arrays(likelihood), to_arrays(belief), last.signal)
+
+    @torch.no_grad()
+    def decide_on(self, common: Common, mask: Array | None, manner: Manner) -> tuple[Array, Categories]:
+        """The partial policy's move for the true secret, and the distribution that it was drawn from."""
+        sight = self.tensors(common.sight)
+        chances = self.chances(sight, self.outlook(common), self.tensors(mask), Manner())
+        if not chances.log_chances.isfinite().all():
+            raise NotFinite(NOT_FINITE)
+        hand = self.secrets.secret(sight).argmax(2)[:, None]
+        return to_arrays((chances.log_chances + self._noise(common, hand, manner)).argmax(2)[:, 0]), chances
+
+    @torch.no_grad()
+    def partial_policy(self, common: Common, hands: Tensor, manner: Manner) -> Tensor:
+        """The move for each of `hands`: [batch, hands]."""
+        sight, outlook, moves = self.tensors(common.sight), self.outlook(common), []
+        for start in range(0, len(hands), games := max(1, ROWS // hands.shape[1])):
+            rows = slice(start, start + games)
+            liking = self.supposed_chances(sight[rows], outlook[rows], hands[rows], manner).log_chances
+            moves.append((liking + self._noise(common.take(rows), hands[rows], manner)).argmax(2))
+        return torch.cat(moves)
+
+    def chances(self, sight: Tensor, outlook: Tensor, mask: Tensor | None, manner: Manner) -> Categories:
+        with manner.precision():
+            features = self.actor.torso(sight, outlook)
+        chances = self.actor.distribution(features, mask).parts["digits"]
+        assert isinstance(chances, Categories)
+        return chances
+
+    def supposed_chances(self, sight: Tensor, outlook: Tensor, hands: Tensor, manner: Manner) -> Categories:
+        """With a part for each of `hands`, all in one forward pass."""
+        supposed = self.secrets.supposing(sight, hands)
+        each = self.chances(
+            supposed, outlook.repeat_interleave(hands.shape[1], 0), self.secrets.legal(supposed), manner
+        )
+        return Categories(each.log_chances.view(*hands.shape[:2], -1))
+
+    def worth(self, sight: Tensor, insight: Tensor) -> Tensor:
+        """The critic's value, standardised. Its `insight` is the outlook, and then the hidden hand's."""
+        assert self.critic.torso is not None
+        return self.critic.of_features(self.critic.torso(sight, insight))
+
+    def widened(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """A PPO agent's weights as its own. Its further inputs come last, and start with no weight."""
+        found = {}
+        for name, own in self.module.state_dict().items():
+            given = weights.get(
+                name, weights.get(name.replace("critic.torso", "actor.torso"), own.new_empty(0))
+            )
+            is_narrower = given.ndim == own.ndim == 2 and given.shape[1] < own.shape[1]
+            found[name] = functional.pad(given, (0, own.shape[1] - given.shape[1])) if is_narrower else given
+        return found
+
+    def decide(self, observation: Nested, mask: Tensor | None) -> NoReturn:
+        raise InputError("A BAD agent cannot be exported: each move samples hands and replays the rules.")
+
+    def outlook(self, common: Common) -> Tensor:
+        return self.secrets.outlook(*self.tensors((common.sight, common.belief))).flatten(1)
+
+    def every_hand(self, games: int) -> Tensor:
+        return (
+            beliefs.every_hand(self.secrets.slots, self.secrets.cards)
+            .to(self.actor.torso.device)
+            .expand(games, -1, -1)
+        )
+
+    def surprise(self, common: Common) -> dict[str, float]:
+        """The cross-entropy of the mover's secret under each belief."""
+        sight, v2 = self.tensors((common.sight, common.belief))
+        grounds, truth = self.secrets.grounds(sight), self.secrets.secret(sight)
+        found = {"v0": beliefs.counted(*grounds), "v1": beliefs.consistent(*grounds), "v2": v2}
+        return {
+            name: beliefs.cross_entropy(each[:, self.secrets.slots :], truth).item()
+            for name, each in found.items()
+        }
+
+    def _decode(self, last: Common, sight: Tensor, manner: Manner) -> Tensor:
+        """The likelihood at the turn after `last`. Hands are supposed in the light of the move itself."""
+        slots, cards = self.secrets.slots, self.secrets.cards
+        unseen, signalled = self.tensors(last.likelihood).split(slots, 1)
+        counts, possible = self.secrets.grounds(sight)
+        belief = beliefs.hedged(
+            *(beliefs.counted(counts, possible[:, :slots] * each) for each in (signalled, 1))
+        )
+        if self.is_exact:
+            hands, smoothing = self.every_hand(len(sight)), 0.0
+            weights = belief.gather(2, hands.transpose(1, 2)).prod(1)
+        else:
+            dice = uniform(last.key, HANDS_DICE, (slots, self.blueprint.hands))
+            hands, smoothing, weights = (
+                beliefs.drawn_hands(belief, self.tensors(dice)),
+                self.blueprint.smoothing,
+                1,
+            )
+        weights = weights * beliefs.without_replacement(counts, hands)
+        agrees = self.partial_policy(last, hands, manner) == self.tensors(last.signal)[:, None]
+        signalled = beliefs.normalised(
+            signalled * beliefs.likelihood(hands, weights, agrees, cards, smoothing)
+        )
+        return torch.cat(
+            [signalled.where(signalled.any(2, keepdim=True), 1.0), self.secrets.after_move(unseen, sight)], 1
+        )
+
+    def _noise(self, common: Common, hands: Tensor, manner: Manner) -> Tensor | float:
+        """Adding it to logits and taking the best draws from their softmax.
+
+        Secrets that can all be listed are drawn for one by one. Others share a draw, or it would drown them.
+        """
+        if not manner.temperature:
+            return 0.0
+        slots, cards = self.secrets.slots, self.secrets.cards
+        dice = uniform(common.key, POLICY_DICE, (cards**slots if self.is_exact else 1, self.codec.mask_width))
+        noise = self.tensors(-manner.temperature * np.log(-np.log(dice)))
+        if not self.is_exact:
+            return noise
+        number = (hands * cards ** torch.arange(slots, device=hands.device).flip(0)).sum(2)
+        return noise.take_along_dim(number[:, :, None], 1)

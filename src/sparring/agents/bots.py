@@ -1,0 +1,70 @@
+"""Players that follow rules written by hand, and learn nothing."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from sparring.agents.agent import Agent
+from sparring.core.errors import InputError, unknown
+from sparring.core.nested import Nested
+from sparring.core.records import Spec, Turn
+from sparring.games.hanabi.rules import Rules
+from sparring.networks.card_counting import PLAYABLE, USELESS, CardCounting
+
+PREFIX = "bot:"
+
+
+class RandomAgent(Agent):
+    """Any legal action, each equally likely. It plays every game."""
+
+    kind = "random"
+
+    @property
+    def samples(self) -> bool:
+        return True
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        return self.codec.random(len(turn), turn.mask, rng), None, None
+
+
+class Careful(Agent):
+    """Hanabi with no conventions: plays a likely card, else hints at a playable one, else discards."""
+
+    kind = "bot"
+    LIKELY, SURE = 0.6, 0.999  # the chance at which it plays: with a life to spare, and without
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        if (rules := Rules.of(spec.observation_space)) is None:
+            raise InputError(f"bot:careful plays openspiel/hanabi, but this game has {spec.in_brief}.")
+        self._counting = CardCounting(rules)
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        counting, bits = self._counting, torch.from_numpy(turn.observation).float()
+        own, fates, told = counting.rules.hand_size, counting.fates(bits), counting.knowledge(bits)[1]
+        chances, theirs = counting.own_belief(bits) @ fates, counting.seen(bits)
+        news = (theirs @ counting.traits) * (1 - told[:, own:])
+        helps = counting.over_hints(news * (theirs @ fates)[:, :, PLAYABLE, None])
+        has_spare_life = bits[:, counting.rules.layout["lives"]].sum(1, keepdim=True) > 1
+        dares = chances[:, :, PLAYABLE] >= torch.where(has_spare_life, self.LIKELY, self.SURE)
+        # From most to least liked: plays that it dares, hints that help, discards, other hints, other plays.
+        liking = (
+            10 + chances[:, :, USELESS] - told[:, :own].sum(2) / 4,
+            chances[:, :, PLAYABLE] + 30 * dares,
+            torch.where(helps > 0, 20 + helps - counting.over_hints(news) / 10, 2),
+        )
+        legal = True if turn.mask is None else turn.mask
+        return np.where(legal, torch.cat(liking, 1).numpy(), -np.inf).argmax(1), None, None
+
+
+BOTS: dict[str, type[Agent]] = {"random": RandomAgent, f"{PREFIX}careful": Careful}
+
+
+def is_bot(agent: object) -> bool:
+    return isinstance(agent, str) and (agent in BOTS or agent.startswith(PREFIX))
+
+
+def find_bot(name: str) -> type[Agent]:
+    if name not in BOTS:
+        raise unknown("bot", name, BOTS)
+    return BOTS[name]

@@ -1,0 +1,1 @@
+"""Methods for partners who must signal to each other."""

@@ -1,0 +1,224 @@
+"""The Bayesian Action Decoder (Foerster et al. 2019), by policy gradient or by action values."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from sparring.agents.bad_agent import BADAgent, BADBlueprint, Common, Form, Hands, Manner, Smoothing
+from sparring.agents.secrets import secrets_of
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
+from sparring.algorithms.descent import LR_RANGE, Measures, Update, Weight, falling
+from sparring.algorithms.rollouts import RolloutConfig, new_rollout
+from sparring.core import nested
+from sparring.core.clock import Clock
+from sparring.core.errors import InputError
+from sparring.core.nested import Nested
+from sparring.core.protocols import Policy
+from sparring.core.records import Experience, Spec, Turn
+from sparring.core.settings import Positive, Share
+from sparring.core.state import State
+from sparring.experience.rollout import successors
+from sparring.experience.tensors import to_arrays
+from sparring.maths.policies import clipped_surrogate
+from sparring.maths.returns import lambda_returns
+from sparring.maths.schedules import ShareSchedule
+from sparring.networks.torso import Learning
+
+log = logging.getLogger(__name__)
+
+FEW_SECRETS = 10
+
+
+class BADConfig(RolloutConfig):
+    form: Form = "policy"
+    hands: Hands = 64
+    smoothing: Smoothing = 2.0
+    counterfactual: bool = False
+    trace_decay: Share = 0.8
+    clip: Positive = 0.2
+    entropy_weight: Weight = 0.01
+    value_weight: Weight = 0.5
+    epsilon: ShareSchedule
+    advantage_unit: Positive = 1.0
+    max_grad_norm: Positive | None = 1.0
+    normalize: bool = False
+
+
+class PublicAgent(Policy):
+    """Self-play, with one record of common knowledge for each game, since both seats' would be the same."""
+
+    def __init__(self, agent: BADAgent, spec: Spec, manner: Manner, counterfactual: bool) -> None:
+        self._agent, self._manner, self._counterfactual = agent, manner, counterfactual
+        self.common = Common(**nested.take(agent.blank_memory(), np.zeros(spec.copies, int)))
+        self.values = np.zeros(spec.streams, np.float32)  # at each stream's latest turn
+        self.epsilon = 0.0
+
+    @torch.no_grad()
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        agent, secrets, last = self._agent, self._agent.secrets, self.common
+        common = agent.follow(
+            last, turn.observation, rng.integers(2**63, size=len(turn), dtype=np.uint64), self._manner
+        )
+        signal, chances = agent.decide_on(common, turn.mask, self._manner)
+        # The partner decodes the move that was meant, even if exploration makes another.
+        self.common, action = (
+            replace(common, signal=signal),
+            agent.stray(signal, turn.mask, self.epsilon, rng),
+        )
+
+        sight, partners_sight, opens = agent.tensors(
+            (common.sight, last.sight, secrets.is_opening(common.sight))
+        )
+        outlook, hidden = agent.outlook(common), secrets.secret(partners_sight) * ~opens[:, None, None]
+        insight = torch.cat([outlook, secrets.outlook(sight, hidden).flatten(1)], 1)
+        extras = {
+            "outlook": outlook,
+            "insight": insight,
+            "value": agent.critic.in_rewards(agent.worth(sight, insight)),
+        }
+        if self._counterfactual:
+            hands = agent.every_hand(len(turn))
+            drawn = agent.partial_policy(common, hands, self._manner)
+            chances = agent.supposed_chances(sight, outlook, hands, self._manner)
+        else:
+            drawn = agent.tensors(action[:, None])
+        extras = to_arrays(extras | {"drawn": drawn, "log_prob": chances.log_prob(drawn)})
+        self.values[turn.stream] = extras["value"]
+        return action, extras, None
+
+
+class BAD(Algorithm):
+    """The Bayesian Action Decoder: two partners read hidden cards from each other's moves."""
+
+    Config = BADConfig
+    ranges = LR_RANGE
+    agent: BADAgent
+
+    @classmethod
+    def misfit(cls, spec: Spec, settings: Mapping[str, Any]) -> str | None:
+        return None if secrets_of(spec) else "openspiel/hanabi or openspiel/tiny_hanabi, for two players"
+
+    @classmethod
+    def budget(cls, spec: Spec) -> int:
+        return 40_000 if _has_few_secrets(spec) else 1_000_000
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> Defaults:
+        if _has_few_secrets(spec):
+            algo = {"lr": 0.01, "epochs": 1, "counterfactual": True, "entropy_weight": 0.45}
+            algo |= {
+                "epsilon": falling(1, steps, 0.05),
+                **RolloutConfig.sizes(steps, rollout=256, batch_size=64),
+            }
+        else:
+            algo = {"lr": falling(2e-4, steps, 0.02), "epochs": 2, "gamma": 0.95, "advantage_unit": 0.02}
+            algo |= {
+                "epsilon": falling(0.02, steps),
+                **RolloutConfig.sizes(steps, rollout=8192, batch_size=2048),
+            }
+        return {"env": {"copies": min(256, algo["rollout"] // 2)}, "algo": algo}
+
+    def __init__(self, config: BADConfig, setup: Setup) -> None:
+        self.config, self.agent = (
+            config,
+            BADAgent(setup.spec, setup.blueprint(BADBlueprint, config), setup.torso),
+        )
+        self.agent.module.to(setup.compute.device)
+        self._is_counterfactual = config.counterfactual and config.form == "policy"
+        if self._is_counterfactual and not self.agent.is_exact:
+            raise InputError(
+                "algo.counterfactual needs algo.hands to be enough for every hand that there is."
+            )
+        if not (setup.pretrained or self.agent.is_exact):
+            log.info(
+                "BAD is slow from nothing. `sparring train hanabi` makes an agent for --init to start from."
+            )
+        self._manner = Manner(float(config.form == "policy"), setup.compute.learning_precision)
+        self.public = PublicAgent(self.agent, setup.spec, self._manner, self._is_counterfactual)
+        self.rollout = new_rollout(config, setup)
+        self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
+        self._learning, self._update = Learning(self.agent.module), Update(self._descend, setup, fixed=False)
+
+    def behaviour(self, clock: Clock) -> PublicAgent:
+        self.public.epsilon = self.config.epsilon.at(clock.steps) if self.config.form == "value" else 0.0
+        return self.public
+
+    def observe(self, experience: Experience, clock: Clock) -> None:
+        self.rollout.add(self.config.as_learned(experience, clock.steps))
+
+    def learn(self, clock: Clock) -> Metrics:
+        config = self.config
+        if self.rollout.size < config.rollout:
+            return {}
+        whole = self.rollout.take()
+        extras, later = dict(whole.extras), successors(whole)
+        values = extras.pop("value")
+        next_values = np.where(later >= 0, values[later], self.public.values[whole.stream])
+        returns = lambda_returns(
+            whole.reward, whole.discount(config.gamma), next_values, later, config.trace_decay
+        )
+        self.agent.critic.returns.absorb(self.agent.tensors(returns))
+        advantage = returns - values
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        columns = {"sight": whole.observation, "mask": whole.mask, "returns": returns, "advantage": advantage}
+        self.optimiser.set_rate(config.lr.at(clock.steps))
+        for batch in self.rollout.batches(columns | extras, config.epochs):
+            self._update(**batch)
+        surprise = self.agent.surprise(self.public.common)
+        return self._update.metrics() | {f"cross_entropy_{name}": nats for name, nats in surprise.items()}
+
+    def _descend(
+        self,
+        sight: Tensor,
+        mask: Tensor | None,
+        outlook: Tensor,
+        insight: Tensor,
+        drawn: Tensor,
+        log_prob: Tensor,
+        advantage: Tensor,
+        returns: Tensor,
+    ) -> Measures:
+        config, agent = self.config, self.agent
+        with self._learning():
+            with self._manner.precision():
+                value = agent.worth(sight, insight)
+            if self._is_counterfactual:
+                chances = agent.supposed_chances(sight, outlook, agent.every_hand(len(sight)), self._manner)
+            else:
+                chances = agent.chances(sight, outlook, mask, self._manner)
+        entropy, gain = chances.entropy().mean(), torch.zeros(())
+        if config.form == "value":  # Q = V + A, where the best move's advantage is 0
+            value = value + config.advantage_unit * (
+                chances.log_prob(drawn) - chances.log_prob(chances.mode())
+            )
+        else:
+            gain = clipped_surrogate(chances.log_prob(drawn) - log_prob, advantage, config.clip).mean()
+            gain = gain + config.entropy_weight * entropy
+        value_loss = (value - agent.critic.standardised(returns)).square().mean()
+        loss = config.value_weight * value_loss - gain
+        return {
+            "loss": loss,
+            "grad_norm": self.optimiser.step(loss),
+            "value_loss": value_loss,
+            "entropy": entropy,
+        }
+
+    def state(self) -> State:
+        public = {"common": vars(self.public.common), "values": self.public.values}
+        return {"optimiser": self.optimiser.state(), "rollout": self.rollout.state(), **public}
+
+    def restore(self, state: State) -> None:
+        self.optimiser.restore(state["optimiser"])
+        self.rollout.restore(state["rollout"])
+        self.public.common, self.public.values = Common(**state["common"]), state["values"]
+
+
+def _has_few_secrets(spec: Spec) -> bool:
+    secrets = secrets_of(spec)
+    return secrets is not None and secrets.cards**secrets.slots <= FEW_SECRETS

@@ -1,0 +1,1 @@
+"""Hanabi: its rules as an observation shows them, and a compiled engine that equals OpenSpiel's."""

@@ -1,0 +1,73 @@
+"""The compiled engine as a batched game, for training. Scores are taken in OpenSpiel itself."""
+
+import numpy as np
+
+from sparring.core.errors import InputError
+from sparring.core.nested import Array
+from sparring.core.records import Outcome, Turn
+from sparring.core.state import State
+from sparring.games.hanabi import engine
+from sparring.games.hanabi.rules import Rules
+
+
+class Hanabi:
+    def __init__(self, rules: Rules, copies: int) -> None:
+        self.spec, self._rules, self._games = rules.spec(copies), rules, np.arange(copies)
+        self._sizes = engine.Sizes(*rules.model_dump().values())
+        self._deck = np.repeat(np.arange(rules.cards, dtype=np.int8), rules.copies)
+        self._tables = engine.blank_tables(copies, self._sizes, len(self._deck))
+        self._moves, self._rng = np.zeros(copies, int), np.random.default_rng()
+
+    def start(self, seed: int) -> Turn:
+        self._rng = np.random.default_rng(seed)
+        self._shuffle(self._games)
+        return self.turn()
+
+    def deal(self, games: Array, decks: Array) -> None:
+        engine.deal(self._tables, self._sizes, games, decks.astype(np.int8))
+        self._moves[games] = 0
+
+    def turn(self) -> Turn:
+        movers = self._tables.table["mover"].astype(int)
+        self._mask = np.zeros((len(movers), self._rules.actions), bool)
+        engine.legal(self._tables, self._sizes, self._mask)
+        first = self._moves < self.spec.seats
+        return Turn(self._games * self.spec.seats + movers, first, self._see(self._games, movers), self._mask)
+
+    def send(self, action: Array) -> None:
+        if not self._mask[self._games, action].all():  # the engine would write out of bounds
+            raise InputError("An action is not legal in Hanabi. A policy must obey its turn's mask.")
+        self._actions = action.astype(int)
+
+    def recv(self) -> tuple[Turn, Outcome]:
+        seats = self.spec.seats
+        reward, over = engine.move(self._tables, self._sizes, self._actions)
+        self._moves += 1
+        ended, final = over.repeat(seats), None
+        if len(streams := np.flatnonzero(ended)):
+            nothing = np.zeros((len(streams), self._rules.actions), bool)
+            final = Turn(streams, nothing[:, 0], self._see(streams // seats, streams % seats), nothing)
+            self._shuffle(np.flatnonzero(over))
+        return self.turn(), Outcome(reward.repeat(seats), ended, np.zeros_like(ended), final)
+
+    def state(self) -> State:
+        tables = [column.view(np.int8) for column in self._tables]
+        return {"tables": tables, "moves": self._moves, "rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> Turn:
+        for column, saved in zip(self._tables, state["tables"], strict=True):
+            column.view(np.int8)[:] = saved
+        self._moves, self._rng.bit_generator.state = state["moves"], state["rng"]
+        return self.turn()
+
+    def picture(self) -> Array:
+        raise InputError("Hanabi draws no pictures.")
+
+    def close(self) -> None:
+        pass
+
+    def _shuffle(self, games: Array) -> None:
+        self.deal(games, self._rng.permuted(np.tile(self._deck, (len(games), 1)), axis=1))
+
+    def _see(self, games: Array, seats: Array) -> Array:
+        return engine.sights(self._tables, self._sizes, self._rules, games, seats)

@@ -1,0 +1,129 @@
+"""The sizes of a game of Hanabi, and where each thing stands in its canonical observation.
+
+A card is numbered colour × ranks + rank, both from 0. Players are numbered from the observer.
+"""
+
+from functools import cached_property
+from itertools import accumulate
+from typing import Annotated, Any, Self
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from pydantic import Field
+
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Spec
+from sparring.core.settings import Count, Settings
+from sparring.core.spaces import Labelled
+
+UpToFive = Annotated[Count, Field(le=5)]
+Tokens = Annotated[Count, Field(le=100)]
+NAME = "hanabi"
+LAST_CARDS = 6  # of the deck, which card counting tells one by one
+
+
+class Rules(Settings):
+    """Named as OpenSpiel's parameters are."""
+
+    players: Annotated[UpToFive, Field(ge=2)] = 2
+    colors: UpToFive = 5
+    ranks: UpToFive = 5
+    hand_size: UpToFive
+    max_information_tokens: Tokens = 8
+    max_life_tokens: Tokens = 3
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"hand_size": 4 if data.get("players") in (4, 5) else 5, **data}
+
+    @classmethod
+    def of(cls, space: object) -> Self | None:
+        is_hanabi = isinstance(space, Labelled) and space.game == NAME and space.rules
+        return cls.read(space.rules) if is_hanabi else None  # type: ignore[attr-defined]
+
+    @property
+    def cards(self) -> int:
+        return self.colors * self.ranks
+
+    @property
+    def slots(self) -> int:
+        """In all the hands."""
+        return self.players * self.hand_size
+
+    @property
+    def hints(self) -> int:
+        return (self.players - 1) * (self.colors + self.ranks)
+
+    @property
+    def actions(self) -> int:
+        """Discards, plays, hints of a colour, and hints of a rank."""
+        return 2 * self.hand_size + self.hints
+
+    @property
+    def copies(self) -> Array:
+        """Of each card."""
+        of_rank = [3 if rank == 0 else 1 if rank == self.ranks - 1 else 2 for rank in range(self.ranks)]
+        return np.tile(of_rank, self.colors)
+
+    @property
+    def features(self) -> int:
+        """How many numbers card counting gives."""
+        widths = {name: place.stop - place.start for name, place in self.layout.items()}
+        plain = sum(widths[name] for name in ("short", "fireworks", "hints", "lives", "last_move"))
+        counted = self.slots * (8 + self.ranks) + self.hints * (2 * self.hand_size + 3) + self.hand_size + 4
+        return counted + plain + min(widths["deck"], LAST_CARDS)
+
+    @cached_property
+    def move_layout(self) -> dict[str, slice]:
+        """Within the last move."""
+        about_hints = {
+            "target": self.players,
+            "colour": self.colors,
+            "rank": self.ranks,
+            "touched": self.hand_size,
+        }
+        about_cards = {"slot": self.hand_size, "card": self.cards, "outcome": 2}
+        return _places({"mover": self.players, "kind": 4, **about_hints, **about_cards})
+
+    @cached_property
+    def layout(self) -> dict[str, slice]:
+        players, slots, deck = self.players, self.hand_size, int(self.copies.sum())
+        widths = {
+            "hands": (players - 1) * slots * self.cards,
+            "short": players,
+            "deck": deck - players * slots,
+            "fireworks": self.cards,
+            "hints": self.max_information_tokens,
+            "lives": self.max_life_tokens,
+            "discards": deck,
+            "last_move": self.move_layout["outcome"].stop,
+            "knowledge": players * slots * (self.cards + self.colors + self.ranks),
+        }
+        return _places(widths)
+
+    @property
+    def bits(self) -> int:
+        return self.layout["knowledge"].stop
+
+    def spec(self, copies: int) -> Spec:
+        seen = Labelled(0, 1, (self.bits,), np.uint8, NAME, self.model_dump())
+        return Spec(seen, Discrete(self.actions), copies, self.players, masked=True, fps=1, facts=self.facts)
+
+    def last_move(self, sight: Nested, part: str) -> Nested:
+        return sight[:, self.layout["last_move"]][:, self.move_layout[part]]
+
+    def fireworks(self, sight: Array) -> Array:
+        """The height of each: [batch, colours]."""
+        tops = sight[:, self.layout["fireworks"]].reshape(-1, self.colors, self.ranks)
+        return np.asarray(tops @ np.arange(1, self.ranks + 1))
+
+    def facts(self, last_sight: Array) -> dict[str, Array]:
+        """How some games ended. The score itself is strict: 0 once the lives run out."""
+        played = self.fireworks(last_sight).sum(1)
+        lost = ~last_sight[:, self.layout["lives"]].any(1)
+        return {"cards_played": played, "perfect_share": played == self.cards, "lost_share": lost}
+
+
+def _places(widths: dict[str, int]) -> dict[str, slice]:
+    ends = accumulate(widths.values())
+    return {name: slice(end - width, end) for (name, width), end in zip(widths.items(), ends, strict=True)}

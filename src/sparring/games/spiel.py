@@ -1,0 +1,162 @@
+"""Copies of a turn-based OpenSpiel game, as in `openspiel/othello` or `openspiel/hanabi(players=3)`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from sparring.core import limits
+from sparring.core.errors import InputError, unknown
+from sparring.core.imports import import_extra
+from sparring.core.nested import Array
+from sparring.core.protocols import Game
+from sparring.core.records import Outcome, Spec, Turn
+from sparring.core.spaces import Labelled
+from sparring.core.state import State
+from sparring.games.hanabi.rules import NAME as HANABI
+from sparring.games.hanabi.rules import Rules
+from sparring.games.stacks import Stacked
+
+PREFIX = "openspiel/"
+
+
+def open_spiel(game_id: str, kwargs: dict[str, Any], copies: int, is_training: bool) -> Game:
+    pyspiel = import_extra("pyspiel", "openspiel")
+    try:
+        parameters = {**pyspiel.game_parameters_from_string(game_id.removeprefix(PREFIX)), **kwargs}
+        if (name := parameters.pop("name", "")) not in pyspiel.registered_names():
+            raise unknown("OpenSpiel game", name, pyspiel.registered_names())
+        rules = _hanabi_rules(parameters, game_id) if name == HANABI else None
+        game = pyspiel.load_game(name, parameters)
+    except (pyspiel.SpielError, TypeError, IndexError, ValueError) as error:
+        raise InputError(f"OpenSpiel cannot make {game_id}: {str(error).splitlines()[0]}") from None
+    if rules and is_training:
+        from sparring.games.hanabi.game import Hanabi  # Numba takes half a second to import
+
+        return Hanabi(rules, copies)
+    if reason := _lack(game, pyspiel.GameType):
+        raise InputError(f"{game_id} is not supported: {reason}.")
+    return SpielGame(game, rules.spec(copies) if rules else _spec(game, copies))
+
+
+def _hanabi_rules(parameters: dict[str, Any], game_id: str) -> Rules:
+    """Checked here, since OpenSpiel ends the whole process over a bad one."""
+    rules = Rules.read(parameters, game_id)
+    if rules.slots > rules.copies.sum():
+        raise InputError(f"{game_id} has too few cards to fill every hand. Lower its hand_size.")
+    return rules
+
+
+def _lack(game: Any, kinds: Any) -> str | None:
+    kind = game.get_type()
+    is_duel = game.num_players() == 2 and kind.utility in (kinds.Utility.ZERO_SUM, kinds.Utility.CONSTANT_SUM)
+    if kind.dynamics != kinds.Dynamics.SEQUENTIAL:
+        return "its players don't take turns. Try turn_based_simultaneous_game(game=…)"
+    if not (is_duel or game.num_players() == 1 or kind.utility == kinds.Utility.IDENTICAL):
+        return "it is neither cooperative nor a zero-sum game of two players"
+    if not kind.provides_observation_tensor:
+        return "it gives no observation_tensor"
+    if kind.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC:
+        return "it rolls its own dice, so a seed could not repeat it"
+    if game.num_distinct_actions() > limits.CHOICES:
+        return f"it has {game.num_distinct_actions():,} actions, and the limit is {limits.CHOICES:,}"
+    return None
+
+
+def _spec(game: Any, copies: int) -> Spec:
+    shape = tuple(game.observation_tensor_shape())
+    shape = shape if len(shape) == 3 else (game.observation_tensor_size(),)  # planes make a picture
+    seen = Labelled(-np.inf, np.inf, shape, np.float32, game.get_type().short_name)
+    actions, seats = Discrete(game.num_distinct_actions()), game.num_players()
+    is_zero_sum = seats == 2 and game.get_type().utility.name != "IDENTICAL"
+    return Spec(
+        seen,
+        actions,
+        copies,
+        seats,
+        masked=True,
+        time_limit=game.max_game_length(),
+        fps=1,
+        zero_sum=is_zero_sum,
+    )
+
+
+class SpielGame:
+    """Chance is played here, so a policy sees only the turns of players."""
+
+    def __init__(self, game: Any, spec: Spec) -> None:
+        self.spec, self._game, self._rng = spec, game, np.random.default_rng()
+        self.states: list[Any] = []
+        self._has_moved, self._paid = np.zeros(spec.streams, bool), np.zeros((spec.copies, spec.seats))
+
+    def start(self, seed: int) -> Turn:
+        self._rng = np.random.default_rng(seed)
+        self.states = [self._begin(copy) for copy in range(self.spec.copies)]
+        return self._turn()
+
+    def send(self, action: Array) -> None:
+        self._has_moved[self._movers] = True
+        for state, each in zip(self.states, action.tolist(), strict=True):
+            state.apply_action_with_legality_check(each)
+            self._roll(state)
+
+    def recv(self) -> tuple[Turn, Outcome]:
+        returns = np.array([state.returns() for state in self.states])
+        reward, self._paid = (returns - self._paid).ravel(), returns
+        over = np.array([state.is_terminal() for state in self.states])
+        ended = over.repeat(self.spec.seats)
+        final = self._show(np.flatnonzero(ended)) if over.any() else None
+        for copy in np.flatnonzero(over).tolist():
+            self.states[copy] = self._begin(copy)
+        return self._turn(), Outcome(reward, ended, np.zeros_like(ended), final)
+
+    def state(self) -> State:
+        histories, rng = [state.history() for state in self.states], self._rng.bit_generator.state
+        return {"histories": histories, "has_moved": self._has_moved, "paid": self._paid, "rng": rng}
+
+    def restore(self, state: State) -> Turn:
+        self._has_moved, self._paid = state["has_moved"], state["paid"]
+        self._rng.bit_generator.state = state["rng"]
+        self.states = [self._game.new_initial_state() for _ in state["histories"]]
+        for position, history in zip(self.states, state["histories"], strict=True):
+            for action in history:
+                position.apply_action(action)
+        return self._turn()
+
+    def picture(self) -> Array:
+        raise InputError("OpenSpiel's games draw no pictures.")
+
+    def close(self) -> None:
+        pass
+
+    def _begin(self, copy: int) -> Any:
+        self._has_moved.reshape(self._paid.shape)[copy], self._paid[copy] = False, 0
+        while (state := self._roll(self._game.new_initial_state())).is_terminal():
+            pass  # chance alone has decided it
+        return state
+
+    def _roll(self, state: Any) -> Any:
+        while state.is_chance_node():
+            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+            ends = np.cumsum(chances)
+            state.apply_action(outcomes[ends.searchsorted(self._rng.random() * ends[-1], "right")])
+        return state
+
+    def _turn(self) -> Turn:
+        seats = [state.current_player() for state in self.states]
+        self._movers = np.arange(len(seats)) * self.spec.seats + seats
+        return self._show(self._movers)
+
+    def _show(self, streams: Array) -> Turn:
+        space, (copies, seats) = self.spec.observation_space, np.divmod(streams, self.spec.seats)
+        mask, sights = np.zeros((len(streams), self._game.num_distinct_actions()), bool), []
+        for row, (copy, seat) in enumerate(zip(copies.tolist(), seats.tolist(), strict=True)):
+            sights.append(self.states[copy].observation_tensor(seat))
+            mask[row, self.states[copy].legal_actions(seat)] = True
+        observation = np.array(sights, space.dtype).reshape(-1, *(space.shape or ()))
+        return Turn(streams, ~self._has_moved[streams], observation, mask)
+
+
+def spiel_within(game: Game) -> SpielGame | None:
+    inner = game.unstacked if isinstance(game, Stacked) else game
+    return inner if isinstance(inner, SpielGame) else None

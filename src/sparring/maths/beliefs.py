@@ -1,0 +1,78 @@
+"""Beliefs about hidden cards, one slot of a hand at a time (Foerster et al. 2019).
+
+`counts` is [batch, cards]: the copies that may still be in a hand or the deck. `possible` is
+[batch, slots, cards]: 1 where the hints allow that card in that slot, and all 0 for an empty slot.
+`hands` is [batch, hands, slots], of the numbers of cards.
+"""
+
+import torch
+from torch import Tensor
+
+DAMPING, ROUNDS = 0.5, 8
+DOUBT = 0.01  # the share of a belief that ignores what moves seem to say
+TINY = 1e-30
+
+
+def normalised(weights: Tensor) -> Tensor:
+    return weights / weights.sum(-1, keepdim=True).clamp(min=TINY)
+
+
+def counted(counts: Tensor, possible: Tensor) -> Tensor:
+    """V0: each slot on its own, in proportion to the copies that its hints allow."""
+    return normalised(counts[:, None] * possible)
+
+
+def consistent(counts: Tensor, possible: Tensor) -> Tensor:
+    """V1: B ∝ (counts − what the other slots are believed to hold) × possible, by damped iteration."""
+    belief = counted(counts, possible)
+    for _ in range(ROUNDS):
+        left = counts[:, None] - belief.sum(1, keepdim=True) + belief
+        belief = belief.lerp(normalised(left.clamp(min=0) * possible), DAMPING)
+    return normalised(belief)
+
+
+def hedged(bayesian: Tensor, grounded: Tensor) -> Tensor:
+    """V2, of V1 with and without the likelihood. Where the first is empty, this is the second."""
+    return normalised(bayesian.lerp(grounded, DOUBT))
+
+
+def every_hand(slots: int, cards: int) -> Tensor:
+    """[hands, slots], the last slot fastest."""
+    return torch.cartesian_prod(*[torch.arange(cards)] * slots).view(-1, slots)
+
+
+def drawn_hands(belief: Tensor, uniform: Tensor) -> Tensor:
+    """`uniform` is [batch, slots, hands]. Only its order counts, so each card gets its share of hands."""
+    quantiles = (uniform.argsort(2) + 0.5) / uniform.shape[2]
+    ends = belief.cumsum(2)
+    return torch.searchsorted(ends, quantiles * ends[:, :, -1:]).transpose(1, 2)
+
+
+def without_replacement(counts: Tensor, hands: Tensor) -> Tensor:
+    """How likely each hand is, against slots that were dealt independently: 0 if it holds too many copies."""
+    copies = counts.gather(1, hands.flatten(1)).view(hands.shape)
+    earlier = (hands[:, :, :, None] == hands[:, :, None, :]).tril(-1).sum(3)
+    return (1 - earlier / copies.clamp(min=1)).clamp(min=0).prod(2)
+
+
+def likelihood(hands: Tensor, weights: Tensor, agrees: Tensor, cards: int, smoothing: float) -> Tensor:
+    """P(the move | a slot holds a card): the weighted share of such hands for which the policy `agrees`.
+
+    Each share counts `smoothing` more hands that agree as often as all do. If none agrees, nothing is
+    learned. `weights` and `agrees` are [batch, hands]; returns [batch, slots, cards].
+    """
+    by_slot = hands.transpose(1, 2)
+    tried, agreed = (
+        weights.new_zeros(*by_slot.shape[:2], cards).scatter_add_(
+            2, by_slot, each[:, None].expand_as(by_slot)
+        )
+        for each in (weights, weights * agrees)
+    )
+    overall = agreed.sum(2, keepdim=True) / tried.sum(2, keepdim=True).clamp(min=TINY)
+    shares = (agreed + smoothing * overall) / (tried + smoothing).clamp(min=TINY)
+    return shares.where(overall > 0, 1.0)
+
+
+def cross_entropy(belief: Tensor, truth: Tensor) -> Tensor:
+    """Nats a card. Both are [batch, slots, cards], and `truth` is one-hot or empty."""
+    return -(truth * belief.clamp(min=TINY).log()).sum() / truth.sum().clamp(min=1)

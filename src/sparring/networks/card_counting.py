@@ -1,0 +1,140 @@
+"""What a careful player works out from an observation of Hanabi, and from nothing else.
+
+Saved weights depend on every number here and on their order, so a change needs a new name to be read by.
+A card's *fates* are to be playable, to be useless (played, or above a card that is lost), or to be a last copy.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring.games.hanabi.rules import LAST_CARDS, Rules
+from sparring.maths.beliefs import TINY, counted
+
+PLAYABLE, USELESS, LAST_COPY = range(3)
+
+
+class CardCounting(nn.Module):
+    """`bits` are observations as floats, [batch, bits]. Slots are the observer's own, then the others'."""
+
+    copies: Tensor
+    to_discarded: Tensor
+    to_played: Tensor
+    to_needed: Tensor
+    is_lowest: Tensor
+    traits: Tensor
+    later_slots: Tensor
+    hint_order: Tensor
+    plain: Tensor
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__()
+        self.rules, cards, bits = rules, np.arange(rules.cards), np.arange(rules.bits)
+        colour, rank = np.divmod(cards, rules.ranks)
+        constants = {
+            "copies": rules.copies,
+            "to_discarded": cards.repeat(rules.copies)[:, None] == cards,
+            "to_played": (colour[:, None] == colour) & (rank[:, None] >= rank),  # [top of a firework, card]
+            "to_needed": (cards[:, None] + 1 == cards) & (rank > 0),  # [card, the one after it]
+            "is_lowest": rank == 0,
+            "traits": np.hstack([np.eye(rules.colors)[colour], np.eye(rules.ranks)[rank]]),  # [card, hint]
+            "later_slots": 1 - np.tri(rules.hand_size),
+        }
+        for name, values in constants.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+        hints = np.arange(rules.hints).reshape(rules.players - 1, -1)
+        order = np.concatenate(np.split(hints, [rules.colors], axis=1), axis=None)
+        plain = [bits[rules.layout[name]] for name in ("short", "fireworks", "hints", "lives", "last_move")]
+        plain.append(bits[rules.layout["deck"]][:LAST_CARDS])
+        self.register_buffer("hint_order", torch.tensor(order), persistent=False)
+        self.register_buffer("plain", torch.tensor(np.concatenate(plain)), persistent=False)
+
+    def counts(self, bits: Tensor) -> Tensor:
+        """The copies of each card that are neither played nor discarded: [batch, cards]."""
+        return self.copies - bits[:, self.rules.layout["discards"]] @ self.to_discarded - self._played(bits)
+
+    def knowledge(self, bits: Tensor) -> tuple[Tensor, Tensor]:
+        """For each slot: the cards that hints allow, and the hints that have touched it."""
+        rules = self.rules
+        slots = bits[:, rules.layout["knowledge"]].reshape(
+            -1, rules.slots, rules.cards + self.traits.shape[1]
+        )
+        return slots[:, :, : rules.cards], slots[:, :, rules.cards :]
+
+    def seen(self, bits: Tensor) -> Tensor:
+        """The others' cards, one-hot: [batch, their slots, cards]."""
+        rules = self.rules
+        return bits[:, rules.layout["hands"]].reshape(-1, rules.slots - rules.hand_size, rules.cards)
+
+    def own_belief(self, bits: Tensor) -> Tensor:
+        """V0 for the observer's own slots, less the cards that it sees in the others' hands."""
+        unseen = self.counts(bits) - self.seen(bits).sum(1)
+        return counted(unseen, self.knowledge(bits)[0][:, : self.rules.hand_size])
+
+    def fates(self, bits: Tensor) -> Tensor:
+        """[batch, cards, fates]."""
+        played, counts = self._played(bits), self.counts(bits)
+        wanted = (1 - played) * (((counts == 0) * (1 - played)) @ self.to_played.T == 0)
+        playable = (played @ self.to_needed + self.is_lowest) * wanted
+        return torch.stack([playable, 1 - wanted, (counts == 1) * wanted], 2)
+
+    def outlook(self, belief: Tensor, fates: Tensor) -> Tensor:
+        """For each slot, the chance of each fate and of each rank."""
+        return torch.cat([belief @ fates, belief @ self.traits[:, self.rules.colors :]], 2)
+
+    def over_hints(self, touched: Tensor) -> Tensor:
+        """From [batch, the others' slots, traits] to a sum for each hint, in the order of the actions."""
+        by_player = touched.reshape(-1, self.rules.players - 1, self.rules.hand_size, self.traits.shape[1])
+        return by_player.sum(2).flatten(1)[:, self.hint_order]
+
+    def forward(self, bits: Tensor) -> Tensor:
+        """Everything in here has the batch last, so that sums over a few cards run along whole rows."""
+        rules, own, colours, batch = self.rules, self.rules.hand_size, self.rules.colors, bits.shape[0]
+        counts, fates, by_trait = self.counts(bits).T, self.fates(bits).permute(2, 1, 0), self.traits.T
+        counts, fates, columns = counts.contiguous(), fates.contiguous(), bits.T.contiguous()
+        seen = columns[rules.layout["hands"]].reshape(-1, rules.cards, batch)
+        slots = columns[rules.layout["knowledge"]].reshape(rules.slots, -1, batch)
+        public, told = slots[:, : rules.cards] * counts, slots[:, rules.cards :]
+        private = slots[:own, : rules.cards] * (counts - seen.sum(0)).clamp(min=0)  # BAD supposes any hand
+
+        def chances(weights: Tensor) -> Tensor:
+            """Of each fate: [fates, slots, batch]."""
+            return torch.stack([(weights * fate).sum(1) for fate in fates]) / weights.sum(1).clamp(min=TINY)
+
+        def over_hints(by_slot: Tensor) -> Tensor:
+            return by_slot.reshape(rules.players - 1, own, -1, batch).sum(1).flatten(0, 1)[self.hint_order]
+
+        def newest(flags: Tensor) -> Tensor:
+            """In each hand, the last slot that is flagged."""
+            hands = flags.reshape(flags.shape[0] // own, own, -1)
+            return (hands - self.later_slots @ hands).clamp(min=0).reshape(flags.shape)
+
+        common, theirs = chances(public), chances(seen)
+        # What each hint would do: the cards that it touches, and how likely each would then seem to fit.
+        touched = by_trait @ seen
+        useful = touched * theirs[PLAYABLE, :, None]
+        hopes = (by_trait @ (public[own:] * fates[PLAYABLE])) / (by_trait @ public[own:]).clamp(min=TINY)
+        hinted = rules.last_move(bits, "touched").T * rules.last_move(bits, "target")[:, 0]
+        parts = (
+            chances(private),
+            by_trait[colours:] @ private / private.sum(1, keepdim=True).clamp(min=TINY),
+            newest(hinted * (common[PLAYABLE, :own] > 0)),
+            theirs,
+            touched[:, colours:],
+            common,
+            told[:, :colours].sum(1),
+            told[:, colours:].sum(1),
+            useful,
+            touched - useful,
+            over_hints(useful * (hopes - common[PLAYABLE, own:, None])),
+            over_hints(newest(touched * (hopes > 0)) * (2 * useful - 1)),
+            over_hints(touched * theirs[LAST_COPY, :, None]),
+            # The cards still to be had, without which a critic could not tell what a discard has cost.
+            (fates.sum(1) - rules.cards / 2) / rules.ranks,
+            counts.sum(0, keepdim=True) / self.copies.sum(),
+            columns[self.plain],
+        )
+        return torch.cat([part.flatten(0, -2) for part in parts]).T
+
+    def _played(self, bits: Tensor) -> Tensor:
+        return bits[:, self.rules.layout["fireworks"]] @ self.to_played

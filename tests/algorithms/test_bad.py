@@ -1,0 +1,175 @@
+from collections import Counter
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pyspiel
+import pytest
+import torch
+from tools import build, learning_state, rows, stop_at, train
+
+import sparring
+from sparring.agents.bad_agent import Common, Manner
+from sparring.algorithms.cooperative.bad import BAD
+from sparring.core.clock import Clock
+from sparring.experience.player import Player
+from sparring.games.hanabi import hindsight
+from sparring.games.hanabi.game import Hanabi
+from sparring.games.hanabi.rules import Rules
+from sparring.maths import beliefs
+
+SMALL = {"colors": 2, "ranks": 3, "hand_size": 2, "max_information_tokens": 3}
+SMALL_GAME = "openspiel/hanabi(colors=2,ranks=3,hand_size=2,max_information_tokens=3)"
+
+
+def opinionated(spec, **settings):
+    """Untrained, but with moves that depend on the secret."""
+    torch.manual_seed(0)
+    algorithm = build(BAD, spec, "hanabi", **settings)
+    algorithm.agent.actor.head.weight.data *= 30
+    return algorithm
+
+
+def test_the_exact_update_equals_brute_force_bayes():
+    rules, games = Rules.read(SMALL), 12
+    game = Hanabi(rules, games)
+    agent, turn, keys = opinionated(game.spec, hands=36).agent, game.start(0), np.zeros(games, np.uint64)
+    before = agent.follow(
+        Common(**agent.blank_memory()).take(np.zeros(games, int)), turn.observation, keys, Manner()
+    )
+    moves = agent.decide_on(before, turn.mask, Manner())[0]
+    game.send(moves)
+    after = agent.follow(replace(before, signal=moves), game.recv()[0].observation, keys, Manner())
+
+    # Deal every pair of physical cards to the second seat in OpenSpiel, and see what the first then does.
+    deck, deals = np.arange(rules.cards).repeat(rules.copies).tolist(), {}
+    for hand, ways in Counter(permutations(deck, 2)).items():
+        state, rest = pyspiel.load_game("hanabi", SMALL).new_initial_state(), Counter(deck) - Counter(hand)
+        for card in [*list(rest.elements())[:2], *hand]:
+            state.apply_action(card)
+        deals[hand] = ways, sparring.spiel_bot(agent).step(state)
+    assert len({move for _, move in deals.values()}) > 2
+
+    _, possible = agent.secrets.grounds(torch.tensor(after.sight))
+    hints = np.flatnonzero(moves >= 2 * rules.hand_size)
+    assert len(hints) > 2
+    for row in hints:
+        prior, posterior = np.zeros((2, 2, rules.cards))
+        for hand, (ways, move) in deals.items():
+            if possible[row, [0, 1], hand].all():
+                prior[[0, 1], hand] += ways
+                posterior[[0, 1], hand] += ways * (move == moves[row])
+        ours = prior * after.likelihood[row, :2]
+        assert ours / ours.sum(1, keepdims=True) == pytest.approx(
+            posterior / posterior.sum(1, keepdims=True), abs=1e-5
+        )
+        assert (after.belief[row, :2][posterior > 0] > 0).all()
+
+
+@pytest.mark.parametrize("parameters", [{}, SMALL, {"colors": 1}])
+def test_each_seat_works_out_what_its_partner_saw_and_did(parameters):
+    rules, rng = Rules.read(parameters), np.random.default_rng(0)
+    game, seen, moved = Hanabi(rules, 16), [], []
+    turn, public = game.start(0), slice(rules.layout["hands"].stop, None)
+    for tick in range(150):
+        if tick > 1:
+            found = hindsight.partners_sight(rules, seen[-2], moved[-2], turn.observation, turn.first)
+            later = rules.last_move(turn.observation, "kind").any(1)
+            assert (found[later, public] == seen[-1][later, public]).all()
+            assert (hindsight.last_action(rules, turn.observation) == moved[-1])[later].all()
+        liking = rng.random(turn.mask.shape) * turn.mask
+        liking[:, rules.hand_size : 2 * rules.hand_size] *= 0.7  # so that some games reach the last card
+        seen, moved = [*seen, turn.observation], [*moved, liking.argmax(1)]
+        game.send(moved[-1])
+        turn, _ = game.recv()
+
+
+def test_two_seats_that_see_only_their_own_turns_hold_the_beliefs_of_the_public_agent():
+    game = Hanabi(Rules.read({}), 4)
+    agent, player, turn = opinionated(game.spec, hands=16).agent, Player(8, 0), game.start(0)
+    common, sharpest = Common(**agent.blank_memory()).take(np.zeros(4, int)), 0
+    for _ in range(30):
+        action = player.act(agent, turn)[0]
+        own = Common(**player.recall(agent, replace(turn, first=np.zeros(4, bool))))
+        common = agent.follow(common, turn.observation, own.key, Manner())
+        assert (common.key == own.key).all() and common.belief == pytest.approx(own.belief, abs=1e-6)
+        assert (agent.secrets.legal(torch.tensor(turn.observation)).numpy() == turn.mask).all()
+        common, sharpest = replace(common, signal=action), max(sharpest, np.ptp(own.likelihood, axis=2).max())
+        game.send(action)
+        turn, _ = game.recv()
+    assert sharpest > 0.01
+
+
+def test_its_moves_do_not_depend_on_its_own_cards_or_the_deck():
+    rules, rng = Rules.read({}), np.random.default_rng(0)
+    game = Hanabi(rules, 2)
+    agent, deck = opinionated(game.spec, hands=16).agent, rng.permutation(np.arange(25).repeat(rules.copies))
+    agent.actor.head.bias.data[:10] = -100  # a card that it gave up would show
+    other, hidden = deck.copy(), np.r_[:5, 16:50]  # the partner is going to draw the six between
+    other[hidden] = rng.permutation(deck[hidden])
+    game.deal(np.arange(2), np.array([deck, other]))
+    player, turn = Player(4, 0), game.turn()
+    for _ in range(6):
+        mine = player.act(agent, turn)[0]
+        assert mine[0] == mine[1]
+        for action in (mine, np.zeros(2, int)):  # the partner discards
+            game.send(action)
+            turn, _ = game.recv()
+
+
+def test_a_belief_that_sampling_empties_falls_back_to_counting():
+    counts, possible = torch.tensor([[1.0, 3]]), torch.ones(1, 1, 2)
+    grounded = beliefs.consistent(counts, possible)
+    assert beliefs.hedged(beliefs.consistent(counts, 0 * possible), grounded).tolist() == grounded.tolist()
+    hands, weights = torch.tensor([[[0], [1]]]), torch.ones(1, 2)
+    assert beliefs.likelihood(hands, weights, weights < 0, 2, 0).tolist() == [[[1, 1]]]
+    assert beliefs.likelihood(hands, 0 * weights, weights > 0, 2, 0).tolist() == [[[1, 1]]]
+
+
+def test_hands_are_drawn_in_their_shares_and_weighed_as_a_deal_without_replacement():
+    hands = beliefs.drawn_hands(torch.tensor([[[0.25, 0, 0.75]]]), torch.rand(1, 1, 8))
+    assert sorted(hands.flatten().tolist()) == [0] * 2 + [2] * 6
+    pairs = torch.tensor([[[0, 0], [1, 1], [0, 1]]])
+    assert beliefs.without_replacement(torch.tensor([[1.0, 2]]), pairs).tolist() == [[0, 0.5, 1]]
+
+
+def test_the_partner_decodes_the_greedy_move_and_the_critic_sees_the_hidden_hand():
+    game = Hanabi(Rules.read({}), 32)
+    public = opinionated(game.spec, hands=4, form="value", epsilon=1).behaviour(Clock())
+    first, rng = game.start(0), np.random.default_rng(0)
+    action = public.choose(first, None, rng)[0]
+    assert (public.common.signal != action).mean() > 0.7
+    game.send(action)
+    insight = public.choose(game.recv()[0], None, rng)[1]["insight"]
+    ranks = first.observation[:, :125].reshape(32, 5, 5, 5).sum(2)
+    assert (insight.reshape(32, 15, 8)[:, 10:, 3:] == ranks).all()
+
+
+@pytest.mark.parametrize("form", ["policy", "value"])
+def test_it_learns_to_signal_in_the_matrix_game(form):
+    run = train("tiny-hanabi-bad", overrides={"algo.form": form, "eval.episodes": 200})
+    assert run.score > 8.5
+    assert float(rows(run)[-1]["cross_entropy_v2"]) <= float(rows(run)[-1]["cross_entropy_v0"])
+
+
+@pytest.mark.parametrize("settings", [{"form": "value", "hands": 8}, {"counterfactual": True, "hands": 36}])
+def test_it_resumes_exactly(settings):
+    overrides = {"log_every": 1, **{f"algo.{key}": value for key, value in settings.items()}}
+    given = {"env": SMALL_GAME, "algo": "bad", "steps": 300, "overrides": overrides}
+    with pytest.raises(KeyboardInterrupt):
+        train(**given, out="broken", callback=stop_at(130))
+    assert learning_state(sparring.resume("broken", progress=False)) == learning_state(train(**given))
+
+
+def test_it_starts_out_playing_as_the_self_play_agent_that_it_is_given():
+    plain = train(env=SMALL_GAME, algo="ppo", steps=2000, overrides={"algo.shared_torso": True})
+    run = train(env=SMALL_GAME, algo="bad", init=plain.path, steps=1, overrides={"algo.hands": 8})
+    assert sparring.evaluate(run).facts == sparring.evaluate(plain).facts
+    with pytest.raises(sparring.InputError, match="cannot be exported"):
+        sparring.export(run, out="agent.onnx")
+
+
+def test_other_games_are_refused():
+    for game in ("openspiel/hanabi(players=3)", "CartPole-v1"):
+        with pytest.raises(sparring.InputError, match="for two players"):
+            train(env=game, algo="bad")

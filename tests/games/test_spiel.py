@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pyspiel
+import pytest
+from tools import command, experiences, learning_state, stop_at, train
+
+import sparring
+from sparring import InputError
+from sparring.agents.bots import RandomAgent
+from sparring.games.spiel import open_spiel
+
+NOUGHTS = "openspiel/tic_tac_toe"
+
+
+def test_a_seats_transition_runs_to_its_own_next_turn_and_both_are_paid_at_the_end():
+    game = open_spiel(NOUGHTS, {}, 1, True)
+    ticks = experiences(game, 60, RandomAgent(game.spec))
+    for tick in ticks:
+        empty_before, empty_after = (
+            seen[:, 0].sum((1, 2)) for seen in (tick.observation, tick.next_observation)
+        )
+        assert (empty_before - empty_after)[~tick.terminated].tolist() in ([], [2])
+    assert {tuple(sorted(tick.reward)) for tick in ticks if tick.terminated.any()} - {(0, 0)} == {(-1, 1)}
+
+
+@pytest.mark.parametrize("algo", ["dqn", "rainbow", "pqn", "ppo"])
+def test_a_game_of_chance_and_hidden_cards_resumes_exactly(algo):
+    settings = {"env": "openspiel/leduc_poker", "algo": algo, "steps": 200, "overrides": {"log_every": 1}}
+    with pytest.raises(KeyboardInterrupt):
+        train(**settings, out="broken", callback=stop_at(73))
+    assert learning_state(sparring.resume("broken", progress=False)) == learning_state(train(**settings))
+
+
+def test_self_play_beats_random_from_both_seats_also_as_openspiels_own_bot():
+    run = train(env=NOUGHTS, algo="dqn", steps=6000)
+    done = json.loads(command("eval", run.path, "--with", "random", "--episodes", 200, "--json").stdout)
+    as_first, as_second = (np.mean(done["returns"][seat::2]) for seat in (0, 1))
+    assert as_first > as_second > 0.4
+    bots, game = (
+        [sparring.spiel_bot(run.agent), pyspiel.make_uniform_random_bot(1, 0)],
+        pyspiel.load_game("tic_tac_toe"),
+    )
+    assert (
+        np.mean([pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)[0] for seed in range(50)]) > 0.7
+    )
+    with pytest.raises(InputError, match=r"tic_tac_toe.*connect_four"):
+        sparring.evaluate(run, env="openspiel/connect_four")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("othelo", "Did you mean 'othello'"),
+        ("matrix_rps", "don't take turns"),
+        ("kuhn_poker(players=3)", "neither cooperative nor"),
+        ("othello(size=3)", "Unknown parameter"),
+        ("hanabi(players=9)", "players"),
+        ("hanabi(colors=1,players=5)", "too few cards"),
+    ],
+)
+def test_an_unsupported_game_is_explained(name, message):
+    with pytest.raises(InputError, match=message):
+        train(env=f"openspiel/{name}")
+
+
+def test_a_game_of_one_seat_has_nobody_to_play_with():
+    with pytest.raises(InputError, match="one seat"):
+        sparring.evaluate("random", env="CartPole-v1", with_="random")
