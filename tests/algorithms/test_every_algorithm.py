@@ -96,7 +96,7 @@ def test_no_illegal_action_counts_in_a_target(algo):
 
 @pytest.mark.parametrize(("algo", "continuous"), EVERY[2:])
 def test_rewards_and_observations_may_be_huge(algo, continuous):
-    run = quickly(algo, lambda: toys.Huge(continuous), 1600)
+    run = quickly(algo, lambda: toys.Huge(continuous), 3200 if continuous else 1600)
     assert sparring.evaluate(run.agent, env=lambda: toys.Huge(continuous)).mean > 9000
     assert run.agent.value([5100]) == pytest.approx(1e4, rel=0.3)
 

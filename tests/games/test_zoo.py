@@ -11,7 +11,6 @@ from sparring.agents.bots import RandomAgent
 from sparring.games.zoo import ZooGame
 
 NIM, RELAY = "pettingzoo/zoos:Nim", "pettingzoo/zoos:Relay"
-HASTY = {"algo.lr": 3e-3}
 
 
 def test_a_seat_that_leaves_early_ends_alone_and_what_it_saw_is_kept():
@@ -35,7 +34,7 @@ def test_self_play_learns_a_turn_based_game_through_every_command():
 
 @pytest.mark.parametrize("algo", ["dqn", "pqn", "ppo"])
 def test_seats_with_equal_spaces_share_a_network_and_the_others_have_their_own(algo):
-    run = train(env=zoos.Relay, algo=algo, steps=4000, overrides=HASTY)
+    run = train(env=zoos.Relay, algo=algo, steps=4000, overrides={} if algo == "ppo" else {"algo.lr": 3e-3})
     assert len(run.agent.members) == 2
     caller, runner = (sparring.load(f"{run.path}@seat={seat}") for seat in ("caller", "runner_1"))
     assert [caller.act(colour) for colour in (0, 1)] == [0, 1]

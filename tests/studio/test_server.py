@@ -13,6 +13,7 @@ from gymnasium.spaces import Box
 from tools import TESTS, command, finish, rows, start
 
 import sparring
+from sparring.games.hanabi.rules import Rules
 from sparring.networks.description import NETWORKS, Network
 from sparring.networks.plan import Plan
 from sparring.studio.routes import PAGE, make_app
@@ -81,10 +82,11 @@ def test_nothing_outside_the_folder_is_read_or_written(client, way):
 def test_a_network_that_is_opened_and_saved_is_the_same(client, name):
     drawing = client.get("network", params={"path": name}).json()["drawing"]
     assert client.post("save", json={"path": "copy", "drawing": drawing}).json()["path"] == "copy.yaml"
+    seen = Rules.read({}).spec(1).observation_space if name == "hanabi" else Box(0, 1, (3, 40, 40))
     before, after = (
         [
             (stage.link.model_dump(exclude={"name"}), stage.takes)
-            for stage in Plan(Network.named(each), Box(0, 1, (3, 40, 40))).checked().stages.values()
+            for stage in Plan(Network.named(each), seen).checked().stages.values()
         ]
         for each in (name, "studio/copy.yaml")
     )

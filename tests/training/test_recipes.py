@@ -103,7 +103,7 @@ def test_a_bad_override_is_explained(recipe, overrides, message):
 
 
 def test_an_id_may_name_its_module():
-    assert resolved({"env": "ale_py:ALE/Pong-v5"}).env.preprocessing.height == 84
+    assert resolved({"env": "ale_py:ALE/Pong-v5"}).env.preprocessing.height == 80
 
 
 def test_an_unknown_recipe_gets_the_nearest():

@@ -139,11 +139,11 @@ def test_a_run_leaves_pytorchs_globals_alone():
 def test_a_game_that_cannot_be_restored_loses_only_its_episodes_in_flight(caplog):
     run = train(env=toys.Unrepeatable, algo="dqn", steps=120)
     with pytest.raises(InputError, match="Pass it again"):
-        resume(run, steps=400)
-    resume(run, env=toys.Unrepeatable, steps=400)
+        resume(run, steps=520)
+    resume(run, env=toys.Unrepeatable, steps=520)
     assert "8 of 8 episodes in flight restart" in caplog.text
     assert {row["train_score"] for row in rows(run)} == {"", "50"}
-    assert Checkpoints(run.path / "checkpoint").load()["algorithm"]["replay"]["frames"].stop > 400
+    assert Checkpoints(run.path / "checkpoint").load()["algorithm"]["replay"]["frames"].stop > 520
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(monkeypatch, failing_write
     settings = {
         "env": "CartPole-v1",
         "steps": 24,
-        "overrides": {"checkpoint_seconds": 0, "algo.replay_size": 16, "env.copies": 4, "log_every": 4},
+        "overrides": {"checkpoint_seconds": 0, "algo.replay_size": 16, "algo.n_step": 3, "env.copies": 4, "log_every": 4},
     }
     writes = iter(range(1, failing_write))
 
@@ -192,7 +192,7 @@ def test_each_frame_is_written_once_and_removed_when_the_replay_drops_it():
         for path in (event.run / "checkpoint").glob("rows-*"):
             assert written.setdefault(path.name, path.stat().st_mtime_ns) == path.stat().st_mtime_ns
 
-    run = train(**CARTPOLE, overrides={"checkpoint_seconds": 0, "algo.replay_size": 40}, callback=note)
+    run = train(**CARTPOLE, overrides={"checkpoint_seconds": 0, "algo.replay_size": 40, "algo.n_step": 3}, callback=note)
     assert len(written) == 25
     assert len(list((run.path / "checkpoint").glob("rows-*"))) <= 6
 

@@ -97,8 +97,8 @@ class BADAgent(Agent):
 
     def blank_memory(self) -> Nested:
         sight = np.zeros((1, *(self.observation_space.shape or ())), self.observation_space.dtype)
-        slots = np.ones((2, 1, 2 * self.secrets.slots, self.secrets.cards), np.float32)
-        return vars(Common(sight, np.zeros(1, np.uint64), *slots, signal=np.zeros(1, np.int64)))
+        slots = np.ones((1, 2 * self.secrets.slots, self.secrets.cards), np.float32)
+        return vars(Common(sight, np.zeros(1, np.uint64), slots, slots.copy(), np.zeros(1, np.int64)))
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         """It follows its own last move as the partner did, and then the partner's."""
@@ -222,11 +222,8 @@ class BADAgent(Agent):
             weights = belief.gather(2, hands.transpose(1, 2)).prod(1)
         else:
             dice = uniform(last.key, HANDS_DICE, (slots, self.blueprint.hands))
-            hands, smoothing, weights = (
-                beliefs.drawn_hands(belief, self.tensors(dice)),
-                self.blueprint.smoothing,
-                1,
-            )
+            hands, smoothing = beliefs.drawn_hands(belief, self.tensors(dice)), self.blueprint.smoothing
+            weights = belief.new_ones(())
         weights = weights * beliefs.without_replacement(counts, hands)
         agrees = self.partial_policy(last, hands, manner) == self.tensors(last.signal)[:, None]
         signalled = beliefs.normalised(

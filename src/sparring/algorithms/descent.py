@@ -15,7 +15,7 @@ from sparring.algorithms.algorithm import Metrics, Setup
 from sparring.core import limits
 from sparring.core.errors import NotFinite
 from sparring.core.records import Experience
-from sparring.core.settings import Count, Positive, Real, Settings, Share
+from sparring.core.settings import Count, Positive, Real, Settings
 from sparring.maths.schedules import Schedule, ShareSchedule
 from sparring.networks.description import Network
 from sparring.networks.graphs import Graphed
@@ -31,7 +31,6 @@ LR_RANGE = {"algo.lr": {"low": 1e-4, "high": 3e-3, "log": True}, "algo.gamma": [
 class DescentConfig(Settings):
     """docs/algorithms/ explains each setting. Every period is in steps."""
 
-    gamma: Share = 0.99
     lr: Schedule
     batch_size: BatchSize = 64
     optimizer: OptimiserSettings | None = None  # by default the network's, or else Adam

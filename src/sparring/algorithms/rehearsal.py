@@ -16,7 +16,7 @@ from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.records import Spec
 from sparring.core.seeds import derive
-from sparring.core.settings import Count, Whole
+from sparring.core.settings import Count, Share, Whole
 from sparring.core.state import State
 from sparring.experience.replay import Replay
 from sparring.networks.compute import free_memory
@@ -28,6 +28,7 @@ CALIBRATION_ROWS, CALIBRATION_PERIOD = 512, 500
 
 
 class ReplayConfig(DescentConfig):
+    gamma: Share = 0.99
     n_step: Annotated[Count, Field(le=limits.N_STEP)] = 3
     replay_size: Count
     learning_starts: Whole

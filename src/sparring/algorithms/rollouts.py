@@ -15,6 +15,7 @@ from sparring.core.settings import Count, Share
 from sparring.experience.frames import frame_bytes
 from sparring.experience.rollout import Rollout
 from sparring.experience.tensors import to_tensors
+from sparring.maths.schedules import ShareSchedule
 from sparring.networks.compute import free_memory
 from sparring.networks.torso import torsos
 
@@ -22,6 +23,7 @@ ABSORBED_ROWS = 1024  # enough, and a bound on the memory that pictures take as 
 
 
 class RolloutConfig(DescentConfig):
+    gamma: ShareSchedule = Field(default=0.99)  # type: ignore[assignment]
     rollout: Count
     batch_size: BatchSize
     epochs: Annotated[Count, Field(le=limits.EPOCHS)] = 4

@@ -12,7 +12,7 @@ from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 
 
-class Labelled(Box):  # type: ignore[type-arg]
+class Labelled(Box):
     """Observations that say which game they are of, and by which of its rules. An agent keeps that."""
 
     def __init__(

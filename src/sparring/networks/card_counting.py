@@ -1,7 +1,7 @@
 """What a careful player works out from an observation of Hanabi, and from nothing else.
 
 Saved weights depend on every number here and on their order, so a change needs a new name to be read by.
-A card's *fates* are to be playable, to be useless (played, or above a card that is lost), or to be a last copy.
+A card's *fates* are being playable, useless (played, or above a card that is lost), or a last copy.
 """
 
 import numpy as np
@@ -51,7 +51,8 @@ class CardCounting(nn.Module):
 
     def counts(self, bits: Tensor) -> Tensor:
         """The copies of each card that are neither played nor discarded: [batch, cards]."""
-        return self.copies - bits[:, self.rules.layout["discards"]] @ self.to_discarded - self._played(bits)
+        discarded = bits[:, self.rules.layout["discards"]] @ self.to_discarded
+        return (self.copies - discarded - self._played(bits)).clamp(min=0)
 
     def knowledge(self, bits: Tensor) -> tuple[Tensor, Tensor]:
         """For each slot: the cards that hints allow, and the hints that have touched it."""

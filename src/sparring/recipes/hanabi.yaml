@@ -3,14 +3,15 @@ env: {id: openspiel/hanabi, copies: 512}
 network: hanabi
 algo:
   name: ppo
-  gamma: 0.95  # with more patience it settles on playing from one or two slots, and stalls at 18–20
+  # Patient from the start, it plays from only one or two slots. Impatient to the end, it discards last copies.
+  gamma: {start: 0.9, end: 0.995, steps: 6e6}
   trace_decay: 0.7
-  lr: {start: 2e-3, end: 5e-5, steps: 8e6}
+  lr: {start: 2e-3, end: 5e-5, steps: 1e7}
   rollout: 8192
   batch_size: 1024
   epochs: 1
-  entropy_weight: 0.04
+  entropy_weight: 0.05
   shared_torso: true
-  penalty_share: {start: 0, end: 0.3, steps: 8e6}  # charged in full for the last life, it would stop playing cards
-steps: 8e6
+  penalty_share: {start: 0, end: 0.3, steps: 1e7}  # charged in full for the last life, it would stop playing cards
+steps: 1e7
 eval: {episodes: 100}

@@ -110,6 +110,7 @@ class BAD(Algorithm):
 
     @classmethod
     def defaults(cls, spec: Spec, steps: int) -> Defaults:
+        algo: dict[str, Any]
         if _has_few_secrets(spec):
             algo = {"lr": 0.01, "epochs": 1, "counterfactual": True, "entropy_weight": 0.45}
             algo |= {
@@ -117,7 +118,7 @@ class BAD(Algorithm):
                 **RolloutConfig.sizes(steps, rollout=256, batch_size=64),
             }
         else:
-            algo = {"lr": falling(2e-4, steps, 0.02), "epochs": 2, "gamma": 0.95, "advantage_unit": 0.02}
+            algo = {"lr": falling(2e-4, steps, 0.02), "epochs": 2, "gamma": 0.995, "advantage_unit": 0.02}
             algo |= {
                 "epsilon": falling(0.02, steps),
                 **RolloutConfig.sizes(steps, rollout=8192, batch_size=2048),
@@ -161,7 +162,7 @@ class BAD(Algorithm):
         values = extras.pop("value")
         next_values = np.where(later >= 0, values[later], self.public.values[whole.stream])
         returns = lambda_returns(
-            whole.reward, whole.discount(config.gamma), next_values, later, config.trace_decay
+            whole.reward, whole.discount(config.gamma.at(clock.steps)), next_values, later, config.trace_decay
         )
         self.agent.critic.returns.absorb(self.agent.tensors(returns))
         advantage = returns - values

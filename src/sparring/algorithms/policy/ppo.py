@@ -79,6 +79,8 @@ class PPO(Algorithm):
             algo = {"lr": falling(3e-4, steps), "shared_torso": True}
         else:
             algo = {"lr": falling(1e-3, steps, 0.02), "gamma": 0.995}
+        if spec.zero_sum:  # or self-play would meet only its own lines of play
+            algo["entropy_weight"] = 0.3
         sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=256)
         return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes}
 
@@ -122,7 +124,7 @@ class PPO(Algorithm):
             next_observation=(whole.next_observation, extras.pop("later")),
         )
         values, returns = self.rollout.returns(
-            recalled, self._value, config.gamma, config.trace_decay, extras.pop("value")
+            recalled, self._value, config.gamma.at(clock.steps), config.trace_decay, extras.pop("value")
         )
         self.critic.returns.absorb(self.agent.tensors(returns))
         advantage = returns - values

@@ -16,7 +16,7 @@ from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE, Measures, Update, falling
 from sparring.algorithms.rehearsal import Rehearsal, ReplayConfig
 from sparring.algorithms.spaces import has_large_pictures
-from sparring.algorithms.value.exploration import Explorer, ValueConfig, uncountable_actions
+from sparring.algorithms.value.exploration import AGAINST_ITSELF, Explorer, ValueConfig, uncountable_actions
 from sparring.core.clock import Clock
 from sparring.core.errors import InputError
 from sparring.core.records import Experience, Spec
@@ -78,6 +78,8 @@ class DQN(Algorithm):
                 "batch_size": 64,
                 "target_period": min(2000, 1 + steps // 20),
             }
+        if spec.zero_sum:
+            algo |= {**ValueConfig.schedules(min(steps // 5, 250_000), AGAINST_ITSELF), "n_step": 1}
         return {"env": {"copies": 8}, "algo": algo}
 
     @classmethod

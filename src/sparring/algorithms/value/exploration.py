@@ -19,6 +19,8 @@ from sparring.maths.choosing import action_chances, sample
 from sparring.maths.schedules import Schedule, ShareSchedule
 from sparring.networks.q_networks import QNetwork
 
+AGAINST_ITSELF = 0.3  # the last ε in a zero-sum game, or self-play would meet only its own lines of play
+
 UNCHOSEN = -1
 
 
@@ -48,7 +50,6 @@ class Explorer(Policy):
 class ValueConfig(Settings):
     """The settings that every such method has."""
 
-    gamma: Share = 0.99
     exploration: Annotated[Literal["epsilon-greedy", "softmax", "both"], lower_case] = "epsilon-greedy"
     epsilon: ShareSchedule
     temperature: Schedule

@@ -10,7 +10,7 @@ from sparring.algorithms.descent import LR_RANGE, Measures, Update, falling
 from sparring.algorithms.rollouts import RolloutConfig, absorb, new_rollout
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.algorithms.value.dqn import of_action, spread_of
-from sparring.algorithms.value.exploration import Explorer, ValueConfig, uncountable_actions
+from sparring.algorithms.value.exploration import AGAINST_ITSELF, Explorer, ValueConfig, uncountable_actions
 from sparring.core.clock import Clock
 from sparring.core.nested import Nested
 from sparring.core.records import Experience, Spec
@@ -43,6 +43,8 @@ class PQN(Algorithm):
         algo = {**ValueConfig.schedules(steps // 4, last_epsilon=0.05), "lr": falling(5e-4, steps, 0.02)}
         if has_large_pictures(spec):
             algo |= {"lr": falling(2.5e-4, steps), "epochs": 2}
+        if spec.zero_sum:
+            algo |= {**ValueConfig.schedules(steps // 4, AGAINST_ITSELF), "trace_decay": 0}
         sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=128)
         return {"env": {"copies": min(32, sizes["rollout"] // 16)}, "algo": algo | sizes}
 
@@ -65,12 +67,12 @@ class PQN(Algorithm):
     def learn(self, clock: Clock) -> Metrics:
         config = self.config
         if self.rollout.size >= config.rollout:
-            whole = self.rollout.take()
+            whole, gamma = self.rollout.take(), config.gamma.at(clock.steps)
             absorb(self.network, whole, self._setup)
             if config.scale_rewards:
-                paid = (whole.reward, whole.discount(config.gamma))
+                paid = (whole.reward, whole.discount(gamma))
                 self.network.unit.fit(*to_tensors(paid, self._setup.compute.device))
-            _, returns = self.rollout.returns(whole, self._best_value, config.gamma, config.trace_decay)
+            _, returns = self.rollout.returns(whole, self._best_value, gamma, config.trace_decay)
             self.optimiser.set_rate(config.lr.at(clock.steps))
             columns = {"observation": whole.observation, "action": whole.action, "returns": returns}
             for batch in self.rollout.batches(columns, config.epochs):

@@ -17,7 +17,7 @@ from sparring.core.choices import Choices, is_finite
 from sparring.core.clock import Clock
 from sparring.core.nested import Array
 from sparring.core.records import Experience, Spec
-from sparring.core.settings import Count
+from sparring.core.settings import Count, Share
 from sparring.core.state import State
 from sparring.maths.returns import n_step_return
 from sparring.maths.schedules import ShareSchedule
@@ -25,6 +25,7 @@ from sparring.networks.q_networks import QTable
 
 
 class TableConfig(ValueConfig):
+    gamma: Share = 0.99
     lr: ShareSchedule
 
 
