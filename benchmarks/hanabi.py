@@ -20,21 +20,24 @@ from sparring.networks.compute import torch_settings
 
 GAMES, SEEDS = 2000, (10, 11, 12)  # the settings were chosen on other seeds
 START = {"init": str(RUNS / "hanabi-seed10")}
-# Plain self-play from the same agent, for as many moves as BAD and at its rate.
-MORE = {"algo.penalty_share": 1, "algo.lr": {"start": 2e-4, "end": 4e-6, "steps": 500_000}}
+# Plain self-play from the same agent, for as many moves as BAD and with its settings.
+MORE = {
+    **{"algo.penalty_share": 1, "algo.gamma": 0.995, "algo.lr": {"start": 2e-4, "end": 4e-6, "steps": 3e5}},
+    **{"algo.entropy_weight": 0.01, "algo.epochs": 2, "algo.batch_size": 2048, "algo.trace_decay": 0.8},
+}
 TRAINED = {
     **{f"hanabi-seed{seed}": {"recipe": "hanabi", "seed": seed} for seed in SEEDS},
     "hanabi-rainbow": {"recipe": "hanabi-rainbow"},
     "hanabi-bad": {"recipe": "hanabi-bad", **START},
     "hanabi-bad-value": {"recipe": "hanabi-bad", **START, "overrides": {"algo.form": "value"}},
-    "hanabi-more": {"recipe": "hanabi", **START, "steps": 500_000, "overrides": MORE},
+    "hanabi-more": {"recipe": "hanabi", **START, "steps": 3e5, "overrides": MORE},
     "hanabi-reference": {"recipe": "hanabi-rainbow-reference", "steps": 1_000_000},
     **{
         f"hanabi-{players}-players": {
             "recipe": "hanabi",
             "env": f"openspiel/hanabi(players={players})",
-            "steps": 3e6,
-            "overrides": {"algo.penalty_share.steps": 1.2e6},
+            "steps": 2e6,
+            "overrides": {f"algo.{key}.steps": 2e6 for key in ("gamma", "lr", "penalty_share")},
         }
         for players in (3, 4, 5)
     },

@@ -15,11 +15,10 @@ CONNECT_FOUR = "pettingzoo/pettingzoo.classic.connect_four.connect_four:env"
 # With one pass over its newest play and the same settings, PPO is a plain policy gradient.
 MATRIX = {
     "bad": {},
-    "bad-without-counterfactuals": {"algo.counterfactual": False},
     "bad-value": {"algo.form": "value"},
     "policy-gradient": {
-        "algo": {"name": "ppo", "lr": 3e-3, "epochs": 1, "rollout": 128, "batch_size": 64},
-        **{"algo.entropy_weight": 0.1, "algo.normalize": False, "env.copies": 64},
+        "algo": {"name": "ppo", "lr": 0.01, "epochs": 1, "rollout": 256, "batch_size": 64},
+        **{"algo.entropy_weight": 0.45, "algo.normalize": False, "env.copies": 128},
     },
 }
 

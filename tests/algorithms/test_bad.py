@@ -122,8 +122,18 @@ def test_a_belief_that_sampling_empties_falls_back_to_counting():
     grounded = beliefs.consistent(counts, possible)
     assert beliefs.hedged(beliefs.consistent(counts, 0 * possible), grounded).tolist() == grounded.tolist()
     hands, weights = torch.tensor([[[0], [1]]]), torch.ones(1, 2)
-    assert beliefs.likelihood(hands, weights, weights < 0, 2, 0).tolist() == [[[1, 1]]]
-    assert beliefs.likelihood(hands, 0 * weights, weights > 0, 2, 0).tolist() == [[[1, 1]]]
+    assert beliefs.likelihood(hands, weights, weights < 0, counts, 0).tolist() == [[[1, 1]]]
+    assert beliefs.likelihood(hands, 0 * weights, weights > 0, counts, 0).tolist() == [[[1, 1]]]
+
+
+def test_a_sampled_likelihood_pools_cards_of_a_kind_and_ignores_what_chance_explains():
+    hands, kinds = torch.arange(4).repeat(10).view(1, 40, 1), torch.tensor([[0, 0, 0, 1, 1]])
+
+    def found(agrees):
+        return beliefs.likelihood(hands, torch.ones(1, 40), agrees.view(1, 40), kinds, 1e6).flatten()
+
+    assert found(hands == 3)[4] > 0.85 and found(hands == 3)[:3].max() < 0.05  # card 4 was never tried
+    assert found(torch.arange(40) < 19).tolist() == pytest.approx([19 / 40] * 5, abs=1e-4)
 
 
 def test_hands_are_drawn_in_their_shares_and_weighed_as_a_deal_without_replacement():

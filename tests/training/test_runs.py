@@ -168,7 +168,13 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(monkeypatch, failing_write
     settings = {
         "env": "CartPole-v1",
         "steps": 24,
-        "overrides": {"checkpoint_seconds": 0, "algo.replay_size": 16, "algo.n_step": 3, "env.copies": 4, "log_every": 4},
+        "overrides": {
+            "checkpoint_seconds": 0,
+            "algo.replay_size": 16,
+            "algo.n_step": 3,
+            "env.copies": 4,
+            "log_every": 4,
+        },
     }
     writes = iter(range(1, failing_write))
 
@@ -192,7 +198,11 @@ def test_each_frame_is_written_once_and_removed_when_the_replay_drops_it():
         for path in (event.run / "checkpoint").glob("rows-*"):
             assert written.setdefault(path.name, path.stat().st_mtime_ns) == path.stat().st_mtime_ns
 
-    run = train(**CARTPOLE, overrides={"checkpoint_seconds": 0, "algo.replay_size": 40, "algo.n_step": 3}, callback=note)
+    run = train(
+        **CARTPOLE,
+        overrides={"checkpoint_seconds": 0, "algo.replay_size": 40, "algo.n_step": 3},
+        callback=note,
+    )
     assert len(written) == 25
     assert len(list((run.path / "checkpoint").glob("rows-*"))) <= 6
 

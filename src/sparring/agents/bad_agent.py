@@ -43,8 +43,8 @@ HANDS_DICE, POLICY_DICE = 1, 2
 
 class BADBlueprint(Blueprint):
     form: Form = "policy"
-    hands: Hands = 64
-    smoothing: Smoothing = 2.0
+    hands: Hands = 48
+    smoothing: Smoothing = 20.0
 
 
 @dataclass(frozen=True)
@@ -211,7 +211,7 @@ class BADAgent(Agent):
 
     def _decode(self, last: Common, sight: Tensor, manner: Manner) -> Tensor:
         """The likelihood at the turn after `last`. Hands are supposed in the light of the move itself."""
-        slots, cards = self.secrets.slots, self.secrets.cards
+        slots, kinds = self.secrets.slots, self.secrets.kinds(self.tensors(last.sight))
         unseen, signalled = self.tensors(last.likelihood).split(slots, 1)
         counts, possible = self.secrets.grounds(sight)
         belief = beliefs.hedged(
@@ -227,7 +227,7 @@ class BADAgent(Agent):
         weights = weights * beliefs.without_replacement(counts, hands)
         agrees = self.partial_policy(last, hands, manner) == self.tensors(last.signal)[:, None]
         signalled = beliefs.normalised(
-            signalled * beliefs.likelihood(hands, weights, agrees, cards, smoothing)
+            signalled * beliefs.likelihood(hands, weights, agrees, kinds, smoothing)
         )
         return torch.cat(
             [signalled.where(signalled.any(2, keepdim=True), 1.0), self.secrets.after_move(unseen, sight)], 1

@@ -55,6 +55,10 @@ class Secrets(nn.Module, ABC):
     def partners_sight(self, before: Array, action: Array, after: Array, first: Array) -> Array:
         """The public part of its observation between two of one's own, or before one's `first`."""
 
+    def kinds(self, sight: Tensor) -> Tensor:
+        """A number for each card, shared by those that a policy may well treat alike: [batch, cards]."""
+        return sight.new_zeros(len(sight), self.cards)
+
     def after_move(self, likelihood: Tensor, sight: Tensor) -> Tensor:
         """The likelihood of what the last mover could not see, once its move has taken effect."""
         return likelihood
@@ -72,6 +76,10 @@ class HanabiSecrets(Secrets):
 
     def outlook(self, sight: Tensor, belief: Tensor) -> Tensor:
         return self._counting.outlook(belief, self._counting.fates(sight.float()))
+
+    def kinds(self, sight: Tensor) -> Tensor:
+        """By their first fate, or by having none."""
+        return functional.pad(self._counting.fates(sight.float()), (0, 1), value=0.5).argmax(2)
 
     def legal(self, sight: Tensor) -> Tensor:
         tokens, counting = sight[:, self._rules.layout["hints"]] > 0, self._counting

@@ -10,6 +10,7 @@ from torch import Tensor
 
 DAMPING, ROUNDS = 0.5, 8
 DOUBT = 0.01  # the share of a belief that ignores what moves seem to say
+BY_CHANCE = 2.0  # the χ² between kinds of card that is put down to sampling
 TINY = 1e-30
 
 
@@ -55,21 +56,27 @@ def without_replacement(counts: Tensor, hands: Tensor) -> Tensor:
     return (1 - earlier / copies.clamp(min=1)).clamp(min=0).prod(2)
 
 
-def likelihood(hands: Tensor, weights: Tensor, agrees: Tensor, cards: int, smoothing: float) -> Tensor:
+def likelihood(hands: Tensor, weights: Tensor, agrees: Tensor, kinds: Tensor, smoothing: float) -> Tensor:
     """P(the move | a slot holds a card): the weighted share of such hands for which the policy `agrees`.
 
-    Each share counts `smoothing` more hands that agree as often as all do. If none agrees, nothing is
-    learned. `weights` and `agrees` are [batch, hands]; returns [batch, slots, cards].
+    Each share counts `smoothing` more hands that agree as those with a card of its kind do. If none agrees,
+    nothing is learned. `weights` and `agrees` are [batch, hands], and `kinds` numbers each card's kind,
+    [batch, cards]. Returns [batch, slots, cards].
     """
     by_slot = hands.transpose(1, 2)
     tried, agreed = (
-        weights.new_zeros(*by_slot.shape[:2], cards).scatter_add_(
+        weights.new_zeros(*by_slot.shape[:2], kinds.shape[1]).scatter_add_(
             2, by_slot, each[:, None].expand_as(by_slot)
         )
         for each in (weights, weights * agrees)
     )
     overall = agreed.sum(2, keepdim=True) / tried.sum(2, keepdim=True).clamp(min=TINY)
-    shares = (agreed + smoothing * overall) / (tried + smoothing).clamp(min=TINY)
+    alike = (kinds[:, :, None] == kinds[:, None]).to(weights.dtype)
+    excess = (agreed - overall * tried) @ alike / (tried @ alike + 1)
+    # Most moves say nothing of most slots, so a gap that chance explains is dropped (James-Stein).
+    chi_square = (tried * excess.square()).sum(2, keepdim=True) / (overall * (1 - overall)).clamp(min=TINY)
+    of_kind = overall + excess * (1 - BY_CHANCE / chi_square.clamp(min=BY_CHANCE))
+    shares = (agreed + smoothing * of_kind) / (tried + smoothing).clamp(min=TINY)
     return shares.where(overall > 0, 1.0)
 
 

@@ -3,14 +3,15 @@ env: {id: openspiel/hanabi, copies: 256}
 network: hanabi
 algo:
   name: rainbow
-  n_step: 3
-  atoms: {low: -5, high: 25, count: 31}
-  batch_size: 512
+  gamma: 0.9  # with more patience it settles on playing from a single slot
+  n_step: 2
+  atoms: {low: -3, high: 7, count: 21}
+  batch_size: 256
   train_every: 256
   learning_starts: 20_000
-  replay_size: 300_000
+  replay_size: 1e5
   target_period: 10_000
-  average_over: 20_000
-  penalty_share: {start: 0, end: 1, steps: 2e6}
-steps: 4e6
+  average_over: 40_000
+  penalty_share: {start: 0, end: 0.4, steps: 3e6}
+steps: 5e6
 eval: {episodes: 100}

@@ -37,14 +37,15 @@ FEW_SECRETS = 10
 
 class BADConfig(RolloutConfig):
     form: Form = "policy"
-    hands: Hands = 64
-    smoothing: Smoothing = 2.0
+    hands: Hands = 48
+    smoothing: Smoothing = 20.0
     counterfactual: bool = False
     trace_decay: Share = 0.8
     clip: Positive = 0.2
     entropy_weight: Weight = 0.01
     value_weight: Weight = 0.5
     epsilon: ShareSchedule
+    temperature: Weight = 0.0
     advantage_unit: Positive = 1.0
     max_grad_norm: Positive | None = 1.0
     normalize: bool = False
@@ -114,7 +115,8 @@ class BAD(Algorithm):
         if _has_few_secrets(spec):
             algo = {"lr": 0.01, "epochs": 1, "counterfactual": True, "entropy_weight": 0.45}
             algo |= {
-                "epsilon": falling(1, steps, 0.05),
+                "epsilon": 0.05,
+                "temperature": 0.8,
                 **RolloutConfig.sizes(steps, rollout=256, batch_size=64),
             }
         else:
@@ -140,7 +142,8 @@ class BAD(Algorithm):
             log.info(
                 "BAD is slow from nothing. `sparring train hanabi` makes an agent for --init to start from."
             )
-        self._manner = Manner(float(config.form == "policy"), setup.compute.learning_precision)
+        temperature = 1.0 if config.form == "policy" else config.temperature
+        self._manner = Manner(temperature, setup.compute.learning_precision)
         self.public = PublicAgent(self.agent, setup.spec, self._manner, self._is_counterfactual)
         self.rollout = new_rollout(config, setup)
         self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
