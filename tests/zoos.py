@@ -45,6 +45,12 @@ class Nim(AECEnv):
         return np.full((8, 8, 3), 30 * self.stones, np.uint8)
 
 
+class Abrupt(Nim):
+    def step(self, action):
+        super().step(action)
+        self.agents = self.agents if self.stones else []
+
+
 class Relay(ParallelEnv):
     """A caller sees a colour, calls, and leaves. Two runners hear it, and then earn 1 each by going there.
 
@@ -82,3 +88,22 @@ class Relay(ParallelEnv):
 
     def masks(self, names):
         return {name: {} if name == "caller" else {"action_mask": np.array([1, 1, 0])} for name in names}
+
+
+class Sloppy(Relay):
+    """It goes on reporting the caller's end, shows a leaver nothing, and gives no masks or infos."""
+
+    def step(self, actions):
+        seen, paid, ended, cut, _ = super().step({name: action % 2 for name, action in actions.items()})
+        return {name: seen[name] for name in self.agents}, paid, ended | {"caller": True}, cut, {}
+
+    def masks(self, names):
+        return {}
+
+
+class LateMasks(Relay):
+    def reset(self, seed=None, options=None):
+        return super().reset(seed)[0], {}
+
+    def step(self, actions):
+        return super().step({name: action % 2 for name, action in actions.items()})

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import pytest
 from PIL import Image
 from tools import train
@@ -32,3 +34,14 @@ def test_a_seat_that_is_not_there_and_input_that_ends_are_explained(monkeypatch)
     for seat, message in ((2, "0 to 1"), (1, "input ended")):
         with pytest.raises(sparring.InputError, match=message):
             duel.play("random", seat=seat, env="pettingzoo/zoos:Nim", seed=0, torso=None)
+
+
+@pytest.mark.parametrize("game", ["turn_based_simultaneous_game(game=matrix_rps())", "liars_dice"])
+def test_a_move_that_may_be_secret_is_told_only_at_the_end(game, monkeypatch, capsys):
+    answers, asked = cycle(["12", "0"]), []
+    monkeypatch.setattr(
+        "builtins.input", lambda prompt: asked.append(capsys.readouterr().out) or next(answers)
+    )
+    duel.play("random", seat=1, env=f"openspiel/{game}", seed=0, torso=None)
+    assert "Seat 0 has moved" in asked[0] and "Seat 0:" not in "".join(asked)
+    assert "Seat 0:" in capsys.readouterr().out

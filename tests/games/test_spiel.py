@@ -48,6 +48,19 @@ def test_self_play_beats_random_from_both_seats_also_as_openspiels_own_bot():
         sparring.evaluate(run, env="openspiel/connect_four")
 
 
+@pytest.mark.parametrize("frames", [1, 2])
+def test_an_agent_refuses_other_rules_however_alike_they_look(frames):
+    run = train(env="openspiel/nim", steps=50, overrides={"env.preprocessing.frame_stack": frames})
+    usual, opposite = (pyspiel.load_game("nim", {"is_misere": each}) for each in (True, False))
+    assert (
+        sparring.spiel_bot(run).step(usual.new_initial_state()) in usual.new_initial_state().legal_actions()
+    )
+    with pytest.raises(InputError, match="is_misere=False"):
+        sparring.spiel_bot(run).step(opposite.new_initial_state())
+    with pytest.raises(InputError, match="is_misere=False"):
+        sparring.evaluate(run, env="openspiel/nim(is_misere=false)")
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -55,6 +68,7 @@ def test_self_play_beats_random_from_both_seats_also_as_openspiels_own_bot():
         ("matrix_rps", "don't take turns"),
         ("kuhn_poker(players=3)", "neither cooperative nor"),
         ("othello(size=3)", "Unknown parameter"),
+        ("go(board_size=30)", "cannot make"),
         ("hanabi(players=9)", "players"),
         ("hanabi(colors=1,players=5)", "too few cards"),
     ],

@@ -13,8 +13,9 @@ from sparring.games.zoo import ZooGame
 NIM, RELAY = "pettingzoo/zoos:Nim", "pettingzoo/zoos:Relay"
 
 
-def test_a_seat_that_leaves_early_ends_alone_and_what_it_saw_is_kept():
-    game = ZooGame(zoos.Relay, "relay", 1)
+@pytest.mark.parametrize("make", [zoos.Relay, zoos.Sloppy])
+def test_a_seat_that_leaves_early_ends_alone_and_what_it_saw_is_kept(make):
+    game = ZooGame(make, "relay", 1)
     ticks = experiences(game, 5, RandomAgent(game.spec))
     closed = [sorted(zip(tick.stream.tolist(), tick.terminated.tolist(), strict=True)) for tick in ticks]
     assert closed == [[], [], [(0, True), (1, False)], [(2, False)], [(1, True), (2, True)]]
@@ -70,9 +71,11 @@ def test_one_seat_of_a_team_exports():
     [
         ("zoos", "my_module:env"),
         ("zoos:Nimm", "Did you mean 'Nim'"),
+        ("zoos:Abrupt", "dropped first before it saw its last reward"),
+        ("zoos:LateMasks", "none after reset"),
         ("toys:Echo", "AECEnv or a ParallelEnv"),
     ],
 )
-def test_what_is_no_pettingzoo_game_is_explained(game, message):
+def test_a_faulty_game_is_explained(game, message):
     with pytest.raises(InputError, match=message):
         train(env=f"pettingzoo/{game}")

@@ -105,7 +105,8 @@ class Agent(Policy, ABC):
 
     def check_fits(self, spec: Spec, name: str) -> None:
         for what, mine, its in (
-            ("observations", self.spec.observation_space, spec.observation_space),
+            ("observations", self.observation_space, spec.frame_space or spec.observation_space),
+            ("stacks of observations", self.spec.observation_space, spec.observation_space),
             ("actions", self.action_space, spec.action_space),
         ):
             if _layout(mine) != _layout(its):

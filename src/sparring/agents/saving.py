@@ -75,7 +75,11 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     agent = TeamAgent(roles.joined([each.spec for each in members], cast), members) if cast else members[0]
     set_weights(agent, weights, f"The weights in {folder}")
     agent.game = game
-    return agent.member(seat) if seat is not None and isinstance(agent, TeamAgent) else agent
+    if seat is None:
+        return agent
+    if not isinstance(agent, TeamAgent):
+        raise InputError(f"The agent in {folder} has one network for every seat. Leave out @seat=.")
+    return agent.member(seat)
 
 
 def inherit(agent: Agent, source: Agent, name: str) -> None:

@@ -1,21 +1,27 @@
 """An agent at a table of OpenSpiel's own."""
 
 import copy
+from os import PathLike
 from typing import Any
 
 from sparring.agents.agent import Agent
+from sparring.agents.saving import load
 from sparring.core.imports import import_extra
+from sparring.games.spiel import spec_of
+from sparring.games.stacks import stacked_spec
 
 
-def spiel_bot(agent: Agent) -> Any:
+def spiel_bot(agent: Agent | str | PathLike[str]) -> Any:
     """A `pyspiel.Bot` for any one seat. It sees only the mover's observation and legal actions."""
     pyspiel = import_extra("pyspiel", "openspiel")
-    seated = copy.copy(agent)  # the same weights, with a memory of its own
+    # The same weights, with a memory of its own.
+    seated = copy.copy(agent) if isinstance(agent, Agent) else load(agent)
     seated.reset()
 
     class Bot(pyspiel.Bot):  # type: ignore[name-defined,misc]
         def __init__(self) -> None:
             pyspiel.Bot.__init__(self)
+            self._checked_game: str | None = None
 
         def restart(self) -> None:
             seated.reset()
@@ -24,6 +30,10 @@ def spiel_bot(agent: Agent) -> Any:
             seated.reset()
 
         def step(self, state: Any) -> int:
+            if (name := str(state.get_game())) != self._checked_game:
+                spec, frames = spec_of(state.get_game(), 1), seated.spec.frame_stack
+                seated.check_fits(stacked_spec(spec, frames) if seated.spec.frame_space else spec, name)
+                self._checked_game = name
             return seated.act(state.observation_tensor(), state.legal_actions_mask())
 
     return Bot()

@@ -52,7 +52,7 @@ class Role:
         return own[self._has_seat[whole.stream % len(self._has_seat)]]
 
     def _mask(self, whole: Array | None) -> Array | None:
-        return whole[:, self._flags] if self.spec.masked and whole is not None else None
+        return whole[:, self._flags] if whole is not None and self._flags.stop > self._flags.start else None
 
 
 def roles_of(spec: Spec) -> list[Role]:

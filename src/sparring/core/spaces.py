@@ -22,7 +22,7 @@ class Labelled(Box):
         shape: Sequence[int],
         dtype: Any,
         game: str,
-        rules: dict[str, int] | None = None,
+        rules: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(low, high, tuple(shape), dtype)
         self.game, self.rules = game, rules or {}

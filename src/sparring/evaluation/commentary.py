@@ -76,14 +76,14 @@ class Person(Policy):
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         lowest, count = int(self._space.start), int(self._space.n)  # type: ignore[attr-defined]
         legal = lowest + np.flatnonzero(np.ones(count) if turn.mask is None else turn.mask[0])
+        view, names = str(nested.take(turn.observation, 0)), dict.fromkeys(map(str, legal), "")
         if self._spiel:
             state = self._spiel.states[0]
-            view, names = (
-                state.observation_string(),
-                {str(each): state.action_to_string(each) for each in legal.tolist()},
-            )
-        else:
-            view, names = str(nested.take(turn.observation, 0)), dict.fromkeys(map(str, legal), "")
+            names = {str(each): state.action_to_string(each) for each in legal.tolist()}
+            if (kind := state.get_game().get_type()).provides_observation_string:
+                view = state.observation_string()
+            elif kind.provides_information_state_string:
+                view = state.information_state_string()
         print(
             "", view.strip(), *(f"{number:>4}  {name}".rstrip() for number, name in names.items()), sep="\n"
         )

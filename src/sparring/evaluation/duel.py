@@ -1,6 +1,7 @@
 """A game at the terminal, between a person and an agent."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -11,6 +12,7 @@ from sparring.evaluation.commentary import Person
 from sparring.evaluation.episodes import AgentOrPath, Request, seated
 from sparring.evaluation.table import Table
 from sparring.games.catalogue import Maker
+from sparring.games.hanabi.rules import NAME as HANABI
 from sparring.games.spiel import spiel_within
 from sparring.networks.torso import OwnTorso
 
@@ -33,17 +35,26 @@ def play(
             game.start(derive(seed, "play")),
             0.0,
         )
-        state = spiel and spiel.states[0]
+        state, withheld = spiel and spiel.states[0], []
         while True:
             try:
                 action = table.act(turn, np.array([seat]))
             except EOFError:
                 raise InputError("The input ended before the game did.") from None
             mover = turn.stream.item()
-            print(f"Seat {mover}: {state.action_to_string(mover, action.item()) if state else action.item()}")
+            move = f"Seat {mover}: {state.action_to_string(mover, action.item()) if state else action.item()}"
+            if mover == seat or (state and _has_public_moves(state.get_game().get_type())):
+                print(move)
+            else:
+                print(f"Seat {mover} has moved.")
+                withheld.append(move)
             game.send(action)
             turn, outcome = game.recv()
             score += outcome.reward[seat]
             if outcome.finished(seats)[0]:
-                print(f"\n{state or ''}".rstrip())
+                print("", *withheld, str(state or "").strip(), sep="\n")
                 return float(score)
+
+
+def _has_public_moves(kind: Any) -> bool:
+    return kind.information.name == "PERFECT_INFORMATION" or kind.short_name == HANABI

@@ -26,17 +26,19 @@ def open_spiel(game_id: str, kwargs: dict[str, Any], copies: int, is_training: b
         parameters = {**pyspiel.game_parameters_from_string(game_id.removeprefix(PREFIX)), **kwargs}
         if (name := parameters.pop("name", "")) not in pyspiel.registered_names():
             raise unknown("OpenSpiel game", name, pyspiel.registered_names())
-        rules = _hanabi_rules(parameters, game_id) if name == HANABI else None
+        if name == HANABI:
+            rules = _hanabi_rules(parameters, game_id)
+            if is_training:
+                from sparring.games.hanabi.game import Hanabi  # Numba takes half a second to import
+
+                return Hanabi(rules, copies)
         game = pyspiel.load_game(name, parameters)
+        if reason := _lack(game, pyspiel.GameType):
+            raise InputError(f"{game_id} is not supported: {reason}.")
+        game.new_initial_state()  # some check their parameters only here
+        return SpielGame(game, spec_of(game, copies))
     except (pyspiel.SpielError, TypeError, IndexError, ValueError) as error:
         raise InputError(f"OpenSpiel cannot make {game_id}: {str(error).splitlines()[0]}") from None
-    if rules and is_training:
-        from sparring.games.hanabi.game import Hanabi  # Numba takes half a second to import
-
-        return Hanabi(rules, copies)
-    if reason := _lack(game, pyspiel.GameType):
-        raise InputError(f"{game_id} is not supported: {reason}.")
-    return SpielGame(game, rules.spec(copies) if rules else _spec(game, copies))
 
 
 def _hanabi_rules(parameters: dict[str, Any], game_id: str) -> Rules:
@@ -63,12 +65,16 @@ def _lack(game: Any, kinds: Any) -> str | None:
     return None
 
 
-def _spec(game: Any, copies: int) -> Spec:
+def spec_of(game: Any, copies: int) -> Spec:
+    kind, given = game.get_type(), game.get_parameters()
+    if kind.short_name == HANABI:
+        return Rules.read({key: given[key] for key in given.keys() & Rules.model_fields.keys()}).spec(copies)
+    rules = {key: value for key, value in given.items() if value != kind.parameter_specification.get(key)}
     shape = tuple(game.observation_tensor_shape())
     shape = shape if len(shape) == 3 else (game.observation_tensor_size(),)  # planes make a picture
-    seen = Labelled(-np.inf, np.inf, shape, np.float32, game.get_type().short_name)
+    seen = Labelled(-np.inf, np.inf, shape, np.float32, kind.short_name, rules)
     actions, seats = Discrete(game.num_distinct_actions()), game.num_players()
-    is_zero_sum = seats == 2 and game.get_type().utility.name != "IDENTICAL"
+    is_zero_sum = seats == 2 and kind.utility.name != "IDENTICAL"
     return Spec(
         seen,
         actions,

@@ -16,6 +16,7 @@ from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK, Outcome, Spec, Turn
 from sparring.core.state import State
 from sparring.games.history import History, fingerprints, report_restarts
+from sparring.games.parallel import Tidied
 
 PREFIX = "pettingzoo/"
 RESETS = 100  # in a row that may end before anybody has moved
@@ -46,6 +47,8 @@ class ZooGame:
         kinds = [pair for place, pair in enumerate(pairs) if pairs.index(pair) == place]
         self._role_of = [kinds.index(pair) for pair in pairs]
         env.reset(seed=0)
+        if env.agents:
+            env.last()  # some games fill in a seat's info only when it looks
         masked = any(MASK in info for info in env.infos.values()) or any(
             isinstance(seen, Dict) and MASK in seen.spaces for seen, _ in kinds
         )
@@ -149,6 +152,12 @@ class ZooGame:
                 raise InputError(
                     f"{self._name} keeps {seat} after its end. Let step call self._was_dead_step."
                 )
+        for seat in np.flatnonzero(self._has_moved[copy]):
+            if self._seats[seat] not in env.agents:
+                raise InputError(
+                    f"{self._name} dropped {self._seats[seat]} before it saw its last reward. "
+                    "Leave it in agents, and let step call self._was_dead_step."
+                )
         return leavers
 
     def _look(self, copy: int) -> Sight:
@@ -173,6 +182,10 @@ class ZooGame:
 
     def _mask(self, role: int, given: Any, has_ended: bool) -> Array | None:
         if not self.spec.masked:
+            if given is not None and self._codecs[role].mask_width:
+                raise InputError(
+                    f"There is an {MASK} now, but there was none after reset. Give one there too."
+                )
             return None
         flags = [np.ones(codec.mask_width, bool) for codec in self._codecs]
         # A seat that a time limit has stopped is often shown no legal action, yet its value needs one.
@@ -200,7 +213,7 @@ def _taking_turns(env: Any, name: str) -> Any:
         )
     if isinstance(env, zoo.ParallelEnv):
         with warnings.catch_warnings(action="ignore"):  # about attributes that are optional
-            env = zoo.utils.conversions.parallel_to_aec_wrapper(_with_defaults(env))
+            env = zoo.utils.conversions.parallel_to_aec_wrapper(Tidied(_with_defaults(env)))
     return _with_defaults(env)
 
 

@@ -1,0 +1,36 @@
+"""A parallel PettingZoo game, held to what PettingZoo's conversion to turns takes for granted."""
+
+from typing import Any
+
+BySeat = dict[Any, Any]
+
+
+class Tidied:
+    """Each step reports on exactly the seats that were in the game or have just joined it."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[BySeat, BySeat]:
+        observations, infos = self._env.reset(seed=seed, options=options)
+        self.agents, self._known = list(self._env.agents), set(self._env.agents)
+        self._observations = {seat: observations[seat] for seat in self.agents}
+        return self._observations, {seat: infos.get(seat, {}) for seat in self.agents}
+
+    def step(self, actions: BySeat) -> tuple[BySeat, ...]:
+        observations, *reports = self._env.step(actions)
+        seats = [*self.agents, *(seat for seat in self._env.agents if seat not in self._known)]
+        rewards, terminated, truncated, infos = (
+            {seat: report.get(seat, default) for seat in seats}
+            for report, default in zip(reports, (0.0, False, False, {}), strict=True)
+        )
+        for seat in seats:
+            terminated[seat] = terminated[seat] or not (truncated[seat] or seat in self._env.agents)
+        self.agents = [seat for seat in seats if not (terminated[seat] or truncated[seat])]
+        self._known = {*self.agents, *self._env.agents}
+        seen = self._observations | observations  # a seat that leaves may be shown nothing new
+        self._observations = {seat: seen[seat] for seat in seats}
+        return self._observations, rewards, terminated, truncated, infos
