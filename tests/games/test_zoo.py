@@ -22,6 +22,14 @@ def test_a_seat_that_leaves_early_ends_alone_and_what_it_saw_is_kept(make):
     assert (ticks[3].observation[1].sum(), ticks[3].next_observation[1].sum()) == (0, 1)
 
 
+def test_a_game_is_zero_sum_only_if_its_returns_cancel():
+    class Friendly(zoos.Nim):
+        def _accumulate_rewards(self):
+            self._cumulative_rewards = dict.fromkeys(self.agents, 1)
+
+    assert [ZooGame(make, "nim", 2).spec.zero_sum for make in (zoos.Nim, Friendly)] == [True, False]
+
+
 def test_self_play_learns_a_turn_based_game_through_every_command():
     assert not command("train", "--env", NIM, "--algo", "dqn", "--steps", 3000, "--out", "run").returncode
     done = json.loads(command("eval", "run", "--env", NIM, "--with", "random", "--json").stdout)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from sparring.games.history import History, fingerprints, report_restarts
 from sparring.games.parallel import Tidied
 
 PREFIX = "pettingzoo/"
+PROBED_MOVES = 500
 RESETS = 100  # in a row that may end before anybody has moved
 
 
@@ -62,6 +64,8 @@ class ZooGame:
         self.spec = roles.joined(specs, dict(zip(map(str, self._seats), self._role_of, strict=True)))
         self._actions, self._has_moved = Codec(self.spec.action_space), np.zeros((copies, len(pairs)), bool)
         self._last_picture: Array | None = None  # of an episode that has just ended
+        if len(pairs) == 2 and self._looks_zero_sum():
+            self.spec = replace(self.spec, zero_sum=True)
 
     def start(self, seed: int) -> Turn:
         self._history = History(seed, self.spec.copies)
@@ -113,6 +117,22 @@ class ZooGame:
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+    def _looks_zero_sum(self) -> bool:
+        """PettingZoo doesn't say, so see whether the returns of some random games cancel."""
+        self._history, rng = History(0, self.spec.copies), np.random.default_rng(0)
+        sight, returns, finished = self._begin(0), np.zeros(2), []
+        for _ in range(PROBED_MOVES):
+            action = self._actions.random(1, None if sight.mask is None else sight.mask[None], rng)
+            for leaver in self._step(0, self._actions.flat(action)[0].tolist()):
+                returns[leaver.stream] += leaver.reward
+            if self._envs[0].agents:
+                sight = self._look(0)
+                returns[sight.stream] += sight.reward
+            else:
+                finished.append(returns)
+                sight, returns = self._begin(0), np.zeros(2)
+        return bool(np.any(finished) and np.allclose(np.sum(finished, axis=1), 0))
 
     def _begin(self, copy: int) -> Sight:
         for _ in range(RESETS):
