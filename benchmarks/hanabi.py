@@ -18,7 +18,7 @@ from sparring.evaluation.episodes import play_episodes
 from sparring.games.spiel import open_spiel
 from sparring.networks.compute import torch_settings
 
-GAMES, SEEDS = 2000, (10, 11, 12)  # the settings were chosen on other seeds
+GAMES, SEEDS = 2000, (10, 11, 12)
 START = {"init": str(RUNS / "hanabi-seed10")}
 # Plain self-play from the same agent, for as many moves as BAD and with its settings.
 MORE = {
