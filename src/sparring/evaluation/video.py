@@ -42,12 +42,13 @@ def watch(
     seed = Request.read({"seed": seed}).seed
     with seated(agent, env, torso, "video", copies=1) as (player, game), files.replacing(path) as partial:
         write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
-        pictures = _pictures(player, game, seed)
         if spiel_within(game):
             told = list(pages(player, game, seed))
             for page in told:
                 on_page(page)
             pictures = _typeset(told)
+        else:
+            pictures = _pictures(player, game, seed)
         write(islice(pictures, limits.VIDEO_FRAMES), game.spec.fps, partial)
     return path
 

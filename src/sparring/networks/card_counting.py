@@ -85,8 +85,7 @@ class CardCounting(nn.Module):
 
     def over_hints(self, touched: Tensor) -> Tensor:
         """From [batch, the others' slots, traits] to a sum for each hint, in the order of the actions."""
-        by_player = touched.reshape(-1, self.rules.players - 1, self.rules.hand_size, self.traits.shape[1])
-        return by_player.sum(2).flatten(1)[:, self.hint_order]
+        return self._by_hint(touched.permute(1, 2, 0)).T
 
     def forward(self, bits: Tensor) -> Tensor:
         """Everything in here has the batch last, so that sums over a few cards run along whole rows."""
@@ -101,9 +100,6 @@ class CardCounting(nn.Module):
         def chances(weights: Tensor) -> Tensor:
             """Of each fate: [fates, slots, batch]."""
             return torch.stack([(weights * fate).sum(1) for fate in fates]) / weights.sum(1).clamp(min=TINY)
-
-        def over_hints(by_slot: Tensor) -> Tensor:
-            return by_slot.reshape(rules.players - 1, own, -1, batch).sum(1).flatten(0, 1)[self.hint_order]
 
         def newest(flags: Tensor) -> Tensor:
             """In each hand, the last slot that is flagged."""
@@ -127,15 +123,20 @@ class CardCounting(nn.Module):
             told[:, colours:].sum(1),
             useful,
             touched - useful,
-            over_hints(useful * (hopes - common[PLAYABLE, own:, None])),
-            over_hints(newest(touched * (hopes > 0)) * (2 * useful - 1)),
-            over_hints(touched * theirs[LAST_COPY, :, None]),
+            self._by_hint(useful * (hopes - common[PLAYABLE, own:, None])),
+            self._by_hint(newest(touched * (hopes > 0)) * (2 * useful - 1)),
+            self._by_hint(touched * theirs[LAST_COPY, :, None]),
             # The cards still to be had, without which a critic could not tell what a discard has cost.
             (fates.sum(1) - rules.cards / 2) / rules.ranks,
             counts.sum(0, keepdim=True) / self.copies.sum(),
             columns[self.plain],
         )
         return torch.cat([part.flatten(0, -2) for part in parts]).T
+
+    def _by_hint(self, by_slot: Tensor) -> Tensor:
+        """`over_hints` with the batch last."""
+        hands = by_slot.reshape(self.rules.players - 1, self.rules.hand_size, self.traits.shape[1], -1)
+        return hands.sum(1).flatten(0, 1)[self.hint_order]
 
     def _played(self, bits: Tensor) -> Tensor:
         return bits[:, self.rules.layout["fireworks"]] @ self.to_played
