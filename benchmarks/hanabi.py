@@ -23,6 +23,7 @@ START = {"init": str(RUNS / "hanabi-seed10")}
 # Plain self-play from the same agent, for as many moves as BAD and with its settings.
 MORE = {
     **{"algo.penalty_share": 1, "algo.gamma": 0.995, "algo.lr": {"start": 2e-4, "end": 4e-6, "steps": 3e5}},
+    **{"env.copies": 256, "algo.rollout": 8192},
     **{"algo.entropy_weight": 0.01, "algo.epochs": 2, "algo.batch_size": 2048, "algo.trace_decay": 0.8},
 }
 TRAINED = {
@@ -36,8 +37,8 @@ TRAINED = {
         f"hanabi-{players}-players": {
             "recipe": "hanabi",
             "env": f"openspiel/hanabi(players={players})",
-            "steps": 2e6,
-            "overrides": {f"algo.{key}.steps": 2e6 for key in ("gamma", "lr", "penalty_share")},
+            "steps": 4e6,
+            "overrides": {f"algo.{key}.steps": 4e6 for key in ("gamma", "lr", "penalty_share")},
         }
         for players in (3, 4, 5)
     },

@@ -13,7 +13,7 @@ from ledger import Ledger
 import sparring
 
 # For each recipe: steps of warming up, and steps timed.
-WORK = {"hanabi": (16_384, 163_840), "hanabi-bad": (8192, 8192), "hanabi-rainbow-reference": (1000, 4000)}
+WORK = {"hanabi": (40_000, 400_000), "hanabi-bad": (8192, 8192), "hanabi-rainbow-reference": (1000, 4000)}
 
 
 def plain_loop(seconds=4):

@@ -22,7 +22,7 @@ def set_head(network, slope, biases):
 
 def only_target(dqn):
     with torch.no_grad():
-        return dqn.targets(dqn.replay.gather(np.array([0]))).item()
+        return dqn.learner.targets(dqn.replay.gather(np.array([0]))).item()
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def only_target(dqn):
 )
 def test_the_target_at_the_end_of_an_episode(terminated, truncated, target):
     dqn = build(DQN, Spec(NUMBER, Discrete(1)), "linear", gamma=0.9, **PLAIN)
-    set_head(dqn.target, 1, [0])
+    set_head(dqn.learner.target, 1, [0])
     dqn.observe(step(2, 1, 5, first=True, terminated=terminated, truncated=truncated), Clock())
     dqn.observe(step(100, 0, 100, first=True), Clock())
     assert only_target(dqn) == target
@@ -47,8 +47,8 @@ def test_the_target_at_the_end_of_an_episode(terminated, truncated, target):
 )
 def test_who_chooses_and_who_values_the_next_legal_action(switches, online, target):
     dqn = build(DQN, Spec(NUMBER, Discrete(3), masked=True), "linear", gamma=1, **PLAIN, **switches)
-    set_head(dqn.target, 0, [1, 9, 3])
-    set_head(dqn.online, 0, online)
+    set_head(dqn.learner.target, 0, [1, 9, 3])
+    set_head(dqn.learner.online, 0, online)
     dqn.observe(step(0, 0, 0, first=True, mask=[1, 0, 1]), Clock())
     assert only_target(dqn) == target
 
@@ -67,7 +67,7 @@ def test_the_target_is_copied_once_a_period_with_its_buffers():
     held = []
     for steps in range(7):
         dqn.learn(Clock(steps=steps))
-        held.append(dqn.target.torso.layers.running_mean.item())
+        held.append(dqn.learner.target.torso.layers.running_mean.item())
     assert held == [0, 0, 0, 0, 3, 3, 3]
 
 
@@ -83,16 +83,16 @@ def test_the_played_weights_trail_the_learned_ones():
     )
     dqn.observe(step(0, 1, 0, first=True), Clock())
     dqn.learn(Clock())
-    assert dqn.online.head.bias.item() == 1
+    assert dqn.learner.online.head.bias.item() == 1
     assert dqn.agent.value([0]) == 0.25
 
 
 def test_each_head_has_its_own_target_and_plays_whole_episodes_and_the_agent_takes_their_mean():
     dqn = build(DQN, Spec(NUMBER, Discrete(2)), "linear", heads=2, gamma=1, double=False, epsilon=0, **PLAIN)
-    for network in (dqn.target, dqn.online):
+    for network in (dqn.learner.target, dqn.learner.online):
         set_head(network, 0, [1, 0, 0, 5])
     dqn.observe(step(0, 0, 0, first=True), Clock())
-    assert dqn.targets(dqn.replay.gather(np.array([0]))).tolist() == [[1], [5]]
+    assert dqn.learner.targets(dqn.replay.gather(np.array([0]))).tolist() == [[1], [5]]
     assert (dqn.agent.act([0]), dqn.agent.value([0])) == (1, 2.5)
     actions = np.concatenate([e.action for e in experiences(toys.Counter, 30, dqn.behaviour(Clock()))])
     assert {tuple(episode) for episode in actions.reshape(-1, 3)} == {(0, 0, 0), (1, 1, 1)}
@@ -105,7 +105,9 @@ def test_noisy_layers_explore_and_learn_their_noise_but_the_agent_plays_without_
         1,
     }
     assert len({dqn.agent.value([1]) for _ in range(5)}) == 1
-    deviations = [weight for name, weight in dqn.online.named_parameters() if "weight_deviation" in name]
+    deviations = [
+        weight for name, weight in dqn.learner.online.named_parameters() if "weight_deviation" in name
+    ]
     dqn.observe(step(1, 1, 0, first=True), Clock())
     dqn.learn(Clock())
     assert [weight.std() > 0 for weight in deviations] == [True] * 3
@@ -164,7 +166,7 @@ def test_resuming_keeps_the_optimiser_the_wrapped_replay_and_the_generators(own,
 def test_it_plays_only_the_actions_that_it_is_given():
     spec = Spec(NUMBER, Discrete(5, start=-2))
     dqn = build(DQN, spec, "linear", actions=[2, -1], **PLAIN)
-    set_head(dqn.played, 0, [0, 1])
+    set_head(dqn.learner.played, 0, [0, 1])
     assert dqn.agent.act([0]) == 2
     assert dqn.agent.column_of(np.array([-1, 2])).tolist() == [0, 1]
 

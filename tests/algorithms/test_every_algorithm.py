@@ -34,9 +34,8 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 
 def test_no_algorithm_is_left_out():
-    assert {algo for algo, _ in EVERY} == set(ALGORITHMS) - {
-        "bad"
-    }  # which plays its own games, in test_bad.py
+    elsewhere = {"bad", "apex", "async-q"}  # with games or processes of their own, and so files of their own
+    assert {algo for algo, _ in EVERY} == set(ALGORITHMS) - elsewhere
 
 
 @pytest.mark.parametrize(
@@ -169,7 +168,7 @@ def test_init_starts_from_all_that_another_agent_knew(algo, continuous):
     ("algo", "env", "fitting"),
     [
         ("dqn", "Pendulum-v1", "action_steps.*fit it: ppo, ddpg, td3, sac"),
-        ("td3", "CartPole-v1", "continuous actions.*fit it: dqn, rainbow, pqn, ppo, sac"),
+        ("td3", "CartPole-v1", "continuous actions.*fit it: dqn, rainbow, pqn, async-q, apex, ppo, sac"),
         ("sarsa", "CartPole-v1", "can be counted"),
         ("sac", toys.Mixed, "fit it: ppo."),
     ],

@@ -14,6 +14,7 @@ import sparring
 from sparring.games.hanabi.game import Hanabi
 from sparring.games.hanabi.rules import Rules
 from sparring.maths.beliefs import consistent, counted
+from sparring.maths.choosing import sample
 from sparring.networks.card_counting import CardCounting
 
 SMALL = {"colors": 2, "hand_size": 2, "max_information_tokens": 3, "max_life_tokens": 1}
@@ -94,6 +95,20 @@ def test_card_counting_on_a_position_worked_out_by_hand():
     assert their_fates.view(3, 2).T.tolist() == [[0, 0, 1], [1, 0, 0]]
     assert their_ranks.view(2, 5).argmax(1).tolist() == [4, 1]
     assert common[::4].tolist() == pytest.approx([2 / 9, 2 / 9, 1 / 9])  # by what both know
+
+
+@pytest.mark.parametrize("parameters", [{}, {"players": 4}, SMALL])
+def test_compiled_card_counting_equals_the_module_even_on_hands_that_are_only_supposed(parameters):
+    rules, rng = Rules.read(parameters), np.random.default_rng(0)
+    game, counting = Hanabi(rules, 40), CardCounting(rules)
+    turn, hands = game.start(0), rules.layout["hands"]
+    for _ in range(70):
+        sight = torch.tensor(turn.observation)
+        sight[:10, hands] = sight[10:20, hands]
+        assert torch.allclose(counting.quickly(sight), counting(sight.float()), atol=1e-5)
+        liking = np.where(np.arange(rules.actions) // rules.hand_size == 1, 0.1, 1)  # few plays, long games
+        game.send(sample(turn.mask * liking, rng))
+        turn, _ = game.recv()
 
 
 def test_the_cards_above_a_lost_one_are_useless():

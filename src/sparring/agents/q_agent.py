@@ -77,6 +77,11 @@ class QAgent(Agent):
             self.module = _network(spec, blueprint, torso, len(self.columns))
         self.module.eval()
 
+    @property
+    def unit(self) -> float:
+        """The reward that its network's values count in."""
+        return self.module.unit.size.item() if isinstance(self.module, QNetwork) else 1.0
+
     def estimate(self, observation: Nested) -> Tensor:
         """From a batch of arrays to the network's values, with their gradients: [heads, batch, columns]."""
         assert isinstance(self.module, QNetwork)

@@ -1,17 +1,19 @@
 """What the one training loop asks of an algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar
+
+import torch
 
 from sparring.agents.agent import Agent, Blueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.core.clock import Clock, Phase
-from sparring.core.protocols import Policy
+from sparring.core.protocols import Game, Policy
 from sparring.core.records import Experience, Spec
-from sparring.core.settings import Settings
+from sparring.core.settings import Positive, Settings
 from sparring.core.state import State
 from sparring.networks.compute import Compute
 from sparring.networks.description import Network
@@ -20,6 +22,13 @@ from sparring.networks.torso import OwnTorso
 Metrics = dict[str, float]
 Defaults = dict[str, Any]  # parts of a recipe
 Kind = TypeVar("Kind", bound=Blueprint)
+
+
+class ClusterSettings(Settings):
+    """The `cluster` part of a recipe."""
+
+    address: str | None = None  # of a Ray cluster's head; by default one is started on this machine
+    actor_cpus: Positive = 1.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,11 @@ class Setup:
     seed: int
     torso: OwnTorso | None = None
     pretrained: bool = False  # the agent is going to be given another's weights
+    open_game: Callable[[], Game] | None = None  # more copies, also in another process
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
+
+    def on_cpu(self) -> Self:
+        return replace(self, compute=Compute(torch.device("cpu")))
 
     def q_agent(self, config: Settings | None = None, **blueprint: Any) -> QAgent:
         """Built as the keywords say, and else as the settings of the same names in `config` do."""
@@ -56,6 +70,7 @@ class Algorithm(ABC):
     ranges: ClassVar[Mapping[str, Any]] = {}  # what `sparring tune` tries where a recipe names nothing
     marks: ClassVar[tuple[str, ...]] = ()  # settings whose defaults are what sets it apart from another
     tabular: ClassVar[bool] = False
+    has_processes: ClassVar[bool] = False  # it plays in processes of its own
     agent: Agent
     phases: tuple[Phase, ...] = (Phase("play"),)
 
@@ -99,3 +114,6 @@ class Algorithm(ABC):
 
     @abstractmethod
     def restore(self, state: State) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever it has started."""

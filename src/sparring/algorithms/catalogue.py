@@ -7,6 +7,8 @@ from gymnasium.spaces import Discrete
 
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.cooperative.bad import BAD
+from sparring.algorithms.distributed.apex import Apex
+from sparring.algorithms.distributed.async_q import AsyncQ
 from sparring.algorithms.policy.ddpg import DDPG, TD3
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC
@@ -29,6 +31,8 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "dqn": DQN,
     "rainbow": Rainbow,
     "pqn": PQN,
+    "async-q": AsyncQ,
+    "apex": Apex,
     "ppo": PPO,
     "ddpg": DDPG,
     "td3": TD3,
@@ -84,6 +88,8 @@ def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> 
 
 
 def _misfit(algorithm: type[Algorithm], spec: Spec, settings: Mapping[str, Any]) -> str | None:
+    if spec.roles and algorithm.has_processes:
+        return "seats that all have the same spaces"
     return next(filter(None, (algorithm.misfit(role, settings) for role in spec.roles or [spec])), None)
 
 

@@ -9,18 +9,21 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from sparring.algorithms.algorithm import Metrics, Setup
 from sparring.core import limits
 from sparring.core.errors import NotFinite
 from sparring.core.records import Experience
 from sparring.core.settings import Count, Positive, Real, Settings
+from sparring.experience.replay import Sample
 from sparring.maths.schedules import Schedule, ShareSchedule
 from sparring.networks.description import Network
 from sparring.networks.graphs import Graphed
+from sparring.networks.moments import RewardUnit
 from sparring.networks.optimiser import Optimiser
 from sparring.networks.optimiser_settings import OptimiserSettings
+from sparring.networks.torso import torsos
 
 Measures = dict[str, Tensor]
 Weight = Annotated[Real, Field(ge=0)]
@@ -83,6 +86,14 @@ class Update:
         """The means since they were last asked for."""
         seen, self._seen = self._seen, {}
         return {name: fmean(values) for name, values in seen.items()}
+
+
+def calibrate(network: nn.Module, unit: RewardUnit | None, sample: Sample, largest_reward: float = 0) -> None:
+    """Fit a network to the sizes of observations and rewards."""
+    for torso in torsos(network):
+        torso.absorb(sample.observation)
+    if unit:
+        unit.fit(sample.reward, sample.discount, largest_reward)
 
 
 def rates_of(network: Network, settings: Mapping[str, Any]) -> dict[str, Any]:

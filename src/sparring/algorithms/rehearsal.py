@@ -9,16 +9,15 @@ from pydantic import Field
 from torch import nn
 
 from sparring.algorithms.algorithm import Setup
-from sparring.algorithms.descent import DescentConfig
+from sparring.algorithms.descent import DescentConfig, calibrate
 from sparring.core import limits
 from sparring.core.clock import Clock
 from sparring.core.errors import InputError
-from sparring.core.nested import Array
 from sparring.core.records import Spec
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Share, Whole
 from sparring.core.state import State
-from sparring.experience.replay import Replay
+from sparring.experience.replay import Recollection, Replay
 from sparring.networks.compute import free_memory
 from sparring.networks.moments import RewardUnit
 from sparring.networks.torso import torsos
@@ -45,31 +44,37 @@ class ReplayConfig(DescentConfig):
         }
 
 
-class Rehearsal:
+def local_replay(config: ReplayConfig, setup: Setup, actions: Space[Any], alpha: float = 0.0) -> Replay:
     """`actions` is the space in which the algorithm stores actions, and so masks."""
-
-    def __init__(self, config: ReplayConfig, setup: Setup, actions: Space[Any], alpha: float = 0.0) -> None:
-        spec, device = replace(setup.spec, action_space=actions), setup.compute.device
-        _check_size(config, spec, free_memory(device))
-        self.config, self.updates = config, 0
-        self.replay = Replay(
-            spec,
-            config.replay_size,
-            gamma=config.gamma,
-            n_step=config.n_step,
-            alpha=alpha,
-            seed=derive(setup.seed, "replay"),
-            device=device,
+    spec, device = replace(setup.spec, action_space=actions), setup.compute.device
+    check_memory(config, spec, free_memory(device))
+    if config.replay_size < (least := Replay.least_capacity(spec, config.n_step)):
+        raise InputError(
+            f"algo.replay_size is {config.replay_size}, but these copies and n_step need {least} or more."
         )
+    return Replay(
+        spec,
+        config.replay_size,
+        gamma=config.gamma,
+        n_step=config.n_step,
+        alpha=alpha,
+        seed=derive(setup.seed, "replay"),
+        device=device,
+    )
 
-    def due(self, clock: Clock) -> Iterator[Array]:
-        """The slots of a batch, for each update that is owed."""
+
+class Rehearsal:
+    def __init__(self, config: ReplayConfig, replay: Recollection) -> None:
+        self.config, self.replay, self.updates = config, replay, 0
+
+    def due(self, clock: Clock) -> Iterator[Any]:
+        """A draw, for each update that is owed."""
         config = self.config
         while config.learning_starts + self.updates * config.train_every <= clock.steps:
-            if (slots := self.replay.draw(config.batch_size)) is None:
+            if (drawn := self.replay.draw(config.batch_size)) is None:
                 return
             self.updates += 1
-            yield slots
+            yield drawn
 
     def once_in(self, period: int) -> bool:
         """Whether this update is the one of its `period` steps."""
@@ -77,15 +82,9 @@ class Rehearsal:
 
     def calibrate(self, network: nn.Module, unit: RewardUnit | None) -> None:
         """Fit the network to the sizes of observations and rewards: at first, and then now and again."""
-        if self.updates > 1 and not self.once_in(CALIBRATION_PERIOD):
-            return
-        bodies = [torso for torso in torsos(network) if torso.is_absorbing]
-        if (bodies or unit) and (slots := self.replay.draw(CALIBRATION_ROWS)) is not None:
-            sample = self.replay.gather(slots)
-            for torso in bodies:
-                torso.absorb(sample.observation)
-            if unit:
-                unit.fit(sample.reward, sample.discount, self.replay.largest_reward)
+        is_due = self.updates == 1 or self.once_in(CALIBRATION_PERIOD)
+        if is_due and (unit or any(torso.is_absorbing for torso in torsos(network))):
+            calibrate(network, unit, self.replay.specimen(CALIBRATION_ROWS), self.replay.largest_reward)
 
     def state(self) -> State:
         return {"updates": self.updates, "replay": self.replay.state()}
@@ -95,16 +94,12 @@ class Rehearsal:
         self.replay.restore(state["replay"])
 
 
-def _check_size(config: ReplayConfig, spec: Spec, free: int) -> None:
-    least, each = Replay.least_capacity(spec, config.n_step), Replay.bytes_per_step(spec)
+def check_memory(config: ReplayConfig, spec: Spec, free: int) -> None:
+    each = Replay.bytes_per_step(spec)
     fits = int(0.9 * free) // each
     if config.replay_size > fits:
         raise InputError(
             f"A replay of {config.replay_size:,} steps needs {config.replay_size * each / 1e9:,.1f} GB, "
             f"which is more memory than is free. Free some, or give a new run at most "
             f"algo.replay_size={fits}."
-        )
-    if config.replay_size < least:
-        raise InputError(
-            f"algo.replay_size is {config.replay_size}, but these copies and n_step need {least} or more."
         )

@@ -16,6 +16,10 @@ class WorkerDied(RuntimeError):
     """A process that was working for us has gone."""
 
 
+class StateLost(WorkerDied):
+    """It went while its state was being copied, and has been replaced."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a run, after a checkpoint."""
 

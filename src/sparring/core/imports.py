@@ -30,11 +30,15 @@ def same_imports() -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
 
-def import_extra(module: str, extra: str) -> Any:
+def check_extra(module: str, extra: str) -> None:
     if find_spec(module) is None:
         raise InputError(
             f'This needs {module}. In a clone of Sparring, install it with: pip install ".[{extra}]"'
         )
+
+
+def import_extra(module: str, extra: str) -> Any:
+    check_extra(module, extra)
     return import_module(module)
 
 

@@ -6,6 +6,7 @@ DOCUMENT_VALUES = 10_000  # counted with aliases written out
 COPIES = 1024
 THREADS = 256
 WORKERS = 128  # processes, of a game or of a comparison
+ACTORS = 1000  # of Ape-X
 PICTURE_SIDE = 512  # of an Atari observation
 FRAME_STACK = 32
 LINKS = 200

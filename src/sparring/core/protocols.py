@@ -1,6 +1,6 @@
 """The three roles around an algorithm: a game, a policy that plays it, and a source of experience."""
 
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
@@ -50,3 +50,13 @@ class Source(Stateful, Protocol):
     def send(self, policy: Policy) -> None: ...
 
     def recv(self) -> Tick: ...
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """A source that times its own parts."""
+
+    def readings(self) -> dict[str, float]:
+        """For a row of metrics: since they were last asked for."""
+
+    def summary(self) -> dict[str, Any]: ...

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 from gymnasium import Space
 
 from sparring.core import nested, spaces
@@ -114,6 +115,13 @@ class Experience(Rows):
 class Tick:
     """What a source delivers at a time. In a turn-based game, steps and transitions can differ."""
 
-    experience: Experience
+    experience: Experience | None  # None if it is learned from, or kept, elsewhere
     steps: int
     scores: list[float] = field(default_factory=list)  # of the episodes that ended, one a seat
+    paid: Array = field(
+        default_factory=lambda: np.zeros(0)
+    )  # the rewards, if there is no experience to hold them
+
+    @property
+    def reward(self) -> Array:
+        return self.paid if self.experience is None else self.experience.reward

@@ -62,8 +62,12 @@ class Frames:
 
     def restore(self, journal: Journal) -> None:
         for first, columns in journal.pieces(journal.start):
-            self.count = first
-            self.append(nested.with_leaves(self._ring, columns))
+            self.put_back(first, columns)
+
+    def put_back(self, first: int, columns: list[Array]) -> None:
+        """One piece of the journal."""
+        self.count = first
+        self.append(nested.with_leaves(self._ring, columns))
 
 
 def frame_bytes(like: Nested) -> int:

@@ -1,6 +1,7 @@
 """Replay of n-step transitions that stores each frame once."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from sparring.core import nested, spaces
 from sparring.core.codec import Codec
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Experience, Spec
-from sparring.core.state import State
+from sparring.core.state import State, Stateful
 from sparring.experience.frames import Frames, frame_bytes
 from sparring.experience.tensors import to_tensors
 
@@ -29,6 +30,22 @@ class Sample:
     next_observation: Nested
     next_mask: Tensor | None
     weight: Tensor  # undoes the bias of priorities, as far as asked; the largest is 1
+
+
+class Recollection(Stateful, Protocol):
+    """What a learner asks of a replay, wherever that is."""
+
+    largest_reward: float
+
+    def draw(self, count: int) -> Any:
+        """What stands for a batch, or None while there is none."""
+
+    def gather(self, drawn: Any, /, beta: float = 0.0) -> Sample: ...
+
+    def prioritise(self, drawn: Any, /, errors: Array) -> None: ...
+
+    def specimen(self, count: int) -> Sample:
+        """About so many transitions, to measure and not to learn from. Only after a draw."""
 
 
 class Replay:
@@ -53,7 +70,7 @@ class Replay:
         from sparring.experience.sum_tree import SumTree  # Numba takes half a second to import
 
         self._stack, self._gamma, self._alpha, self._device = spec.frame_stack, gamma, alpha, device
-        self._frames = Frames(_blank_frame(spec), capacity, device)
+        self.frames = Frames(_blank_frame(spec), capacity, device)
         self._rows = nested.zeros(capacity, _blank_row(spec))
         self._priorities = SumTree(capacity)
         self._top_priority, self.largest_reward = 1.0, 0.0
@@ -75,11 +92,12 @@ class Replay:
         """With less, the oldest frames of a transition would be gone before it was complete."""
         return spec.streams * (n_step + max(spec.frame_stack, 1))
 
-    def add(self, experience: Experience) -> None:
-        rows, capacity, streams = self._rows, self._frames.capacity, experience.stream
+    def add(self, experience: Experience) -> Array:
+        """Gives the numbers of its observations."""
+        rows, capacity, streams = self._rows, self.frames.capacity, experience.stream
         # A stream that has waited so long that this very call could overwrite its last row starts anew.
         room = len(streams) * (self._stack or 1)
-        starting = experience.first | (self._latest[streams] < max(0, self._frames.count + room - capacity))
+        starting = experience.first | (self._latest[streams] < max(0, self.frames.count + room - capacity))
         if starting.any():
             self._finish(self._unfinished[streams[starting]])  # an abandoned episode keeps what it has
             self._unfinished[streams[starting]] = NONE
@@ -102,13 +120,14 @@ class Replay:
         complete = experience.ended[:, None] | (np.arange(window.shape[1]) == 0)
         self._finish(window[complete])
         self._unfinished[streams] = np.where(complete, NONE, window)
+        return here
 
     def draw(self, count: int) -> Array | None:
         """The slots of `count` transitions, or None while there are none."""
         while self._priorities.total:
             slots = self._priorities.draw(count, self._rng)
             # The ring may have overwritten the older frames of a stack.
-            broken = self._rows["frames"][slots, 0] < self._frames.oldest
+            broken = self._rows["frames"][slots, 0] < self.frames.oldest
             if not broken.any():
                 return slots
             self._priorities.set(slots[broken], 0)
@@ -116,7 +135,7 @@ class Replay:
 
     def gather(self, slots: Array, beta: float = 0.0) -> Sample:
         rows = self._rows
-        following = rows["next"][slots] % self._frames.capacity
+        following = rows["next"][slots] % self.frames.capacity
         priorities = self._priorities.values[slots]
         columns = {name: nested.take(rows[name], slots) for name in ("mask", "action", "reward", "discount")}
         columns |= {
@@ -129,6 +148,11 @@ class Replay:
             **to_tensors(columns, self._device),
         )
 
+    def specimen(self, count: int) -> Sample:
+        slots = self.draw(count)
+        assert slots is not None
+        return self.gather(slots)
+
     def prioritise(self, slots: Array, errors: Array) -> None:
         """`errors` must be above 0, or their transitions are never drawn again."""
         priorities = errors.astype(float) ** self._alpha
@@ -136,9 +160,9 @@ class Replay:
         self._priorities.set(slots, priorities)
 
     def state(self) -> State:
-        filled = slice(self._frames.count)
+        filled = slice(self.frames.count)
         return {
-            "frames": self._frames.journal(),
+            "frames": self.frames.journal(),
             "rows": nested.take(self._rows, filled),
             "priorities": self._priorities.values[filled],
             "top_priority": self._top_priority,
@@ -149,35 +173,35 @@ class Replay:
         }
 
     def restore(self, state: State) -> None:
-        self._frames.restore(state["frames"])
-        nested.put(self._rows, slice(self._frames.count), state["rows"])
+        self.frames.restore(state["frames"])
+        nested.put(self._rows, slice(self.frames.count), state["rows"])
         self._priorities.set(np.arange(len(state["priorities"])), state["priorities"])
         self._top_priority, self.largest_reward = state["top_priority"], state["largest_reward"]
         self._latest, self._unfinished = state["latest"], state["unfinished"]
         self._rng.bit_generator.state = state["rng"]
 
     def _kept(self, numbers: Array) -> Array:
-        return numbers >= self._frames.oldest
+        return numbers >= self.frames.oldest
 
     def _finish(self, numbers: Array) -> None:
-        self._priorities.set(numbers[self._kept(numbers)] % self._frames.capacity, self._top_priority)
+        self._priorities.set(numbers[self._kept(numbers)] % self.frames.capacity, self._top_priority)
 
     def _append(self, frames: Nested) -> Array:
-        numbers = self._frames.append(frames)
-        self._priorities.set(numbers % self._frames.capacity, 0)
+        numbers = self.frames.append(frames)
+        self._priorities.set(numbers % self.frames.capacity, 0)
         return numbers
 
     def _store_whole(self, observations: Nested) -> Array:
         frames = [self._frame(observations, place) for place in range(self._stack or 1)]
         numbers = np.column_stack([self._append(frame) for frame in frames])
-        self._rows["frames"][numbers[:, -1] % self._frames.capacity] = numbers
+        self._rows["frames"][numbers[:, -1] % self.frames.capacity] = numbers
         return numbers[:, -1]
 
     def _store_next(self, experience: Experience, previous: Array) -> Array:
         """Only the newest frame is new; the others are those of the `previous` slots."""
         older = self._rows["frames"][previous, 1:]
         numbers = self._append(self._frame(experience.next_observation, -1))
-        slots = numbers % self._frames.capacity
+        slots = numbers % self.frames.capacity
         self._rows["frames"][slots] = np.column_stack([older, numbers])
         nested.put(self._rows["mask"], slots, experience.next_mask)
         return numbers
@@ -187,7 +211,7 @@ class Replay:
 
     def _observations(self, slots: Array) -> Nested:
         numbers = self._rows["frames"][slots]
-        return self._frames.gather(numbers if self._stack else numbers[:, 0])
+        return self.frames.gather(numbers if self._stack else numbers[:, 0])
 
 
 def _blank_frame(spec: Spec) -> Nested:

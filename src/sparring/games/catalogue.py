@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any, Literal
 
 import ale_py
@@ -69,6 +70,20 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     else:
         game = _open_other(settings, maker, filming)
     return Stacked(game, frames) if frames > 1 else game
+
+
+def opener(settings: GameSettings, maker: Maker | None) -> Callable[[], Game]:
+    """Opens the game for training on one thread, even in a process where its id was never registered."""
+    is_registered = settings.id is not None and not settings.id.startswith((spiel.PREFIX, zoo.PREFIX))
+    return partial(_open_registered, settings, maker, _registration(settings.name) if is_registered else None)
+
+
+def _open_registered(settings: GameSettings, maker: Maker | None, registration: EnvSpec | None) -> Game:
+    if registration:
+        if module := settings.name.rpartition(":")[0]:
+            import_module(module)
+        gymnasium.registry.setdefault(registration.id, registration)
+    return open_game(settings, maker, "training", threads=1)
 
 
 def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> Game:

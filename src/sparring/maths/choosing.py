@@ -5,7 +5,7 @@ import numpy as np
 from sparring.core.nested import Array
 
 
-def action_chances(q: Array, epsilon: float, temperature: float) -> Array:
+def action_chances(q: Array, epsilon: float | Array, temperature: float) -> Array:
     """With chance `epsilon` any legal action; otherwise softmax(q / temperature), greedy at 0.
 
     Equally good actions share their chance. Returns [batch, actions].

@@ -23,8 +23,10 @@ class Categories:
         return cls((logits if legal is None else logits.masked_fill(~legal, ILLEGAL)).log_softmax(2))
 
     def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
-        chances = (self.log_chances / temperature).softmax(2)
-        return chances.flatten(0, 1).multinomial(1, generator=generator).view(chances.shape[:2])
+        """Never a value whose chance is 0. One draw a part, where `multinomial` makes one a value."""
+        ends = (self.log_chances / temperature).softmax(2).cumsum(2)
+        point = (1 - torch.empty_like(ends[:, :, -1:]).uniform_(generator=generator)) * ends[:, :, -1:]
+        return (ends < point).sum(2)
 
     def mode(self) -> Tensor:
         return self.log_chances.argmax(2)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from sparring.games.hanabi.rules import LAST_CARDS, Rules
 from sparring.maths.beliefs import TINY, counted
+from sparring.networks.heads import in_float32
 
 PLAYABLE, USELESS, LAST_COPY = range(3)
 
@@ -69,7 +70,7 @@ class CardCounting(nn.Module):
 
     def own_belief(self, bits: Tensor) -> Tensor:
         """V0 for the observer's own slots, less the cards that it sees in the others' hands."""
-        unseen = self.counts(bits) - self.seen(bits).sum(1)
+        unseen = (self.counts(bits) - self.seen(bits).sum(1)).clamp(min=0)  # BAD supposes any hand
         return counted(unseen, self.knowledge(bits)[0][:, : self.rules.hand_size])
 
     def fates(self, bits: Tensor) -> Tensor:
@@ -85,58 +86,57 @@ class CardCounting(nn.Module):
 
     def over_hints(self, touched: Tensor) -> Tensor:
         """From [batch, the others' slots, traits] to a sum for each hint, in the order of the actions."""
-        return self._by_hint(touched.permute(1, 2, 0)).T
+        by_player = touched.reshape(-1, self.rules.players - 1, self.rules.hand_size, self.traits.shape[1])
+        return by_player.sum(2).flatten(1)[:, self.hint_order]
+
+    def quickly(self, sight: Tensor) -> Tensor:
+        """`forward` for observations as the game gives them, compiled where it can be."""
+        if sight.dtype != torch.uint8 or not sight.is_cpu:  # an exported agent takes floats
+            return in_float32(self, sight.float())
+        from sparring.networks.card_counting_kernel import count  # Numba takes half a second to import
+
+        return torch.from_numpy(count(self.rules, sight.numpy(), self.plain.numpy()))
 
     def forward(self, bits: Tensor) -> Tensor:
-        """Everything in here has the batch last, so that sums over a few cards run along whole rows."""
-        rules, own, colours, batch = self.rules, self.rules.hand_size, self.rules.colors, bits.shape[0]
-        counts, fates, by_trait = self.counts(bits).T, self.fates(bits).permute(2, 1, 0), self.traits.T
-        counts, fates, columns = counts.contiguous(), fates.contiguous(), bits.T.contiguous()
-        seen = columns[rules.layout["hands"]].reshape(-1, rules.cards, batch)
-        slots = columns[rules.layout["knowledge"]].reshape(rules.slots, -1, batch)
-        public, told = slots[:, : rules.cards] * counts, slots[:, rules.cards :]
-        private = slots[:own, : rules.cards] * (counts - seen.sum(0)).clamp(min=0)  # BAD supposes any hand
-
-        def chances(weights: Tensor) -> Tensor:
-            """Of each fate: [fates, slots, batch]."""
-            return torch.stack([(weights * fate).sum(1) for fate in fates]) / weights.sum(1).clamp(min=TINY)
-
-        def newest(flags: Tensor) -> Tensor:
-            """In each hand, the last slot that is flagged."""
-            hands = flags.reshape(flags.shape[0] // own, own, -1)
-            return (hands - self.later_slots @ hands).clamp(min=0).reshape(flags.shape)
-
-        common, theirs = chances(public), chances(seen)
+        rules, own, colours = self.rules, self.rules.hand_size, self.rules.colors
+        counts, fates, seen, (possible, told) = (
+            self.counts(bits),
+            self.fates(bits),
+            self.seen(bits),
+            self.knowledge(bits),
+        )
+        public, private = counted(counts, possible), self.own_belief(bits)
+        common, theirs = public @ fates, seen @ fates
         # What each hint would do: the cards that it touches, and how likely each would then seem to fit.
-        touched = by_trait @ seen
-        useful = touched * theirs[PLAYABLE, :, None]
-        hopes = (by_trait @ (public[own:] * fates[PLAYABLE])) / (by_trait @ public[own:]).clamp(min=TINY)
-        hinted = rules.last_move(bits, "touched").T * rules.last_move(bits, "target")[:, 0]
+        touched, unsure = seen @ self.traits, public[:, own:]
+        useful = touched * theirs[:, :, PLAYABLE, None]
+        hopes = (unsure * fates[:, None, :, PLAYABLE]) @ self.traits / (unsure @ self.traits).clamp(min=TINY)
+        hinted = rules.last_move(bits, "touched") * rules.last_move(bits, "target")[:, :1]
         parts = (
-            chances(private),
-            by_trait[colours:] @ private / private.sum(1, keepdim=True).clamp(min=TINY),
-            newest(hinted * (common[PLAYABLE, :own] > 0)),
-            theirs,
-            touched[:, colours:],
-            common,
-            told[:, :colours].sum(1),
-            told[:, colours:].sum(1),
+            (private @ fates).mT,
+            private @ self.traits[:, colours:],
+            self._newest((hinted * (common[:, :own, PLAYABLE] > 0))[:, :, None]),
+            theirs.mT,
+            touched[:, :, colours:],
+            common.mT,
+            told[:, :, :colours].sum(2),
+            told[:, :, colours:].sum(2),
             useful,
             touched - useful,
-            self._by_hint(useful * (hopes - common[PLAYABLE, own:, None])),
-            self._by_hint(newest(touched * (hopes > 0)) * (2 * useful - 1)),
-            self._by_hint(touched * theirs[LAST_COPY, :, None]),
+            self.over_hints(useful * (hopes - common[:, own:, PLAYABLE, None])),
+            self.over_hints(self._newest(touched * (hopes > 0)) * (2 * useful - 1)),
+            self.over_hints(touched * theirs[:, :, LAST_COPY, None]),
             # The cards still to be had, without which a critic could not tell what a discard has cost.
             (fates.sum(1) - rules.cards / 2) / rules.ranks,
-            counts.sum(0, keepdim=True) / self.copies.sum(),
-            columns[self.plain],
+            counts.sum(1, keepdim=True) / self.copies.sum(),
+            bits[:, self.plain],
         )
-        return torch.cat([part.flatten(0, -2) for part in parts]).T
+        return torch.cat([part.flatten(1) for part in parts], 1)
 
-    def _by_hint(self, by_slot: Tensor) -> Tensor:
-        """`over_hints` with the batch last."""
-        hands = by_slot.reshape(self.rules.players - 1, self.rules.hand_size, self.traits.shape[1], -1)
-        return hands.sum(1).flatten(0, 1)[self.hint_order]
+    def _newest(self, flags: Tensor) -> Tensor:
+        """In each hand, the last slot that is flagged. `flags` is [batch, slots, any]."""
+        hands = flags.reshape(-1, self.rules.hand_size, flags.shape[2])
+        return (hands - self.later_slots @ hands).clamp(min=0).reshape(-1, *flags.shape[1:])
 
     def _played(self, bits: Tensor) -> Tensor:
         return bits[:, self.rules.layout["fireworks"]] @ self.to_played

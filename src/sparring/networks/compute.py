@@ -67,11 +67,22 @@ def free_memory(device: torch.device | None = None) -> int:
     return torch.cuda.mem_get_info(device)[0] if on_gpu else psutil.virtual_memory().available
 
 
+def work_alone(seed: int) -> None:
+    """For a worker process, which has one core."""
+    _keep_freed_memory()
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+
+
+def _keep_freed_memory() -> None:
+    # Once glibc has freed so large a block, it keeps freed memory instead of faulting it in at every update.
+    torch.empty(31_000_000, dtype=torch.uint8)
+
+
 @contextmanager
 def torch_settings(threads: int, seed: int) -> Iterator[None]:
     """Set PyTorch's global threads and CPU generator, and leave them afterwards as they were found."""
-    # Once glibc has freed so large a block, it keeps freed memory instead of faulting it in at every update.
-    torch.empty(31_000_000, dtype=torch.uint8)
+    _keep_freed_memory()
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

@@ -15,7 +15,6 @@ from sparring.core import spaces
 from sparring.core.nested import Nested
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.card_counting import CardCounting
-from sparring.networks.heads import in_float32
 from sparring.networks.moments import Moments
 from sparring.networks.readings import Reading, has_channels_last, is_bytes, simple_parts, width
 
@@ -109,7 +108,7 @@ class Inputs(nn.Module):
         if self._is_as_given:  # the commonest case, in which every call counts
             return observation.float()
         if self.counting:
-            return in_float32(self.counting, observation.float())
+            return self.counting.quickly(observation)
         parts = self.parts(observation)
         if self.reading.is_picture:
             picture = self.cropped(parts[0])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-FIRST_DEVIATION = 0.5  # over the root of the inputs
+FIRST_NOISE = 0.5
 
 
 class NoisyLinear(nn.Linear):
@@ -13,9 +13,15 @@ class NoisyLinear(nn.Linear):
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__(inputs, outputs, bias)
         self.shaken = False
-        first = FIRST_DEVIATION / inputs**0.5
-        self.weight_deviation = nn.Parameter(torch.full_like(self.weight, first))
-        self.bias_deviation = nn.Parameter(torch.full_like(self.bias, first)) if bias else None
+        self.weight_deviation = nn.Parameter(torch.empty_like(self.weight))
+        self.bias_deviation = nn.Parameter(torch.empty_like(self.bias)) if bias else None
+        self.start_at(FIRST_NOISE)
+
+    def start_at(self, noise: float) -> None:
+        """Every σ becomes this, over the root of the inputs."""
+        for deviation in (self.weight_deviation, self.bias_deviation):
+            if deviation is not None:
+                nn.init.constant_(deviation, noise / self.in_features**0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         usual = super().forward(x)

@@ -72,6 +72,10 @@ class Optimiser:
             for parameter in self._parameters
         ]
 
+    @property
+    def moments(self) -> list[Tensor]:
+        return [moment for moments in self._moments for moment in moments]
+
     def set_rate(self, lr: float) -> None:
         self._lr.fill_(lr)
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import torch
 
 from sparring.agents import saving
-from sparring.algorithms.algorithm import Setup
+from sparring.algorithms.algorithm import ClusterSettings, Setup
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.algorithms.team import Team
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
 from sparring.evaluation import episodes
-from sparring.games.catalogue import open_game
+from sparring.games.catalogue import open_game, opener
 from sparring.networks import compute
 from sparring.training.recipe import Recipe
 from sparring.training.resolving import OwnCode, read_config
@@ -38,10 +38,13 @@ class Assembly:
             derive(recipe.seed, "algorithm"),
             self.torso,
             pretrained=recipe.init is not None,
+            open_game=opener(recipe.env, own.env),
+            cluster=recipe.cluster or ClusterSettings(),
         )
         algorithm = find_algorithm(str(recipe.algo.get("name")))
         config = read_config(algorithm, recipe.algo)
         self.algorithm = Team(config, setup, algorithm) if setup.spec.roles else algorithm(config, setup)
+        cleanup.callback(self.algorithm.close)
         self.other = episodes.partner(recipe.eval.other, self.game, self.torso)
         self.algorithm.agent.game = recipe.env
 

@@ -33,6 +33,7 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._pieces: dict[str, list[Piece]] = {}  # of each journal, by its place in the state
+        self._seen: set[str] = set()  # the places of those that are still in it
 
     def exists(self) -> bool:
         return (self._folder / MAIN).exists()
@@ -40,7 +41,9 @@ class Checkpoints:
     def save(self, state: State) -> None:
         self._folder.mkdir(exist_ok=True)
         arrays: dict[str, Array] = {}
+        self._seen.clear()
         _write(self._folder / MAIN, self._encode(state, "state", arrays), arrays)
+        self._pieces = {place: self._pieces[place] for place in self._seen}
         named = {MAIN, *(piece.file for pieces in self._pieces.values() for piece in pieces)}
         for path in self._folder.iterdir():
             if path.name not in named and path.suffix in (".safetensors", ".partial"):
@@ -102,6 +105,7 @@ class Checkpoints:
             )
             pieces.append(piece)
         self._pieces[place] = pieces
+        self._seen.add(place)
         return pieces
 
     def _rows(self, pieces: list[Piece], since: int) -> Iterator[tuple[int, list[Array]]]:

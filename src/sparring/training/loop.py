@@ -13,8 +13,8 @@ import torch
 
 from sparring.agents import saving
 from sparring.core.clock import Clock
-from sparring.core.errors import InputError, Interrupted, NotFinite, WorkerDied
-from sparring.core.protocols import Source
+from sparring.core.errors import InputError, Interrupted, NotFinite, StateLost, WorkerDied
+from sparring.core.protocols import Metered, Source
 from sparring.core.seeds import derive
 from sparring.core.state import State
 from sparring.evaluation.episodes import play_episodes
@@ -66,6 +66,7 @@ class Loop:
         play = Play(assembly.game, derive(self.recipe.seed, "play"))
         self._phase_sources: list[Source] = [phase.source or play for phase in self.algorithm.phases]
         self._sources = list({id(source): source for source in self._phase_sources}.values())
+        self.meters = [source for source in self._sources if isinstance(source, Metered)]
         self._checkpoints = Checkpoints(folder / CHECKPOINT)
         self._saving = Chore(self.recipe.checkpoint_seconds, share=0.03)
         self._plotting = Chore(PLOT_SECONDS, share=0.01)
@@ -116,7 +117,8 @@ class Loop:
         source.send(self.algorithm.behaviour(self.clock))
         metrics = self.algorithm.learn(self.clock)  # on earlier ticks, while the game runs
         tick = source.recv()
-        self.algorithm.observe(tick.experience, self.clock)
+        if tick.experience is not None:
+            self.algorithm.observe(tick.experience, self.clock)
         self.clock.advance(tick.steps, self.algorithm.phases)
         self._window.add(tick, metrics)
         if tick.scores:
@@ -200,7 +202,8 @@ class Loop:
                 "seconds": round(self.seconds, 2),
                 "episodes": self.progress.episodes,
             }
-            rows.append(when | evaluation | self._window.means())
+            readings = {name: value for meter in self.meters for name, value in meter.readings().items()}
+            rows.append(when | evaluation | self._window.means() | readings)
             self._window = Window()
             self._files.show_last(rows)
         self._tell("metrics")
@@ -212,10 +215,12 @@ class Loop:
     def _save(self) -> None:
         began = time.monotonic()
         self.progress.seconds = self.seconds
-        state = self.state()
-        if not all(np.isfinite(weights).all() for weights in state["agent"].values()):
+        if not all(np.isfinite(each).all() for each in weights_of(self.algorithm.agent.module).values()):
             raise NotFinite("The weights are NaN or infinite. Try a lower algo.lr, or smaller rewards.")
-        self._checkpoints.save(state)
+        try:
+            self._checkpoints.save(self.state())
+        except StateLost:
+            self._checkpoints.save(self.state())
         saving.save(self.algorithm.agent, self.folder / AGENT)
         cost = time.monotonic() - began
         self.progress.checkpoint_seconds += cost

@@ -31,9 +31,9 @@ class Window:
 
     def add(self, tick: Tick, metrics: Metrics) -> None:
         self.steps += tick.steps
-        for reward in tick.experience.reward.tolist():
-            self._gained += max(reward, 0)
-            self._lost += max(-reward, 0)
+        reward = tick.reward
+        self._gained += float(reward[reward > 0].sum())
+        self._lost -= float(reward[reward < 0].sum())
         self._scores += tick.scores
         for name, value in metrics.items():
             total, count = (0.0, 0) if name in LATEST_ONLY else self._sums.get(name, (0.0, 0))

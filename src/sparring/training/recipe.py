@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
 
+from sparring.algorithms.algorithm import ClusterSettings
 from sparring.core import limits
 from sparring.core.settings import Count, Positive, Real, Settings, Whole, lower_case
 from sparring.evaluation.episodes import Episodes
@@ -13,7 +14,7 @@ from sparring.networks.description import Network
 
 FORMAT = 1  # of a recipe, and so of the run folder that holds it
 # These say when to stop, what to report and on what hardware. A run's recipe.yaml may be edited in them.
-MACHINE = {"device", "precision", "threads"}
+MACHINE = {"device", "precision", "threads", "cluster"}
 ADJUSTABLE = {
     "format",
     "steps",
@@ -58,6 +59,7 @@ class Outline(Settings):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], lower_case] = "auto"
     precision: Annotated[Literal["auto", "float32", "bfloat16"], lower_case] = "auto"
     threads: Annotated[Whole, Field(le=limits.THREADS)] = 0  # 0 chooses
+    cluster: ClusterSettings | None = None
     tune: dict[str, JsonValue] | None = None  # for `sparring tune` alone
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
 from sparring.algorithms.descent import rates_of
+from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.spaces import usual_network
 from sparring.core import documents
 from sparring.core.errors import InputError
@@ -90,6 +91,8 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
     work = max(_work(network, role) for role in roles) * max(
         1, getattr(config, "batch_size", 0) // compute.BATCH
     )
+    if outline.cluster and not isinstance(config, ApexConfig):
+        raise InputError(f"Only apex runs on a cluster, and {name} does not. Remove the key 'cluster'.")
     device = compute.choose_device(str(draft.get("device", "auto")).lower())
     chosen = {
         "algo": {
@@ -101,11 +104,18 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         "precision": compute.choose_precision(device, work)
         if outline.precision == "auto"
         else outline.precision,
-        "threads": outline.threads or compute.choose_threads(device, work),
+        "threads": outline.threads or _threads(outline, config, device, work),
     }
     # Going through its text proves that `resume` will be able to read it.
     text = documents.dump(Recipe.read(draft | chosen).document())
     return Recipe.read(documents.parse(text.encode(), "The recipe"))
+
+
+def _threads(outline: Outline, config: Settings, device: str, work: int) -> int:
+    """Threads that had to share a core with an actor would hold up the others."""
+    is_local = not (outline.cluster and outline.cluster.address)
+    taken = getattr(config, "workers", 0) + is_local * getattr(config, "actors", 0)
+    return max(1, min(compute.choose_threads(device, work), compute.cores() - taken))
 
 
 def _outline(draft: Draft) -> Outline:

@@ -1,5 +1,6 @@
 """Starting and resuming runs: what `sparring.train` and `sparring.resume` do."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from os import PathLike
@@ -24,6 +25,8 @@ from sparring.training.recipe import Recipe
 from sparring.training.resolving import OwnCode, resolve
 from sparring.training.signals import stop_requests
 from sparring.training.summary import Run, write_summary
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -114,12 +117,15 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
         loop.run([display, callback] if callback else [display], stop)
     assert loop.score is not None
     run = Run(loop.folder, loop.clock.steps, loop.progress.seconds, loop.score, loop.assembly.torso)
+    found = {name: value for meter in loop.meters for name, value in meter.summary().items()}
+    if "bottleneck" in found:
+        log.info(f"The bottleneck was the {found['bottleneck']}.")
     details = {
         "reached_until": None if loop.recipe.until is None else loop.reached_goal,
         "episodes": loop.progress.episodes,
         "checkpoint_seconds": round(loop.progress.checkpoint_seconds, 2),
     }
-    write_summary(run, details)
+    write_summary(run, details | found)
     return run
 
 

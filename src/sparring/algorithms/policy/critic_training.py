@@ -14,7 +14,7 @@ from torch import Tensor
 from sparring.agents.policy_agent import Critics, PolicyAgent
 from sparring.algorithms.algorithm import Defaults, Setup
 from sparring.algorithms.descent import BatchSize, Measures, Update, falling
-from sparring.algorithms.rehearsal import Rehearsal, ReplayConfig
+from sparring.algorithms.rehearsal import Rehearsal, ReplayConfig, local_replay
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.core.clock import Clock
 from sparring.core.nested import Nested
@@ -65,7 +65,8 @@ class CriticTraining:
         self.target = copy.deepcopy(followed)
         self._follower = Follower(self.target, followed)
         stored = Box(-1, 1, (codec.reals,), np.float32) if codec.reals else MultiDiscrete(codec.sizes)
-        self.rehearsal = Rehearsal(config, setup, stored)
+        self.replay = local_replay(config, setup, stored)
+        self.rehearsal = Rehearsal(config, self.replay)
         self._optimiser = config.optimiser(self.critics.parameters(), agent.blueprint.for_critic)
         self._lr, self._pretrained = config.critic_lr or config.lr, setup.pretrained
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.critics)
@@ -79,7 +80,7 @@ class CriticTraining:
     def observe(self, experience: Experience, clock: Clock) -> None:
         digits, reals = self._agent.codec.split(experience.action)
         action = reals if self._agent.codec.reals else digits
-        self.rehearsal.replay.add(replace(self._config.as_learned(experience, clock.steps), action=action))
+        self.replay.add(replace(self._config.as_learned(experience, clock.steps), action=action))
 
     def updates(self, clock: Clock) -> Iterator[Sample]:
         """Make each update that is due, and hand its batch on to the actor."""
@@ -90,7 +91,7 @@ class CriticTraining:
             # At first the targets take the whole of the weights, which may be another agent's.
             self._follower.follow(1 if self.rehearsal.updates == 1 else self._config.tau)
             self._optimiser.set_rate(self._lr.at(clock.steps))
-            sample = self.rehearsal.replay.gather(slots)
+            sample = self.replay.gather(slots)
             self.update(**vars(sample))
             yield sample
 

@@ -29,11 +29,13 @@ class Explorer(Policy):
     """Noisy layers are shaken at each step. Of several heads, one plays each whole episode."""
 
     agent: QAgent
-    epsilon: float = 0.0
+    epsilon: float | Array = 0.0  # for all, or for each stream
     temperature: float = 0.0
+    notes_values: bool = False  # as extras: that of the action taken, and the best
 
-    def chances(self, q: Array) -> Array:
-        return action_chances(q, self.epsilon, self.temperature)
+    def chances(self, q: Array, stream: Array | None = None) -> Array:
+        epsilon = self.epsilon[stream, None] if isinstance(self.epsilon, np.ndarray) else self.epsilon
+        return action_chances(q, epsilon, self.temperature)
 
     def blank_memory(self) -> Array | None:
         return np.array([UNCHOSEN]) if self.agent.blueprint.heads > 1 else None
@@ -44,7 +46,9 @@ class Explorer(Policy):
             head = np.where(head == UNCHOSEN, rng.integers(self.agent.blueprint.heads, size=len(head)), head)
         with network.shaken() if isinstance(network, QNetwork) else nullcontext():
             q = self.agent.q_values(turn.observation, turn.mask, head)
-        return self.agent.action_of(sample(self.chances(q), rng)), None, head
+        column = sample(self.chances(q, turn.stream), rng)
+        values = (q[np.arange(len(q)), column], q.max(1)) if self.notes_values else None
+        return self.agent.action_of(column), values, head
 
 
 class ValueConfig(Settings):
@@ -64,7 +68,7 @@ class ValueConfig(Settings):
             "temperature": {"start": 1, "end": 0.05, "steps": max(1, steps)},
         }
 
-    def exploration_at(self, steps: int) -> dict[str, float]:
+    def exploration_at(self, steps: int) -> dict[str, Any]:
         """The arguments of an Explorer, which are also metrics."""
         schedules = {"epsilon": self.epsilon, "temperature": self.temperature}
         unused = {"epsilon-greedy": "temperature", "softmax": "epsilon"}.get(self.exploration)

@@ -9,8 +9,8 @@ from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE, Measures, Update, falling
 from sparring.algorithms.rollouts import RolloutConfig, absorb, new_rollout
 from sparring.algorithms.spaces import has_large_pictures
-from sparring.algorithms.value.dqn import of_action, spread_of
 from sparring.algorithms.value.exploration import AGAINST_ITSELF, Explorer, ValueConfig, uncountable_actions
+from sparring.algorithms.value.learner import of_action, spread_of
 from sparring.core.clock import Clock
 from sparring.core.nested import Nested
 from sparring.core.records import Experience, Spec

@@ -1,0 +1,155 @@
+"""Asynchronous one-step Q-learning (Mnih et al. 2016): workers learn on shared weights, without locks."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from sparring.agents.q_agent import QAgent
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
+from sparring.algorithms.descent import LR_RANGE, calibrate, falling
+from sparring.algorithms.distributed.crew import Crew
+from sparring.algorithms.distributed.ladder import LadderConfig, Report
+from sparring.algorithms.spaces import has_large_pictures
+from sparring.algorithms.value.exploration import ValueConfig, uncountable_actions
+from sparring.algorithms.value.learner import LearnerConfig, QLearner, plain_if_whole
+from sparring.core import limits, nested
+from sparring.core.clock import Clock, Phase
+from sparring.core.errors import InputError
+from sparring.core.protocols import Policy
+from sparring.core.records import Experience, Spec, Tick
+from sparring.core.seeds import derive
+from sparring.core.settings import Count, Share
+from sparring.core.state import State
+from sparring.experience.play import Play
+from sparring.experience.replay import Sample
+from sparring.experience.tensors import to_tensors
+from sparring.networks.compute import cores, work_alone
+from sparring.networks.weights import share
+
+SHIFT_STEPS = 256  # that a worker plays between reports, at most
+
+
+class AsyncQConfig(LadderConfig, LearnerConfig):
+    gamma: Share = 0.99
+    double: bool = False
+    dueling: bool = False
+    average_over: Count = 1  # never 0: the agent must hold still while the workers go on
+    workers: Annotated[Count, Field(le=limits.WORKERS)]
+
+
+class AsyncQ(Algorithm):
+    """One-step Q-learning by parallel workers on shared weights, with no replay."""
+
+    Config = AsyncQConfig
+    ranges = LR_RANGE | {"algo.target_period": [500, 2000, 8000]}
+    misfit, defaults_for = staticmethod(uncountable_actions), staticmethod(plain_if_whole)
+    has_processes = True
+    agent: QAgent
+
+    @classmethod
+    def budget(cls, spec: Spec) -> int:
+        return 600_000
+
+    @classmethod
+    def defaults(cls, spec: Spec, steps: int) -> Defaults:
+        algo = {
+            **ValueConfig.schedules(min(steps // 5, 1_000_000), last_epsilon=0.5),
+            "epsilon_spread": 1 if spec.zero_sum else 5,
+            "lr": falling(3e-4 if has_large_pictures(spec) else 1e-3, steps, 0.05),
+            "batch_size": 32,
+            "workers": min(cores(), 4),
+            "target_period": max(32, min(steps // 300, 10_000)),
+            "average_over": max(1, min(steps // 50, 40_000)),
+        }
+        return {"env": {"copies": 16}, "algo": algo}
+
+    def __init__(self, config: AsyncQConfig, setup: Setup) -> None:
+        if setup.compute.device.type != "cpu":
+            raise InputError("async-q shares its weights in main memory. Give it --device cpu.")
+        self.config, self.learner = config, QLearner(config, setup)
+        self.agent, self._followed = self.learner.agent, 0
+        self._crew = Crew(
+            partial(Labourer, config, setup), config.workers, partial(share, shared_tensors(self.learner))
+        )
+        self.phases = (Phase("play", source=self._crew),)
+
+    def behaviour(self, clock: Clock) -> Policy:
+        if not clock.steps and not self._crew.is_working:
+            self.learner.begin()
+            self.learner.renew_target()
+        return self.agent
+
+    def observe(self, experience: Experience, clock: Clock) -> None:
+        """Never called: the workers keep their experience."""
+
+    def learn(self, clock: Clock) -> Metrics:
+        period = self.config.target_period
+        if clock.steps // period > self._followed // period:
+            self.learner.renew_target()
+        self.learner.average(clock.steps - self._followed)
+        self._followed = clock.steps
+        return self._crew.metrics() | self.config.exploration_at(clock.steps)
+
+    def state(self) -> State:
+        self._crew.rest()
+        return self.learner.state() | {"followed": self._followed}
+
+    def restore(self, state: State) -> None:
+        self.learner.restore(state)
+        self._followed = state["followed"]
+
+    def close(self) -> None:
+        self._crew.close()
+
+
+def shared_tensors(learner: QLearner) -> list[Tensor]:
+    networks = dict.fromkeys([learner.online, learner.target])
+    weights = [tensor for each in networks for tensor in (*each.parameters(), *each.buffers())]
+    return [*weights, *learner.optimiser.moments]
+
+
+class Labourer:
+    """One worker's games and its view of the shared weights."""
+
+    def __init__(self, config: AsyncQConfig, setup: Setup, number: int, weights: Path) -> None:
+        self._config, self._setup, self._number = config, setup, number
+        work_alone(derive(setup.seed, "worker", number))
+        assert setup.open_game
+        self._game, self._learner = setup.open_game(), QLearner(config, setup)
+        share(shared_tensors(self._learner), weights)
+        self._play: Play | None = None
+        self._unlearned: list[Experience] = []
+
+    def work(self, steps: int) -> tuple[Tick, Metrics]:
+        """`steps` are the run's so far."""
+        config, agent, report = self._config, self._learner.newest, Report()
+        self._play = self._play or Play(self._game, derive(self._setup.seed, "play", self._number, steps))
+        explorer, is_calibrated = (
+            config.explorer(agent, self._number, config.workers, steps),
+            self._number > 0,
+        )
+        while report.steps < min(SHIFT_STEPS, config.target_period / config.workers):
+            self._play.send(explorer)
+            report.add(tick := self._play.recv())
+            assert tick.experience is not None
+            self._unlearned.append(agent.in_columns(config.as_learned(tick.experience, steps)))
+            if sum(map(len, self._unlearned)) >= config.batch_size:
+                sample = self._take_sample()
+                if not is_calibrated:  # by the first worker alone, since a race would spoil the statistics
+                    calibrate(self._learner.online, self._learner.unit, sample)
+                    is_calibrated = True
+                self._learner.descend(sample, steps)
+        return report.tick(), self._learner.metrics()
+
+    def close(self) -> None:
+        self._game.close()
+
+    def _take_sample(self) -> Sample:
+        whole, self._unlearned = Experience(**nested.concatenate([*map(vars, self._unlearned)])), []
+        columns = {name: getattr(whole, name, None) for name in Sample.__annotations__}
+        columns |= {"discount": whole.discount(self._config.gamma), "weight": np.ones(len(whole))}
+        return Sample(**to_tensors(columns, self._setup.compute.device))

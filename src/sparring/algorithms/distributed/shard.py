@@ -1,0 +1,75 @@
+"""One part of Ape-X's replay."""
+
+import copy
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from sparring.algorithms.distributed.settings import ApexConfig
+from sparring.core import nested
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Spec
+from sparring.core.state import Journal, State
+from sparring.experience.parcels import Outbox, Parcel, Store
+from sparring.experience.tensors import to_arrays
+from sparring.networks.compute import work_alone
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Several batches, end to end, and how the shard is doing. Both arrays are None while it is empty."""
+
+    numbers: Array | None
+    columns: dict[str, Nested] | None  # of a Sample, whose weights undo the priorities in full
+    total_priority: float
+    size: int
+    seconds: float  # of work since the last bundle
+
+
+class Shard:
+    def __init__(self, config: ApexConfig, spec: Spec, seed: int) -> None:
+        work_alone(seed)
+        self._store = Store(
+            spec,
+            config.replay_size // config.shards,
+            gamma=config.gamma,
+            n_step=config.n_step,
+            alpha=config.priority_alpha,
+            seed=seed,
+            device=torch.device("cpu"),
+        )
+        self._store.expect(config.actors, Outbox.capacity_for(spec, config.send_every, config.n_step))
+        self._seconds = 0.0
+
+    def add(self, actor: int, parcel: Parcel) -> tuple[float, int]:
+        began = time.perf_counter()
+        self._store.unpack(actor, replace(parcel, frames=nested.apply(np.array, parcel.frames)))
+        self._seconds += time.perf_counter() - began
+        return self._store.total_priority, self._store.size
+
+    def serve(self, rows: int, errors: list[tuple[Array, Array]]) -> Bundle:
+        """First take the errors of transitions that were served before."""
+        began, store, numbers, columns = time.perf_counter(), self._store, None, None
+        for each in errors:
+            store.reprioritise(*each)
+        if (slots := store.draw(rows)) is not None:
+            numbers, columns = store.numbers(slots), to_arrays(vars(store.gather(slots, beta=1)))
+        seconds, self._seconds = self._seconds + time.perf_counter() - began, 0.0
+        return Bundle(numbers, columns, store.total_priority, store.size, seconds)
+
+    def state(self) -> State:
+        """The frames are left out. They are fetched, and put back, piece by piece."""
+        state = self._store.state()
+        self._journal: Journal = state["frames"]
+        return state | {"frames": (self._journal.start, self._journal.stop)}
+
+    def piece(self, since: int) -> list[Array]:
+        return next(self._journal.pieces(since))[1]
+
+    def take_piece(self, first: int, columns: list[Array]) -> None:
+        self._store.frames.put_back(first, [np.array(column) for column in columns])
+
+    def restore(self, state: State) -> None:
+        self._store.restore(copy.deepcopy(state) | {"frames": Journal(0, 0, lambda _: iter([]))})
