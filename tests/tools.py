@@ -80,6 +80,8 @@ def plain(value):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, float) and np.isnan(value):
+        return "NaN"
     return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
 
 

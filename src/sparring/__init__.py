@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from sparring.agents.spiel_bot import spiel_bot
     from sparring.algorithms.algorithm import Algorithm
     from sparring.core.settings import Settings
+    from sparring.datasets.importing import dataset
     from sparring.evaluation.episodes import evaluate
+    from sparring.evaluation.recording import record
     from sparring.evaluation.video import watch
     from sparring.experiments.comparing import compare
+    from sparring.experiments.league import league
     from sparring.experiments.tuning import tune
     from sparring.training.plots import plot
     from sparring.training.runs import resume, train
@@ -23,10 +26,13 @@ __all__ = [
     "InputError",
     "Settings",
     "compare",
+    "dataset",
     "evaluate",
     "export",
+    "league",
     "load",
     "plot",
+    "record",
     "resume",
     "spiel_bot",
     "train",
@@ -39,10 +45,13 @@ _HOMES = {
     "Algorithm": "algorithms.algorithm",
     "Settings": "core.settings",
     "compare": "experiments.comparing",
+    "dataset": "datasets.importing",
     "evaluate": "evaluation.episodes",
     "export": "agents.export",
+    "league": "experiments.league",
     "load": "agents.saving",
     "plot": "training.plots",
+    "record": "evaluation.recording",
     "resume": "training.runs",
     "spiel_bot": "agents.spiel_bot",
     "train": "training.runs",

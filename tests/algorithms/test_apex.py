@@ -29,7 +29,7 @@ gymnasium.register("Broken-v0", lambda: gymnasium.wrappers.TransformReward(CartP
 """
 RECIPE = """
 env: {id: "own_game:Own-v0", copies: 4}
-algo: {name: apex, actors: 2, shards: 2, train_every: 32, batch_size: 32, send_every: 64, learning_starts: 200}
+algo: {name: apex, actors: 2, shards: 2, train_every: 32, batch_size: 32, send_every: 64, learning_starts: 99}
 steps: 1e6
 log_every: 500
 checkpoint_seconds: 0.5

@@ -8,7 +8,7 @@ from tools import learning_state, rows, stop_at, train, weights
 
 import sparring
 from sparring import InputError
-from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
 
 TABLES = ["q-learning", "sarsa"]
 DISCRETE = [*TABLES, "dqn", "rainbow", "pqn", "ppo", "sac"]
@@ -35,7 +35,7 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 def test_no_algorithm_is_left_out():
     elsewhere = {"bad", "apex", "async-q"}  # with games or processes of their own, and so files of their own
-    assert {algo for algo, _ in EVERY} == set(ALGORITHMS) - elsewhere
+    assert {algo for algo, _ in EVERY} == set(BY_PLAY) - elsewhere
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,15 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from gymnasium import Space
-from gymnasium.spaces import Box
 from numpy.random import Generator
 from pydantic import Field
 from torch import Tensor, nn
 
-from sparring.core import nested, spaces
+from sparring.core import spaces
 from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
@@ -20,6 +19,7 @@ from sparring.core.records import MASK, Spec, Turn
 from sparring.core.settings import Real, Settings, Share
 from sparring.experience.player import Player
 from sparring.games.settings import GameSettings
+from sparring.games.spiel import is_open, positions
 from sparring.games.stacks import push
 from sparring.networks.description import Network
 
@@ -51,12 +51,13 @@ class Agent(Policy, ABC):
     """
 
     kind: ClassVar[str]
+    Options: ClassVar[type[PlayOptions]] = PlayOptions
     blueprint: Blueprint
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.action_space = spec, spec.action_space
         self.observation_space = spec.observation_space if spec.frame_space is None else spec.frame_space
-        self.options = PlayOptions()
+        self.options = self.Options()
         self.game: GameSettings | None = None  # the one it was trained on
         self.module = nn.Module()  # holds every weight
         self.codec = Codec(spec.action_space)
@@ -72,8 +73,15 @@ class Agent(Policy, ABC):
         """Clear the memory between episodes. A seed makes the sampled actions repeat."""
         self._player, self._seen = Player(1, seed), None
 
-    def act(self, observation: Any, mask: Any = None) -> Any:
-        """The action, ready for `env.step`, for one observation as the game gives it."""
+    def act(self, observation: Any, mask: Any = None, *, state: Any = None) -> Any:
+        """The action, ready for `env.step`, for one observation as the game gives it.
+
+        `state` is OpenSpiel's, for a search by the true rules.
+        """
+        if state is not None and not (hasattr(state, "get_game") and is_open(state.get_game())):
+            raise InputError(
+                "state= is for OpenSpiel's games of perfect information. Others' would give away secrets."
+            )
         if mask is None and self.spec.masked and isinstance(observation, dict):
             mask = observation.get(MASK)
         if mask is None and self.spec.masked:
@@ -81,6 +89,7 @@ class Agent(Policy, ABC):
                 "This agent learned with action masks. Pass mask=, or it may play illegally.", stacklevel=2
             )
         turn = self._lone_turn(observation, mask)
+        turn = turn if state is None else replace(turn, position=positions([state]))
         self._seen = turn.observation
         return self.codec.single(self.codec.flat(self._player.act(self, turn)[0])[0])
 
@@ -109,7 +118,7 @@ class Agent(Policy, ABC):
             ("stacks of observations", self.spec.observation_space, spec.observation_space),
             ("actions", self.action_space, spec.action_space),
         ):
-            if _layout(mine) != _layout(its):
+            if spaces.layout(mine) != spaces.layout(its):
                 raise InputError(f"The agent's {what} are {mine}, but those of {name} are {its}.")
 
     def _lone_turn(self, observation: Any, mask: Any) -> Turn:
@@ -120,10 +129,3 @@ class Agent(Policy, ABC):
         if self.spec.frame_space is not None:
             batch = push(spaces.blank(self.spec.observation_space, 1) if first else self._seen, batch, first)
         return Turn(np.zeros(1, int), first, batch, mask)
-
-
-def _layout(space: Space[Any]) -> Nested:
-    """What must match for an agent to play a game. The bounds of a Box may differ."""
-    if isinstance(space, spaces.Labelled):
-        return space.shape, space.game, space.rules
-    return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, spaces.parts(space))

@@ -1,11 +1,17 @@
 """Players that follow rules written by hand, and learn nothing."""
 
+import re
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.random import Generator
 
 from sparring.agents.agent import Agent
+from sparring.core import limits
 from sparring.core.errors import InputError, unknown
+from sparring.core.imports import import_extra
 from sparring.core.nested import Nested
 from sparring.core.records import Spec, Turn
 from sparring.games.hanabi.rules import Rules
@@ -57,14 +63,52 @@ class Careful(Agent):
         return np.where(legal, torch.cat(liking, 1).numpy(), -np.inf).argmax(1), None, None
 
 
-BOTS: dict[str, type[Agent]] = {"random": RandomAgent, f"{PREFIX}careful": Careful}
+class MCTS(Agent):
+    """OpenSpiel's tree search on random playouts, with that many simulations a move. Any number will do."""
+
+    kind = "bot"
+    UCT_C, MEGABYTES = 2.0, 500
+
+    def __init__(self, spec: Spec, simulations: int = 100) -> None:
+        super().__init__(spec)
+        self._simulations = simulations
+
+    @property
+    def samples(self) -> bool:
+        return True
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        if turn.position is None:
+            raise InputError("bot:mcts plays OpenSpiel's games of perfect information.")
+        pyspiel, actions = import_extra("pyspiel", "openspiel"), []
+        for state in turn.position:
+            playouts, seed = (
+                pyspiel.RandomRolloutEvaluator(1, int(rng.integers(2**31))),
+                int(rng.integers(2**31)),
+            )
+            bot = pyspiel.MCTSBot(
+                state.get_game(), playouts, self.UCT_C, self._simulations, self.MEGABYTES, True, seed, False
+            )
+            actions.append(bot.step(state))
+        return np.array(actions), None, None
+
+
+BOTS: dict[str, type[Agent]] = {
+    "random": RandomAgent,
+    f"{PREFIX}careful": Careful,
+    **{f"{PREFIX}mcts-{simulations}": MCTS for simulations in (100, 1000)},
+}
 
 
 def is_bot(agent: object) -> bool:
     return isinstance(agent, str) and (agent in BOTS or agent.startswith(PREFIX))
 
 
-def find_bot(name: str) -> type[Agent]:
+def find_bot(name: str) -> Callable[[Spec], Agent]:
+    if found := re.fullmatch(rf"{PREFIX}mcts-(\d{{1,9}})", name):
+        if not 2 <= int(found[1]) <= limits.PLAYOUTS:
+            raise InputError(f"{name} should have from 2 to {limits.PLAYOUTS:,} simulations.")
+        return partial(MCTS, simulations=int(found[1]))
     if name not in BOTS:
         raise unknown("bot", name, BOTS)
     return BOTS[name]

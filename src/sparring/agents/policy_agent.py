@@ -21,7 +21,7 @@ from sparring.networks.actors import Actor
 from sparring.networks.critics import ActionCritics, StateCritic
 from sparring.networks.description import Network
 from sparring.networks.memory import Memory, refuse_memory
-from sparring.networks.torso import OwnTorso, make_torso
+from sparring.networks.torso import Features, OwnTorso, make_torso
 from sparring.networks.wiring import POLICY, VALUE
 
 Critics = Annotated[Count, Field(le=limits.HEADS)]
@@ -86,6 +86,9 @@ class PolicyAgent(Agent):
     def blank_memory(self) -> Array | None:
         return np.zeros((1, self.memory.width), np.float32) if self.memory.width else None
 
+    def policy(self, features: Features, mask: Tensor | None) -> Distribution:
+        return self.actor.distribution(features, mask)
+
     def consider(
         self, turn: Turn, memory: Array | None = None
     ) -> tuple[Distribution, Array | None, Tensor | None]:
@@ -93,7 +96,7 @@ class PolicyAgent(Agent):
         observation, mask, remembered = self.tensors((turn.observation, turn.mask, memory))
         with torch.no_grad(), self.memory.recalling(remembered):
             features, critic, value = self.actor.torso(observation), self.critic, None
-            distribution = self.actor.distribution(features, mask)
+            distribution = self.policy(features, mask)
             if isinstance(critic, StateCritic) and critic.torso is None:
                 value = critic.in_rewards(critic.of_features(features))
             elif isinstance(critic, StateCritic) and critic.torso and self.memory.width:
@@ -117,10 +120,13 @@ class PolicyAgent(Agent):
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         distribution, memory, _ = self.consider(turn, memory)
         action = self.action_of(self.draw(distribution, rng, self.options.temperature))
+        return self.with_slips(action, turn, rng), None, memory
+
+    def with_slips(self, action: Nested, turn: Turn, rng: Generator) -> Nested:
         if self.options.epsilon:
             rows = np.flatnonzero(rng.random(len(turn)) < self.options.epsilon)
             nested.put(action, rows, self.codec.random(len(rows), nested.take(turn.mask, rows), rng))
-        return action, None, memory
+        return action
 
     @torch.no_grad()
     def expected(self, turn: Turn, memory: Nested) -> float:
@@ -139,4 +145,4 @@ class PolicyAgent(Agent):
             return self.critic.in_rewards(self.critic(observation, lambda: self.actor.torso(observation)))
 
     def decide(self, observation: Nested, mask: Tensor | None) -> Draw:
-        return self.actor.played(self.actor(observation, mask).mode())
+        return self.actor.played(self.policy(self.actor.torso(observation), mask).mode())

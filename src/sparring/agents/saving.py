@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
-from sparring.agents.agent import Agent, PlayOptions
+from sparring.agents.agent import Agent
 from sparring.agents.bad_agent import BADAgent, BADBlueprint
+from sparring.agents.clone_agent import CloneAgent, CloneBlueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.agents.team import TeamAgent
@@ -27,6 +29,7 @@ CARD, WEIGHTS = "agent.json", "weights.safetensors"
 KINDS: dict[str, Any] = {
     QAgent.kind: (QAgent, QBlueprint),
     PolicyAgent.kind: (PolicyAgent, PolicyBlueprint),
+    CloneAgent.kind: (CloneAgent, CloneBlueprint),
     BADAgent.kind: (BADAgent, BADBlueprint),
 }
 _DAMAGE = (
@@ -82,6 +85,12 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     return agent.member(seat)
 
 
+def network_of(path: str) -> Any:
+    """As an agent's card has it, if there is one that can be read."""
+    with suppress(InputError, *_DAMAGE):
+        return json.loads((_locate(path)[0] / CARD).read_bytes())["blueprint"]["network"]
+
+
 def inherit(agent: Agent, source: Agent, name: str) -> None:
     """Give an agent another's weights. They must be alike, but that BAD can start from PPO."""
     if isinstance(agent, TeamAgent) and isinstance(source, TeamAgent):
@@ -98,6 +107,11 @@ def inherit(agent: Agent, source: Agent, name: str) -> None:
                 f"The agent {name} has {key}: {theirs.get(key)}, but this run's has "
                 f"{ours.get(key)}. Give this run the same algorithm and settings as that one."
             )
+    if isinstance(agent, CloneAgent):  # a model is taken over only if both have one
+        model = {key: value for key, value in agent.module.state_dict().items() if key.startswith("model.")}
+        weights = model | {
+            key: value for key, value in weights.items() if model or not key.startswith("model.")
+        }
     set_weights(agent, weights, f"The weights of {name}")
 
 
@@ -126,14 +140,15 @@ def _card(agent: Agent) -> dict[str, Any]:
 
 def _maker(card: dict[str, Any], options: dict[str, str]) -> Callable[[OwnTorso | None], Agent]:
     """The agent is made later, so that a fault in a user's own torso is not called damage."""
-    (kind, plan), usual = KINDS[card["kind"]], PlayOptions.model_validate(card["options"])
+    kind, plan = KINDS[card["kind"]]
+    usual = kind.Options.model_validate(card["options"])
     seen, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
     spec, blueprint = Spec(seen, actions, masked=bool(card["masked"])), plan.model_validate(card["blueprint"])
     frames = Preprocessing(frame_stack=card["frame_stack"]).frame_stack
 
     def make(torso: OwnTorso | None) -> Agent:
         agent: Agent = kind(stacked_spec(spec, frames) if frames else spec, blueprint, torso)
-        agent.options = PlayOptions.read({**dict(usual), **options}, "play options")
+        agent.options = kind.Options.read({**dict(usual), **options}, "play options")
         return agent
 
     return make

@@ -34,6 +34,7 @@ def spiel_bot(agent: Agent | str | PathLike[str]) -> Any:
                 spec, frames = spec_of(state.get_game(), 1), seated.spec.frame_stack
                 seated.check_fits(stacked_spec(spec, frames) if seated.spec.frame_space else spec, name)
                 self._checked_game = name
-            return seated.act(state.observation_tensor(), state.legal_actions_mask())
+            shown = state if getattr(seated.options, "rules", False) else None
+            return seated.act(state.observation_tensor(), state.legal_actions_mask(), state=shown)
 
     return Bot()

@@ -15,6 +15,7 @@ from sparring.core.protocols import Game, Policy
 from sparring.core.records import Experience, Spec
 from sparring.core.settings import Positive, Settings
 from sparring.core.state import State
+from sparring.datasets.dataset import Dataset
 from sparring.networks.compute import Compute
 from sparring.networks.description import Network
 from sparring.networks.torso import OwnTorso
@@ -42,6 +43,7 @@ class Setup:
     torso: OwnTorso | None = None
     pretrained: bool = False  # the agent is going to be given another's weights
     open_game: Callable[[], Game] | None = None  # more copies, also in another process
+    data: Dataset | None = None
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
 
     def on_cpu(self) -> Self:
@@ -70,6 +72,7 @@ class Algorithm(ABC):
     ranges: ClassVar[Mapping[str, Any]] = {}  # what `sparring tune` tries where a recipe names nothing
     marks: ClassVar[tuple[str, ...]] = ()  # settings whose defaults are what sets it apart from another
     tabular: ClassVar[bool] = False
+    learns_from_data: ClassVar[bool] = False
     has_processes: ClassVar[bool] = False  # it plays in processes of its own
     agent: Agent
     phases: tuple[Phase, ...] = (Phase("play"),)
@@ -101,12 +104,16 @@ class Algorithm(ABC):
     def behaviour(self, clock: Clock) -> Policy:
         """The policy that gathers the next experience."""
 
-    @abstractmethod
-    def observe(self, experience: Experience, clock: Clock) -> None: ...
+    def observe(self, experience: Experience, clock: Clock) -> None:  # noqa: B027
+        """Called only if its source delivers experience."""
 
     @abstractmethod
     def learn(self, clock: Clock) -> Metrics:
         """Learn from earlier ticks. The metrics are averaged over each row of metrics.csv."""
+
+    def assess(self) -> Metrics:
+        """What it can say of its agent without a game, at each evaluation."""
+        return {}
 
     @abstractmethod
     def state(self) -> State:

@@ -9,6 +9,9 @@ from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.cooperative.bad import BAD
 from sparring.algorithms.distributed.apex import Apex
 from sparring.algorithms.distributed.async_q import AsyncQ
+from sparring.algorithms.offline.bc import BC
+from sparring.algorithms.offline.muzero import MuZeroSupervised
+from sparring.algorithms.offline.oac import OAC, EmphaticOAC
 from sparring.algorithms.policy.ddpg import DDPG, TD3
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC
@@ -38,7 +41,12 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "td3": TD3,
     "sac": SAC,
     "bad": BAD,
+    "bc": BC,
+    "oac": OAC,
+    "eoac": EmphaticOAC,
+    "mzs": MuZeroSupervised,
 }
+BY_PLAY = [name for name, algorithm in ALGORITHMS.items() if not algorithm.learns_from_data]
 TABLE_CELLS = 1_000_000  # a network could do no better on states that are only numbered
 TABLE_CELLS_WITH_PARTS = 5000  # past this, learning what states share pays
 FEW_ACTIONS = 32
@@ -71,7 +79,7 @@ def suitable(spec: Spec, settings: Mapping[str, Any], network: Network | None) -
     table = network and bool(network.table)
     names = [
         name
-        for name in dict.fromkeys([*_made_for(network), _favourite(spec), "ppo", "dqn", "sac", *ALGORITHMS])
+        for name in dict.fromkeys([*_made_for(network), _favourite(spec), "ppo", "dqn", "sac", *BY_PLAY])
         if not _misfit(ALGORITHMS[name], spec, settings) and table in (None, ALGORITHMS[name].tabular)
     ]
     if not names:
@@ -81,14 +89,15 @@ def suitable(spec: Spec, settings: Mapping[str, Any], network: Network | None) -
 
 def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> None:
     if need := _misfit(find_algorithm(name), spec, settings):
-        fitting = [other for other, algorithm in ALGORITHMS.items() if not _misfit(algorithm, spec, {})]
+        alike = [other for other in ALGORITHMS if (other in BY_PLAY) != find_algorithm(name).learns_from_data]
+        fitting = [other for other in alike if not _misfit(ALGORITHMS[other], spec, {})]
         raise InputError(
             f"{name} needs {need}. {game} has {spec.in_brief}. These algorithms fit it: {', '.join(fitting)}."
         )
 
 
 def _misfit(algorithm: type[Algorithm], spec: Spec, settings: Mapping[str, Any]) -> str | None:
-    if spec.roles and algorithm.has_processes:
+    if spec.roles and (algorithm.has_processes or algorithm.learns_from_data):
         return "seats that all have the same spaces"
     return next(filter(None, (algorithm.misfit(role, settings) for role in spec.roles or [spec])), None)
 

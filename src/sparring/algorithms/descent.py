@@ -31,7 +31,7 @@ BatchSize = Annotated[Count, Field(le=limits.BATCH_SIZE)]
 LR_RANGE = {"algo.lr": {"low": 1e-4, "high": 3e-3, "log": True}, "algo.gamma": [0.9, 0.98, 0.99, 0.995]}
 
 
-class DescentConfig(Settings):
+class GradientConfig(Settings):
     """docs/algorithms/ explains each setting. Every period is in steps."""
 
     lr: Schedule
@@ -39,14 +39,19 @@ class DescentConfig(Settings):
     optimizer: OptimiserSettings | None = None  # by default the network's, or else Adam
     max_grad_norm: Positive | None = 10.0
     normalize: bool = True
-    clip_rewards: bool = False
-    end_at_lost_life: bool = False
-    penalty_share: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
 
     def optimiser(self, weights: Iterable[Tensor], network: Network) -> Optimiser:
         return Optimiser(
             weights, self.optimizer or network.optimizer or OptimiserSettings(), self.max_grad_norm
         )
+
+
+class DescentConfig(GradientConfig):
+    """Of the methods that learn by play."""
+
+    clip_rewards: bool = False
+    end_at_lost_life: bool = False
+    penalty_share: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
 
     def as_learned(self, experience: Experience, steps: int) -> Experience:
         if (share := self.penalty_share.at(steps)) < 1:

@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import sparring
+from sparring.cli import data as data_commands
 from sparring.cli import net
 from sparring.cli.options import (
     AgentName,
     Algo,
+    DatasetOut,
     Env,
     Json,
     Overrides,
@@ -32,6 +34,7 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.add_typer(net.app, name="net")
+app.add_typer(data_commands.app, name="data")
 
 
 @app.command()
@@ -57,6 +60,7 @@ def train(
     critic_network: Annotated[
         str | None, Option(metavar="NET", help="The critic's own, for ppo, ddpg, td3 and sac.")
     ] = None,
+    data: Annotated[str | None, Option(metavar="DATASET", help="Learn from this recorded play.")] = None,
     init: Annotated[str | None, Option(metavar="AGENT", help="Start from this agent's weights.")] = None,
     steps: Steps = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.")] = None,
@@ -77,6 +81,7 @@ def train(
             algo=algo,
             network=network,
             critic_network=critic_network,
+            data=data,
             init=init,
             steps=steps,
             minutes=minutes,
@@ -154,6 +159,78 @@ def play(
     with result(as_json) as show:
         score = duel.play(agent, seat=seat, env=env, seed=seed, torso=torso)
         show({"score": score}, f"Your score: {score:g}")
+
+
+@app.command()
+def record(
+    agent: Annotated[str, Argument(metavar="AGENT|human", help="Who plays.")],
+    out: DatasetOut,
+    env: Env = None,
+    episodes: Annotated[int, Option(metavar="N", help="How many games to play.")] = 20,
+    seed: Seed = 0,
+    other: Annotated[str | None, Option("--with", metavar="AGENT", help="A partner, or an opponent.")] = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Save an agent's play, or your own at the keyboard, as a data set."""
+    from sparring.datasets import summary
+
+    with result(as_json) as show:
+        facts = summary.facts(
+            sparring.record(agent, out=out, env=env, episodes=episodes, seed=seed, torso=torso, with_=other)
+        )
+        show(facts, summary.in_words(facts))
+
+
+@app.command()
+def league(
+    agents: Annotated[list[str], Argument(metavar="AGENT...", help="Two or more.")],
+    env: Env = None,
+    games: Annotated[int, Option(metavar="N", help="For each pair, half from each seat.")] = 100,
+    anchor: Annotated[str | None, Option(metavar="AGENT", help="Rated 1000; by default the first.")] = None,
+    opening: Annotated[int | None, Option(metavar="N", help="Random moves that begin each game.")] = None,
+    seed: Seed = 0,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where results are kept; by default under runs/.")
+    ] = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Play every pair of agents, and rate them. Adding an agent plays only its games."""
+    with result(as_json) as show:
+        rules: dict[str, Any] = {
+            "env": env,
+            "games": games,
+            "anchor": anchor,
+            "opening": opening,
+            "seed": seed,
+        }
+        show(*sparring.league(*agents, **rules, out=out, torso=torso).report())
+
+
+@app.command()
+def unplugged(
+    sources: Annotated[
+        list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Written games, or a data set.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the data, the agents and the league.")],
+    steps: Annotated[
+        float | None, Option(metavar="N", help="The clone's; the others get shares of it.")
+    ] = None,
+    games: Annotated[int, Option(metavar="N", help="For each pair of the league.")] = 400,
+    search: Annotated[int, Option(metavar="N", help="Simulations a move, for the agent that searches.")] = 50,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """From recorded games to six offline agents and their league. The same command resumes."""
+    from sparring.experiments.unplugged import unplugged
+
+    with result(as_json) as show:
+        show(
+            *unplugged(
+                sources, out, steps=steps, games=games, search=search, overrides=_parse(overrides)
+            ).report()
+        )
 
 
 @app.command()

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,12 @@ def read_json(path: Path) -> Any:
 
 def safe_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip("-.") or "unnamed"
+
+
+def unused(path: Path) -> Path:
+    """That path, or the first of path-2, path-3, … that is free."""
+    paths = (path.with_name(f"{path.name}-{attempt}") if attempt > 1 else path for attempt in count(1))
+    return next(each for each in paths if not os.path.lexists(each))
 
 
 def destination(out: str | Path, suffixes: tuple[str, ...]) -> Path:

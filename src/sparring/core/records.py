@@ -7,6 +7,7 @@ turn, with a flag for each of its values.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,19 @@ from sparring.core import nested, spaces
 from sparring.core.nested import Array, Nested
 
 MASK = "action_mask"  # where a game gives its legal actions: a key of its info, or of its observation
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """The ways to turn a board that leave the rules as they are. The first changes nothing."""
+
+    sights: Array  # for each, where every number of the flat observation comes from
+    moves: Array  # and where every action does
+    has_cell_actions: bool
+
+    @cached_property
+    def inverse_moves(self) -> Array:
+        return self.moves.argsort(1)
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,7 @@ class Spec:
     fps: float = 15.0  # steps a second when a person watches
     facts: Callable[[Nested], dict[str, Array]] | None = None  # about episodes, from their last observations
     zero_sum: bool = False  # where that is known
+    board: Board | None = None
     roles: tuple["Spec", ...] = ()  # if its seats differ in their spaces: see core.roles
     cast: dict[str, int] = field(default_factory=dict)
 
@@ -66,6 +81,7 @@ class Turn(Rows):
     first: Array  # this is the stream's first turn of an episode
     observation: Nested
     mask: Array | None = None
+    position: Array | None = None  # OpenSpiel's states, outside training and under perfect information only
 
 
 @dataclass(frozen=True)

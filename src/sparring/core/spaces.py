@@ -58,6 +58,13 @@ def ranges(part: Space[Any]) -> tuple[Array, Array] | None:
     return None
 
 
+def layout(space: Space[Any]) -> Nested:
+    """What must match for an agent, or a data set, to fit a game. The bounds of a Box may differ."""
+    if isinstance(space, Labelled):
+        return space.shape, space.game, space.rules
+    return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, parts(space))
+
+
 def brief(space: Space[Any]) -> str:
     """For people: a Box without its bounds, which can fill a page."""
     return str(

@@ -13,7 +13,7 @@ from sparring.evaluation.episodes import AgentOrPath, Request, seated
 from sparring.evaluation.table import Table
 from sparring.games.catalogue import Maker
 from sparring.games.hanabi.rules import NAME as HANABI
-from sparring.games.spiel import spiel_within
+from sparring.games.spiel import is_open, spiel_within
 from sparring.networks.torso import OwnTorso
 
 
@@ -43,7 +43,7 @@ def play(
                 raise InputError("The input ended before the game did.") from None
             mover = turn.stream.item()
             move = f"Seat {mover}: {state.action_to_string(mover, action.item()) if state else action.item()}"
-            if mover == seat or (state and _has_public_moves(state.get_game().get_type())):
+            if mover == seat or (state and _has_public_moves(state.get_game())):
                 print(move)
             else:
                 print(f"Seat {mover} has moved.")
@@ -56,5 +56,5 @@ def play(
                 return float(score)
 
 
-def _has_public_moves(kind: Any) -> bool:
-    return kind.information.name == "PERFECT_INFORMATION" or kind.short_name == HANABI
+def _has_public_moves(game: Any) -> bool:
+    return is_open(game) or game.get_type().short_name == HANABI

@@ -18,6 +18,7 @@ from sparring.agents.saving import load
 from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game, Policy
+from sparring.core.records import Spec
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings, Whole
 from sparring.evaluation.table import Table
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 COPIES = 10  # fixed, so that a seed means the same episodes on every machine
 Episodes = Annotated[Count, Field(le=limits.EPISODES)]
 AgentOrPath = Agent | str | PathLike[str]
+Known = Agent | Callable[[Spec], Agent]  # a bot is made for its game
 
 
 class Request(Settings):
@@ -80,7 +82,7 @@ def partner(agent: AgentOrPath | None, game: Game, torso: OwnTorso | None) -> Ag
         return None
     if game.spec.seats == 1:
         raise InputError(f"This game has one seat, so there is no playing with {agent}.")
-    return _fitting(_known(agent, torso), game, "the game")
+    return fitting(known_agent(agent, torso), game, "the game")
 
 
 def play_episodes(
@@ -126,36 +128,34 @@ def play_episodes(
 
 @contextmanager
 def seated(
-    agent: AgentOrPath, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
+    agent: AgentOrPath | Known, env: str | Maker | None, torso: OwnTorso | None, purpose: Purpose, copies: int
 ) -> Iterator[tuple[Agent, Game]]:
     """An agent and a game that it fits."""
-    known = _known(agent, torso)
-    settings = _game_for(known.game if isinstance(known, Agent) else None, env).model_copy(
-        update={"copies": copies}
-    )
+    known = known_agent(agent, torso)
+    settings = game_for(known, env).model_copy(update={"copies": copies})
     maker = None if isinstance(env, str) else env
     with closing(open_game(settings, maker, purpose)) as game, torch_settings(threads=1, seed=0):
-        yield _fitting(known, game, settings.name), game
+        yield fitting(known, game, settings.name), game
 
 
-def _known(agent: AgentOrPath, torso: OwnTorso | None) -> Agent | type[Agent]:
-    """A bot is made for its game, so of a bot this is the class."""
+def known_agent(agent: AgentOrPath | Known, torso: OwnTorso | None) -> Known:
     if is_bot(agent):
         return find_bot(str(agent))
-    return agent if isinstance(agent, Agent) else load(agent, torso=torso)
+    return load(agent, torso=torso) if isinstance(agent, str | PathLike) else agent
 
 
-def _fitting(known: Agent | type[Agent], game: Game, name: str) -> Agent:
+def fitting(known: Known, game: Game, name: str) -> Agent:
     agent = known if isinstance(known, Agent) else known(game.spec)
     agent.check_fits(game.spec, name)
     return agent
 
 
-def _game_for(own: GameSettings | None, env: str | Maker | None) -> GameSettings:
+def game_for(known: Known, env: str | Maker | None) -> GameSettings:
+    own = known.game if isinstance(known, Agent) else None
     if env is None:
         if own is None:
             raise InputError("This agent has no game of its own. Name one, with env= or --env.")
-        if own.id is None or ":" in own.id:
+        if own.is_own_code:
             raise InputError(
                 f"The agent's game is your own code ({own.name}), which is never imported on a "
                 "file's say-so. Pass it again, with env= or --env."

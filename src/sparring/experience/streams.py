@@ -18,6 +18,7 @@ class Streams:
 
     def open(self, turn: Turn, action: Nested, extras: Nested) -> None:
         opening = {**vars(turn), "action": action, "extras": extras}
+        del opening["position"]
         if not self._opening:
             self._opening = nested.zeros(len(self._is_open), opening)
         nested.put(self._opening, turn.stream, opening)

@@ -26,6 +26,20 @@ LATEX_WORDS = {
 }
 
 
+def as_text(name: str) -> str:
+    """A spreadsheet would run a name that starts like a formula."""
+    return re.sub(r"^(?=[-=+@\t\r])", "'", name)
+
+
+def markdown(cells: list[list[str]]) -> str:
+    rows = [
+        [re.sub(r"[\\|`*_<>&~$[\]]", r"\\\g<0>", " ".join(cell.split())) for cell in row] for row in cells
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
+
+
 @dataclass(frozen=True)
 class Scores:
     name: str
@@ -66,10 +80,7 @@ class Comparison:
             files.write(self.path / name, text)
 
     def __str__(self) -> str:
-        rows = [[re.sub(r"[\\|`*_<>&~$[\]]", r"\\\g<0>", cell) for cell in row] for row in self._cells()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
+        return markdown(self._cells())
 
     def _latex(self) -> str:
         def escaped(found: re.Match[str]) -> str:
@@ -89,8 +100,7 @@ class Comparison:
         columns = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
         writer.writerow(["env", "name", "steps", "seeds", *columns, "diverged"])
         for result in self.results:
-            # A spreadsheet would run a name that starts like a formula.
-            names = [re.sub(r"^(?=[-=+@\t\r])", "'", result[key]) for key in ("env", "name")]
+            names = [as_text(result[key]) for key in ("env", "name")]
             numbers = [
                 n for key, ends in ESTIMATES.items() for n in (result[key], *(result[ends] or [None] * 2))
             ]

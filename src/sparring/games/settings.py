@@ -42,6 +42,14 @@ class GameSettings(Settings):
         return self.id or self.made_by or "the game"
 
     @property
+    def is_named(self) -> bool:
+        return bool(self.id or self.made_by)
+
+    @property
+    def is_own_code(self) -> bool:
+        return self.id is None or ":" in self.id
+
+    @property
     def short_name(self) -> str:
         """Without the module that registers it, but for PettingZoo's games, which are all `env`."""
         return self.name if self.name.startswith("pettingzoo/") else self.name.rpartition(":")[2]

@@ -1,5 +1,6 @@
 """Copies of a turn-based OpenSpiel game, as in `openspiel/othello` or `openspiel/hanabi(players=3)`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sparring.core.protocols import Game
 from sparring.core.records import Outcome, Spec, Turn
 from sparring.core.spaces import Labelled
 from sparring.core.state import State
+from sparring.games.boards import board_of
 from sparring.games.hanabi.rules import NAME as HANABI
 from sparring.games.hanabi.rules import Rules
 from sparring.games.stacks import Stacked
@@ -36,7 +38,7 @@ def open_spiel(game_id: str, kwargs: dict[str, Any], copies: int, is_training: b
         if reason := _lack(game, pyspiel.GameType):
             raise InputError(f"{game_id} is not supported: {reason}.")
         game.new_initial_state()  # some check their parameters only here
-        return SpielGame(game, spec_of(game, copies))
+        return SpielGame(game, spec_of(game, copies), shows_states=not is_training and is_open(game))
     except (pyspiel.SpielError, TypeError, IndexError, ValueError) as error:
         raise InputError(f"OpenSpiel cannot make {game_id}: {str(error).splitlines()[0]}") from None
 
@@ -65,6 +67,35 @@ def _lack(game: Any, kinds: Any) -> str | None:
     return None
 
 
+def is_open(game: Any) -> bool:
+    """Whether its states hide nothing from any player."""
+    return bool(game.get_type().information.name == "PERFECT_INFORMATION")
+
+
+def roll(state: Any, rng: np.random.Generator) -> Any:
+    """Play chance's moves, in place."""
+    while state.is_chance_node():
+        outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+        ends = np.cumsum(chances)
+        state.apply_action(outcomes[ends.searchsorted(rng.random() * ends[-1], "right")])
+    return state
+
+
+def sights(spec: Spec, states: Sequence[Any], seats: Sequence[int]) -> tuple[Array, Array]:
+    """The observation and the mask of each of those seats."""
+    space, seen = spec.observation_space, []
+    assert isinstance(spec.action_space, Discrete)
+    mask = np.zeros((len(states), int(spec.action_space.n)), bool)
+    for row, (state, seat) in enumerate(zip(states, seats, strict=True)):
+        seen.append(state.observation_tensor(seat))
+        mask[row, state.legal_actions(seat)] = True
+    return np.array(seen, space.dtype).reshape(-1, *(space.shape or ())), mask
+
+
+def positions(states: Sequence[Any]) -> Array:
+    return np.fromiter(states, object, len(states))
+
+
 def spec_of(game: Any, copies: int) -> Spec:
     kind, given = game.get_type(), game.get_parameters()
     if kind.short_name == HANABI:
@@ -84,13 +115,15 @@ def spec_of(game: Any, copies: int) -> Spec:
         time_limit=game.max_game_length(),
         fps=1,
         zero_sum=is_zero_sum,
+        board=board_of(kind.short_name, shape, game.num_distinct_actions()),
     )
 
 
 class SpielGame:
     """Chance is played here, so a policy sees only the turns of players."""
 
-    def __init__(self, game: Any, spec: Spec) -> None:
+    def __init__(self, game: Any, spec: Spec, shows_states: bool = False) -> None:
+        self._shows_states = shows_states
         self.spec, self._game, self._rng = spec, game, np.random.default_rng()
         self.states: list[Any] = []
         self._has_moved, self._paid = np.zeros(spec.streams, bool), np.zeros((spec.copies, spec.seats))
@@ -104,7 +137,7 @@ class SpielGame:
         self._has_moved[self._movers] = True
         for state, each in zip(self.states, action.tolist(), strict=True):
             state.apply_action_with_legality_check(each)
-            self._roll(state)
+            roll(state, self._rng)
 
     def recv(self) -> tuple[Turn, Outcome]:
         returns = np.array([state.returns() for state in self.states])
@@ -137,15 +170,8 @@ class SpielGame:
 
     def _begin(self, copy: int) -> Any:
         self._has_moved.reshape(self._paid.shape)[copy], self._paid[copy] = False, 0
-        while (state := self._roll(self._game.new_initial_state())).is_terminal():
+        while (state := roll(self._game.new_initial_state(), self._rng)).is_terminal():
             pass  # chance alone has decided it
-        return state
-
-    def _roll(self, state: Any) -> Any:
-        while state.is_chance_node():
-            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-            ends = np.cumsum(chances)
-            state.apply_action(outcomes[ends.searchsorted(self._rng.random() * ends[-1], "right")])
         return state
 
     def _turn(self) -> Turn:
@@ -154,13 +180,10 @@ class SpielGame:
         return self._show(self._movers)
 
     def _show(self, streams: Array) -> Turn:
-        space, (copies, seats) = self.spec.observation_space, np.divmod(streams, self.spec.seats)
-        mask, sights = np.zeros((len(streams), self._game.num_distinct_actions()), bool), []
-        for row, (copy, seat) in enumerate(zip(copies.tolist(), seats.tolist(), strict=True)):
-            sights.append(self.states[copy].observation_tensor(seat))
-            mask[row, self.states[copy].legal_actions(seat)] = True
-        observation = np.array(sights, space.dtype).reshape(-1, *(space.shape or ()))
-        return Turn(streams, ~self._has_moved[streams], observation, mask)
+        copies, seats = np.divmod(streams, self.spec.seats)
+        states = [self.states[copy] for copy in copies.tolist()]
+        shown = positions(states) if self._shows_states else None
+        return Turn(streams, ~self._has_moved[streams], *sights(self.spec, states, seats.tolist()), shown)
 
 
 def spiel_within(game: Game) -> SpielGame | None:

@@ -35,6 +35,7 @@ class Torso(nn.Module):
     inputs: nn.ModuleList
     features: dict[str, int]
     mixes_action: bool  # with the observation
+    planes: Shape | None = None  # of its features, if it has one output and that is a picture
     changeable: bool  # it runs differently while learning
 
     def __init__(self, network: Network) -> None:
@@ -98,6 +99,9 @@ class _Linked(Torso):
         self.inputs = nn.ModuleList(Inputs(reading, normalize) for reading in readings)
         self.layers = nn.ModuleList(Layer(stage, dense) for stage in stages)
         self.features = {job: plan.features(name) for job, name in plan.outputs.items()}
+        [end, *more] = {*plan.outputs.values()}
+        if not (more or plan.joins_output(end)) and plan.network.role == "torso":
+            self.planes = plan.stages[end].gives if len(plan.stages[end].gives) == 3 else None
         self.mixes_action = all(map(plan.mixes_action, plan.outputs.values()))
         self.changeable = any(isinstance(stage.link, BatchNorm | Dropout) for stage in stages)
 

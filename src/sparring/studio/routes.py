@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.algorithms.catalogue import BY_PLAY
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.games.catalogue import describe_game, game_ids
@@ -65,7 +65,7 @@ def _editing(workspace: Workspace) -> APIRouter:
 
     @api.get("/catalogue")
     def catalogue() -> Any:
-        names = {"games": game_ids(), "algorithms": list(ALGORITHMS), "built_in": NETWORKS.summaries()}
+        names = {"games": game_ids(), "algorithms": BY_PLAY, "built_in": NETWORKS.summaries()}
         return {"folder": str(workspace.folder), **names, **forms()}
 
     @api.get("/networks")

@@ -29,6 +29,8 @@ def read_recipe(recipe: Given) -> Draft:
         name = part.get(key)
         if isinstance(name, str) and name not in NETWORKS.paths and (path.parent / name).is_file():
             part[key] = str(path.parent / name)
+    if isinstance(data := draft.get("data"), str) and (path.parent / data).is_dir():
+        draft["data"] = str(path.parent / data)
     return draft
 
 

@@ -72,7 +72,7 @@ def _opening(event: Event) -> str:
     goal = "" if recipe.until is None else f", until it scores {recipe.until:g}"
     verb = "Resuming" if event.steps else "Training"
     return (
-        f"{verb} {recipe.algo['name']} ({recipe.network.name}) on {recipe.env.name}{goal}. "
+        f"{verb} {recipe.algo['name']} ({recipe.network.name}) on {recipe.title}{goal}. "
         f"{recipe.device}, {recipe.precision}, threads: {recipe.threads}. Run folder: {event.run}"
     )
 

@@ -1,8 +1,7 @@
 """The run folder: where it is, who may write to it, and the recipe that opens it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -48,14 +47,10 @@ def prepare(folder: Path, recipe: Recipe) -> None:
 def new_folder(name: str) -> Path:
     """runs/NAME, or the first of runs/NAME-2, runs/NAME-3, … that is free."""
     files.make_folder(Path("runs"))
-    for attempt in count(1):
-        folder = Path("runs") / (name if attempt == 1 else f"{name}-{attempt}")
-        try:
-            folder.mkdir()
-            break
-        except FileExistsError:
-            continue
-    return folder
+    while True:
+        with suppress(FileExistsError):  # another process was quicker
+            (folder := files.unused(Path("runs", name))).mkdir()
+            return folder
 
 
 @contextmanager

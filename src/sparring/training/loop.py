@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from threading import Event as Flag
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,7 +64,7 @@ class Loop:
         self.clock, self.progress = Clock(), Progress()
         self.assembly, self.folder = assembly, folder
         self._window = Window()
-        play = Play(assembly.game, derive(self.recipe.seed, "play"))
+        play: Any = assembly.game and Play(assembly.game, derive(self.recipe.seed, "play"))
         self._phase_sources: list[Source] = [phase.source or play for phase in self.algorithm.phases]
         self._sources = list({id(source): source for source in self._phase_sources}.values())
         self.meters = [source for source in self._sources if isinstance(source, Metered)]
@@ -105,7 +106,7 @@ class Loop:
 
     def extend(self) -> None:
         """Prepare for the recipe's new `steps`. A goal that has been reached no longer stops the run."""
-        if self.clock.steps - self.assembly.game.spec.streams >= (self.recipe.steps or 0):
+        if self.clock.steps - self.assembly.spec.streams >= (self.recipe.steps or 0):
             raise InputError(
                 f"This run has made {self.clock.steps:,} steps already. --steps is the number in all."
             )
@@ -138,7 +139,7 @@ class Loop:
             or self._has_passed(recipe.eval.every)
             or (row_due and self._is_hopeful())
         ):
-            self._add_row({"eval_score": self._evaluate()})
+            self._add_row(self._evaluate())
         elif row_due:
             self._add_row({})
         if spent or self.reached_goal:
@@ -177,8 +178,12 @@ class Loop:
         balance = self._window.means().get("reward_balance", -np.inf)
         return balance >= self.recipe.eval.hopeful_balance(self.recipe.until)
 
-    def _evaluate(self) -> float:
+    def _evaluate(self) -> Row:
         self._tell("evaluating")
+        found = self.algorithm.assess()
+        return {"eval_score": self._play_score() if self.assembly.game else found["held_out_score"], **found}
+
+    def _play_score(self) -> float:
         seed = derive(self.recipe.seed, "evaluation", self.clock.total)
         with torch.random.fork_rng(devices=[]):
             game = self.assembly.evaluation_game

@@ -57,7 +57,7 @@ def draw(runs: list[Curves], out: str | Path) -> Path:
     """One panel for each game."""
     path, games = files.destination(out, (".png", ".pdf", ".svg")), dict[str, list[Curves]]()
     for curves in runs:
-        games.setdefault(curves.recipe.env.title, []).append(curves)
+        games.setdefault(curves.recipe.title, []).append(curves)
     columns = math.ceil(math.sqrt(len(games)))
     rows = math.ceil(len(games) / columns)
     figure = Figure(figsize=(7 * columns, 4 * rows), dpi=110)

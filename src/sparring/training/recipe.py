@@ -1,6 +1,7 @@
 """A recipe in which nothing is left open: training it again repeats the run."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
@@ -48,6 +49,7 @@ class Outline(Settings):
     env: GameSettings
     algo: dict[str, JsonValue]
     network: Any = None
+    data: str | None = None
     init: str | None = None
     steps: Count | None
     minutes: Positive | None = None
@@ -69,6 +71,11 @@ class Recipe(Outline):
     log_every: Count
     precision: Literal["float32", "bfloat16"]
     threads: Annotated[Count, Field(le=limits.THREADS)]
+
+    @property
+    def title(self) -> str:
+        """Of its game or, if it has none, of its data."""
+        return self.env.title if self.env.is_named or not self.data else Path(self.data).name
 
     def document(self) -> dict[str, Any]:
         """What recipe.yaml holds. A null among the algorithm's settings is a choice, so it stays."""

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 
+from sparring.agents.saving import network_of
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
 from sparring.algorithms.descent import rates_of
@@ -12,6 +13,7 @@ from sparring.core import documents
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.core.settings import Settings
+from sparring.datasets.dataset import Dataset
 from sparring.games.atari import VIEW
 from sparring.games.catalogue import Maker, describe_game, is_atari
 from sparring.networks import compute
@@ -21,6 +23,7 @@ from sparring.networks.readings import is_pixels
 from sparring.networks.torso import OwnTorso
 from sparring.training.drafts import Draft, read_recipe, with_defaults
 from sparring.training.recipe import Outline, Recipe
+from sparring.training.recorded import budget_for, check_purpose, spec_with, with_data
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +42,9 @@ class OwnCode:
 
 def with_choices(draft: Draft, own: OwnCode) -> Draft:
     """A draft that names its algorithm: if it didn't, the one that suits its game."""
+    draft = with_data(draft, _outline(draft))
     game = _outline(draft).env
-    if game.id is None and game.made_by is None:
+    if not game.is_named and not draft.get("data"):
         raise InputError(
             "Name a game: with --env, or with 'env:' in a recipe. `sparring list` shows both kinds."
         )
@@ -61,13 +65,16 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
     outline = _outline(draft)
     if outline.steps is None and outline.minutes is None and outline.until is None and "steps" in draft:
         raise InputError("The run would never end. Give it steps, minutes or until.")
-    name, spec = str(outline.algo["name"]), describe_game(outline.env, own.env)
+    name, data = str(outline.algo["name"]), None if outline.data is None else Dataset(outline.data)
     algorithm = find_algorithm(name)
+    check_purpose(name, algorithm, data)
+    spec = spec_with(data, describe_game(outline.env, own.env) if outline.env.is_named else None, outline.env)
     check_fit(name, spec, outline.algo, outline.env.name)
 
     roles = spec.roles or (spec,)
-    horizon = outline.steps or algorithm.budget(roles[0])
+    horizon = outline.steps or (algorithm.budget(roles[0]) if data is None else budget_for(data))
     defaults: Draft = {
+        "env": {},
         "steps": None if outline.minutes else horizon,
         "algo": {},
         "network": usual_network(spec),
@@ -75,6 +82,8 @@ def resolve(draft: Draft, own: OwnCode) -> Recipe:
         "log_every": max(horizon // ROWS, 10),
     }
     defaults = with_defaults(algorithm.defaults(roles[0], horizon), defaults)
+    if data and outline.init:
+        defaults["network"] = network_of(outline.init) or defaults["network"]
     network = Network.named(draft.get("network") or defaults["network"])
     defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
     for key, rate in rates_of(network, outline.algo).items():

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from threading import Event as Flag
 from typing import Any
@@ -37,6 +37,7 @@ def train(
     network: str | Path | Mapping[str, Any] | None = None,
     critic_network: str | Path | Mapping[str, Any] | None = None,
     torso: OwnTorso | None = None,
+    data: str | PathLike[str] | None = None,
     init: str | PathLike[str] | None = None,
     steps: float | None = None,
     minutes: float | None = None,
@@ -61,6 +62,7 @@ def train(
         "env": None if env is None else GameSettings.of(env).model_dump(exclude_unset=True),
         "algo": enrol(algo) if isinstance(algo, type) else algo,
         "network": network if torso is None else _label(torso),
+        "data": None if data is None else fspath(data),
         "init": None if init is None else str(Path(init)),
         **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
     }
@@ -118,6 +120,7 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
     assert loop.score is not None
     run = Run(loop.folder, loop.clock.steps, loop.progress.seconds, loop.score, loop.assembly.torso)
     found = {name: value for meter in loop.meters for name, value in meter.summary().items()}
+    found |= {name: value for name, value in loop.progress.rows[-1].items() if name.startswith("held_out")}
     if "bottleneck" in found:
         log.info(f"The bottleneck was the {found['bottleneck']}.")
     details = {
@@ -153,6 +156,6 @@ def default_name(recipe: object, resolved: Recipe) -> str:
     name = (
         Path(recipe).stem
         if isinstance(recipe, str | Path)
-        else f"{resolved.env.name}-{resolved.algo['name']}"
+        else f"{resolved.env.name if resolved.env.is_named else resolved.title}-{resolved.algo['name']}"
     )
     return files.safe_name(f"{name}-seed{resolved.seed}")

@@ -83,9 +83,6 @@ class AsyncQ(Algorithm):
             self.learner.renew_target()
         return self.agent
 
-    def observe(self, experience: Experience, clock: Clock) -> None:
-        """Never called: the workers keep their experience."""
-
     def learn(self, clock: Clock) -> Metrics:
         period = self.config.target_period
         if clock.steps // period > self._followed // period:

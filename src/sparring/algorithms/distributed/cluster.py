@@ -83,7 +83,7 @@ class Cluster:
             self._join(address, cleanup)
         else:
             self._start(processes, math.ceil(cpus), cleanup)
-        self._kinds = {kind: self._ray.remote(kind) for kind in (ApexActor, ApexShard)}
+        self._kinds: dict[type, Any] = {kind: self._ray.remote(kind) for kind in (ApexActor, ApexShard)}
         cleanup.callback(self._dismiss)
         if (there := self._ray.cluster_resources().get("CPU", 0)) < cpus:
             raise InputError(

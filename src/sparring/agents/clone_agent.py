@@ -1,0 +1,177 @@
+"""An agent that has learned from recorded play. It can aim at a rating, and search before it moves."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from torch import Tensor, nn
+
+from sparring.agents import lookahead
+from sparring.agents.agent import PlayOptions
+from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
+from sparring.core import limits
+from sparring.core.errors import InputError
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Spec, Turn
+from sparring.core.settings import Count, Real, Share, Whole
+from sparring.experience.tensors import to_arrays
+from sparring.maths.choosing import sample
+from sparring.maths.policies import Distribution, Draw
+from sparring.networks.boards import CellHead, overview
+from sparring.networks.critics import StateCritic
+from sparring.networks.dynamics import Dynamics
+from sparring.networks.memory import refuse_memory
+from sparring.networks.torso import Features, OwnTorso
+from sparring.networks.wiring import POLICY, VALUE
+from sparring.search.tree import Found, Nodes, search
+
+Simulations = Annotated[Whole, Field(le=limits.SIMULATIONS)]
+
+
+class CloneOptions(PlayOptions):
+    rating: Real | None = None  # by default, that of the data's best tenth
+    search: Simulations = 0
+    draws: Annotated[Count, Field(le=limits.DRAWS)] = 20  # of actions, at each node
+    rules: bool = False  # search by the game's own rules, and not by the learned model
+
+
+class CloneBlueprint(PolicyBlueprint):
+    board: tuple[int, int] | None = None  # where its actions are cells
+    model: bool = False
+    gamma: Share = 1.0
+    action_words: tuple[tuple[str, ...] | None, ...] | None = None
+
+    def shaping(self) -> dict[str, Any]:
+        return {key: value for key, value in super().shaping().items() if key not in ("model", "gamma")}
+
+
+class Skill(nn.Module):
+    """A rating rescales and shifts the features that the policy reads. An unknown one, NaN, is average."""
+
+    scale: Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.gain, self.shift = nn.Parameter(torch.zeros(features)), nn.Parameter(torch.zeros(features))
+        self.register_buffer("scale", torch.tensor([0.0, 1.0, 0.0]))  # mean, deviation, and the usual aim
+
+    def fit(self, ratings: Array) -> None:
+        if len(known := ratings[np.isfinite(ratings)]):
+            self.scale.copy_(torch.tensor([known.mean(), known.std() or 1, np.quantile(known, 0.9)]))
+
+    def forward(self, features: Tensor, rating: Tensor | float | None) -> Tensor:
+        standard = ((self.scale[2] if rating is None else rating) - self.scale[0]) / self.scale[1]
+        if isinstance(rating, Tensor):
+            standard = standard.nan_to_num()[:, None]
+        return features + standard * (features * self.gain + self.shift)
+
+
+class CloneAgent(PolicyAgent):
+    kind = "clone"
+    Options = CloneOptions
+    blueprint: CloneBlueprint
+    options: CloneOptions
+    module: nn.ModuleDict
+
+    def __init__(self, spec: Spec, blueprint: CloneBlueprint, torso: OwnTorso | None = None) -> None:
+        super().__init__(spec, blueprint, torso)
+        refuse_memory(self.module)
+        self.blueprint, body = blueprint, self.actor.torso
+        planes = body.planes if body.planes and body.planes[1:] == blueprint.board else None
+        if planes:
+            self.actor.head = CellHead(planes, self.codec.mask_width)
+            if self.critic:
+                self.critic.head = overview(planes, 1)
+        self.skill = self.module["skill"] = Skill(body.features[POLICY])
+        self.model: Dynamics | None = None
+        if blueprint.model:
+            if body.network.role == "whole" or len(body.network.outputs or ()) > 1:
+                raise InputError(
+                    f"A model needs a torso with one output, which '{body.network.name}' is not."
+                )
+            self.model = self.module["model"] = Dynamics(body.features[POLICY], self.codec, planes)
+        self.module.eval()
+
+    @property
+    def samples(self) -> bool:
+        return super().samples or bool(self.options.search)
+
+    @property
+    def unit(self) -> Tensor:
+        """The deviation of the data's returns."""
+        assert isinstance(self.critic, StateCritic)
+        return self.critic.returns.deviation
+
+    def policy(self, features: Features, mask: Tensor | None, rating: Tensor | None = None) -> Distribution:
+        """For players of those ratings, or else for the one that it aims at."""
+        skilled = self.skill(features[POLICY], self.options.rating if rating is None else rating)
+        return self.actor.distribution({POLICY: skilled}, mask)
+
+    def worth(self, features: Features) -> Tensor:
+        """The return that the data's players would get, in rewards."""
+        assert isinstance(self.critic, StateCritic)
+        return self.critic.in_rewards(self.critic.of_features(features))
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        if not self.options.search:
+            return super().choose(turn, memory, rng)
+        found, temperature = self.search(turn, self.options.search, rng), self.options.temperature
+        liking = (found.visits / found.visits.max(1, keepdims=True)) ** (1 / (temperature or 1))
+        digits = found.actions[np.arange(len(turn)), sample(liking, rng) if temperature else found.best]
+        return self.with_slips(self.codec.join(digits), turn, rng), None, None
+
+    @torch.no_grad()
+    def search(self, turn: Turn, simulations: int, rng: Generator) -> Found:
+        if self.critic is None or self.codec.reals:
+            raise InputError("Search needs discrete actions, and an agent whose data had rewards.")
+        observation, mask = self.tensors((turn.observation, turn.mask))
+        features, judge = self.actor.torso(observation), partial(self._nodes, rng)
+        if not self.options.rules:
+            if self.model is None:
+                raise InputError(
+                    "This agent has no learned model to search. Train mzs, or add rules=true to its options."
+                )
+            return search(judge(features[POLICY], features, mask), partial(self._imagine, rng), simulations)
+        if turn.position is None or self.spec.frame_space is not None:
+            raise InputError(
+                "Search by the true rules needs an OpenSpiel game of perfect information, with no frame "
+                "stack. In Python, pass its state as state=."
+            )
+
+        def look(states: list[Any], observation: Array, mask: Array) -> Nodes:
+            return judge(states, self.actor.torso(self.tensors(observation)), self.tensors(mask))
+
+        rules = partial(lookahead.by_the_rules, self.spec, self.blueprint.gamma, look, rng)
+        return search(judge(turn.position, features, mask), rules, simulations)
+
+    def act(self, observation: Any, mask: Any = None, *, state: Any = None) -> Any:
+        """A search uses the true rules if it is given the `state`."""
+        usual = self.options
+        self.options = usual if state is None else usual.model_copy(update={"rules": True})
+        try:
+            return super().act(observation, mask, state=state)
+        finally:
+            self.options = usual
+
+    def decide(self, observation: Nested, mask: Tensor | None) -> Draw:
+        if self.options.search:
+            raise InputError("A search cannot be exported. Leave search= out of the agent's name.")
+        return super().decide(observation, mask)
+
+    def _nodes(self, rng: Generator, states: Any, features: Features, mask: Tensor | None) -> Nodes:
+        chances = self.policy(features, mask).parts["digits"].log_chances.exp()  # type: ignore[union-attr]
+        return Nodes(
+            states,
+            to_arrays(self.worth(features)),
+            lookahead.drawn(to_arrays(chances), self.options.draws, rng),
+        )
+
+    def _imagine(self, rng: Generator, states: list[Tensor], digits: Array) -> tuple[Array, Array, Nodes]:
+        assert self.model is not None
+        following, reward, discount, mover = self.model(torch.stack(states), self.tensors(digits))
+        same, other, _ = mover.softmax(1).T
+        paid, carry = to_arrays((reward * self.unit, discount.clamp(0, 1) * (same - other)))
+        return paid, carry, self._nodes(rng, following, dict.fromkeys((POLICY, VALUE), following), None)

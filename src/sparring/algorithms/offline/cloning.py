@@ -1,0 +1,178 @@
+"""What the methods that learn from a data set share. Each can begin by cloning."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from sparring.agents.clone_agent import CloneAgent, CloneBlueprint, CloneOptions
+from sparring.algorithms.algorithm import Defaults, Metrics, Setup
+from sparring.algorithms.descent import GradientConfig, Measures, Update, Weight, falling
+from sparring.core.codec import Codec
+from sparring.core.errors import InputError
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Spec
+from sparring.core.seeds import derive
+from sparring.core.settings import Share
+from sparring.datasets.loader import Loader, Steps
+from sparring.maths.policies import Draw
+from sparring.networks.critics import StateCritic
+from sparring.networks.torso import Features, Learning
+
+EXAMINED, CALIBRATED = 10_000, 1024  # steps
+
+
+class CloningConfig(GradientConfig):
+    gamma: Share
+    value_weight: Weight = 0.5
+    conditioned: bool = True
+    held_out: Annotated[Share, Field(lt=1)] = 0.05
+    augment: Share = 0.5
+    eval_temperature: Weight = 0.0
+
+    @staticmethod
+    def defaults(spec: Spec, steps: int, lr: float) -> Defaults:
+        algo = {
+            "lr": falling(lr, steps, 0.02),
+            "batch_size": 256 if steps >= 100_000 else 64,
+            "gamma": 1 if spec.seats > 1 else 0.99,
+        }
+        return {"algo": algo, **({"network": "board"} if spec.board and spec.frame_space is None else {})}
+
+
+def continuous_actions(spec: Spec, settings: Mapping[str, Any]) -> str | None:
+    return "discrete actions" if Codec(spec.action_space).reals else None
+
+
+class Cloning:
+    """An agent, its data, and the supervised loss of both its policy and its value."""
+
+    def __init__(
+        self, config: CloningConfig, setup: Setup, *, model: bool = False, needs_value: bool = False
+    ) -> None:
+        assert setup.data
+        data, spec, self._config, self._is_new = setup.data, setup.spec, config, not setup.pretrained
+        if needs_value and not data.flat.rewarded:
+            raise InputError(f"{data.path} has no rewards, so nothing says what is better. Use --algo bc.")
+        cells = spec.board and spec.board.has_cell_actions and (spec.observation_space.shape or ())[-2:]
+        self.agent = CloneAgent(
+            spec,
+            setup.blueprint(
+                CloneBlueprint,
+                config,
+                **{"critic": "state" if data.flat.rewarded else None, "shared_torso": True, "model": model},
+                **{"board": cells or None, "action_words": data.subject.action_words},
+            ),
+            setup.torso,
+        )
+        self.agent.options = CloneOptions(temperature=config.eval_temperature)
+        self.agent.module.to(setup.compute.device)
+        self.loader = Loader(
+            data,
+            spec,
+            gamma=config.gamma,
+            held_out=config.held_out,
+            augment=config.augment,
+            seed=derive(setup.seed, "loader"),
+        )
+        if setup.open_game is None and not len(self.loader.held_out):
+            raise InputError(
+                "With no game, only held-out steps can score the run. Raise algo.held_out, or add data."
+            )
+        self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
+        self.precision, self.learning = setup.compute.learning_precision, Learning(self.agent.module)
+        self._update = Update(self._descend, setup)
+        if self._is_new:
+            self._calibrate()
+
+    def step(self, lr: float) -> Metrics:
+        """One update on independent steps."""
+        loader, size = self.loader, self._config.batch_size
+        rows, symmetry = loader.draw(size), loader.symmetries(size)
+        steps = loader.gather(rows, symmetry)
+        self.optimiser.set_rate(lr)
+        self._update(**self.labelled(steps), returns=self.returns(steps, rows, symmetry))
+        return self._update.metrics()
+
+    def labelled(self, steps: Steps) -> dict[str, Any]:
+        """As tensors: what the policy is given, and the action that it should draw."""
+        digits, reals = self.agent.codec.split(steps.action)
+        draw = {name: part for name, part in (("digits", digits), ("reals", reals)) if part.size}
+        rating = steps.rating if self._config.conditioned else np.full_like(steps.rating, np.nan)
+        given = {"observation": steps.observation, "mask": steps.mask, "draw": draw, "rating": rating}
+        tensors: dict[str, Any] = self.agent.tensors(given)
+        return tensors
+
+    @torch.no_grad()
+    def returns(self, steps: Steps, rows: Array, symmetry: Array | None) -> Tensor:
+        """An episode that was cut short goes on with the value of its last observation."""
+        returns: Tensor = self.agent.tensors(steps.returns)
+        if self.agent.critic and len(cut := np.flatnonzero(steps.reach > 1e-3)):
+            last = self.loader.observations(
+                self.loader.last_rows(rows[cut]), None if symmetry is None else symmetry[cut]
+            )
+            beyond = self.agent.worth(self.agent.actor.torso(self.agent.tensors(last)))
+            return returns.index_add(
+                0, self.agent.tensors(cut), self.agent.tensors(steps.reach[cut]) * beyond
+            )
+        return returns
+
+    def policy_losses(self, features: Features, mask: Tensor | None, draw: Draw, rating: Tensor) -> Tensor:
+        """A recorded action that its own mask forbids is passed over."""
+        losses = -self.agent.policy(features, mask, rating).log_prob(draw)
+        return losses if mask is None else losses * (losses < 1e8)
+
+    def value_losses(self, features: Features, returns: Tensor) -> Tensor:
+        critic = self.agent.critic
+        if not isinstance(critic, StateCritic):
+            return torch.zeros_like(returns)
+        return (critic.of_features(features) - critic.standardised(returns)).square()
+
+    @torch.no_grad()
+    def assess(self) -> Metrics:
+        """On held-out games. The score is the share of actions predicted, less any reals' squared error."""
+        agent, found = self.agent, []
+        for rows in self.loader.examined(EXAMINED, self._config.batch_size):
+            steps = self.loader.gather(rows)
+            given = self.labelled(steps)
+            features, draw = agent.actor.torso(given.pop("observation")), given["draw"]
+            mode, measures = agent.policy(features, given["mask"], given["rating"]).mode(), {}
+            measures["held_out_loss"] = self.policy_losses(features, **given)
+            measures["held_out_score"] = torch.zeros(len(rows), device=agent.actor.torso.device)
+            if "digits" in draw:
+                measures["held_out_score"] += (mode["digits"] == draw["digits"]).all(1)
+            if "reals" in draw:
+                measures["held_out_score"] -= (mode["reals"] - draw["reals"]).square().mean(1)
+            if agent.critic:
+                measures["held_out_value_loss"] = self.value_losses(features, self.returns(steps, rows, None))
+            found.append(measures)
+        return {name: torch.cat([each[name] for each in found]).mean().item() for name in (found or [{}])[0]}
+
+    def _calibrate(self) -> None:
+        training, agent = self.loader.training, self.agent
+        steps = self.loader.gather(
+            training[np.random.default_rng(0).integers(len(training), size=CALIBRATED)]
+        )
+        agent.actor.torso.absorb(agent.tensors(steps.observation))
+        if self._config.conditioned:
+            agent.skill.fit(self.loader.flat.episodes["rating"])
+        if isinstance(agent.critic, StateCritic):
+            agent.critic.returns.absorb(agent.tensors(steps.returns))
+
+    def _descend(
+        self, observation: Nested, mask: Tensor | None, draw: Draw, rating: Tensor, returns: Tensor
+    ) -> Measures:
+        with self.learning(), self.precision():
+            features = self.agent.actor.torso(observation)
+        policy_loss = self.policy_losses(features, mask, draw, rating).mean()
+        value_loss = self.value_losses(features, returns).mean()
+        loss = policy_loss + self._config.value_weight * value_loss
+        return {
+            "loss": loss,
+            "grad_norm": self.optimiser.step(loss),
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+        }

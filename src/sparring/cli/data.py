@@ -1,0 +1,96 @@
+"""`sparring data`: making data sets, and looking into them."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from sparring.cli.options import DatasetOut, Json
+from sparring.cli.output import result
+from sparring.core.errors import InputError
+
+app = Typer(help="Import, inspect and filter recorded play.", no_args_is_help=True)
+DatasetName = Annotated[str, Argument(metavar="DATASET", help="Its folder, or its id under the Minari root.")]
+
+
+@app.command("import")
+def import_(
+    sources: Annotated[
+        list[Path], Argument(metavar="FILE_OR_FOLDER...", help="PGN, hanab.live JSON, CSV or .npz.")
+    ],
+    out: DatasetOut,
+    obs: Annotated[str | None, Option(metavar="A,B,C", help="A table's columns of the observation.")] = None,
+    action: Annotated[str | None, Option(metavar="A", help="Its column, or columns, of the action.")] = None,
+    episode: Annotated[str | None, Option(metavar="A", help="Its column that labels episodes.")] = None,
+    reward: Annotated[str | None, Option(metavar="A", help="Its column of rewards.")] = None,
+    env: Annotated[str | None, Option(metavar="ID", help="The game that was played.")] = None,
+    source: Annotated[str | None, Option(metavar="people|bot|agent", help="Who played.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a data set of written games, which are known by their content, or of tables of steps."""
+    from sparring.datasets import importing, summary
+    from sparring.datasets.importers.games import Skipped
+
+    with result(as_json) as show:
+        skipped: list[Skipped] = []
+        if obs and action:
+            seen, done = (
+                [name.strip() for name in names.split(",") if name.strip()] or [""] for names in (obs, action)
+            )
+            data = importing.import_tables(sources, out, seen, done, episode, reward, env, source)
+        elif obs or action or episode or reward:
+            raise InputError("A table needs both --obs and --action.")
+        else:
+            data, skipped = importing.import_games(sources, out, env, source)
+        for each in skipped:
+            print(f"Skipped {each.source}: {each.reason}.", file=sys.stderr)
+        facts = summary.facts(data)
+        show(facts | {"skipped": [*map(vars, skipped)]}, summary.in_words(facts | {"skipped": len(skipped)}))
+
+
+@app.command()
+def info(
+    dataset: DatasetName,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The plot; by default info.png in the data set.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Summarise a data set, and plot its ratings and returns."""
+    from sparring.datasets import summary
+    from sparring.datasets.dataset import Dataset
+
+    with result(as_json) as show:
+        data = Dataset(dataset)
+        place = out or (data.path / "info.png" if os.access(data.path, os.W_OK) else None)
+        facts = summary.facts(data) | {"plot": place and str(summary.draw(data, place))}
+        show(facts, summary.in_words(facts))
+
+
+@app.command("filter")
+def filter_(
+    dataset: DatasetName,
+    out: DatasetOut,
+    min_rating: Annotated[float | None, Option(metavar="R", help="Keep players rated at least this.")] = None,
+    top: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Keep this share: the best rated, or else the best returns."),
+    ] = None,
+    wins_only: Annotated[bool, Option("--wins-only", help="Keep episodes whose result is above 0.")] = False,
+    drop_noops: Annotated[
+        bool, Option("--drop-noops", help="Drop idle steps, but not their rewards.")
+    ] = False,
+    noop: Annotated[str | None, Option(metavar="ACTION", help="The idle action; by default 0.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a data set of part of another."""
+    from sparring.datasets import summary
+    from sparring.datasets.dataset import Dataset
+    from sparring.datasets.filtering import Filter, filtered
+
+    with result(as_json) as show:
+        wanted = {"min_rating": min_rating, "top": top, "wins_only": wins_only, "drop_noops": drop_noops}
+        facts = summary.facts(filtered(Dataset(dataset), out, Filter.read(wanted | {"noop": noop})))
+        show(facts, summary.in_words(facts))

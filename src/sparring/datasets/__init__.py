@@ -1,0 +1,1 @@
+"""Recorded play: storing it, importing it, and drawing batches from it."""

@@ -1,0 +1,53 @@
+"""One seat's part in one game, and what a whole data set says of itself."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from gymnasium import Space
+
+from sparring.core.nested import Array, Nested
+from sparring.core.records import MASK
+from sparring.games.settings import GameSettings
+
+PLY, DURATION = "ply", "duration"
+SOURCES = PEOPLE, BOT, AGENT, UNKNOWN = "people", "bot", "agent", "unknown"
+
+
+@dataclass(frozen=True)
+class Episode:
+    """As in Minari, observations and infos have one more row than there are steps."""
+
+    observations: Nested
+    actions: Nested
+    rewards: Array
+    terminated: bool  # or else it was cut short
+    infos: dict[str, Any] = field(default_factory=dict)  # MASK, PLY and DURATION, where they are known
+    about: dict[str, Any] = field(default_factory=dict)  # player, rating, result, source, game, seat, seed
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @property
+    def mask(self) -> Array | None:
+        return self.infos.get(MASK)
+
+    def number(self, key: str, default: float = math.nan) -> float:
+        """Other programs may keep anything under our names."""
+        try:
+            return float(self.about.get(key, default))
+        except (TypeError, ValueError):
+            return default
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What all the episodes of a data set have in common."""
+
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    game: GameSettings | None = None
+    seats: int = 1
+    zero_sum: bool = False
+    observation_names: list[str] | None = None  # of a log's columns
+    action_words: list[list[str] | None] | None = None  # for each part of the action that a log had in words

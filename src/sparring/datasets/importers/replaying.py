@@ -1,0 +1,65 @@
+"""Playing a written game again in OpenSpiel, which checks it and gives what each player saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from sparring.core.imports import import_extra
+from sparring.core.nested import Array
+from sparring.core.records import Spec
+from sparring.datasets.episodes import PEOPLE, Episode, Subject
+from sparring.datasets.tape import Tape
+from sparring.games.settings import GameSettings
+from sparring.games.spiel import PREFIX, sights, spec_of
+
+
+class Unusable(Exception):
+    """Why a game, or a whole file, is skipped."""
+
+
+@dataclass(frozen=True)
+class Match:
+    subject: Subject
+    episodes: list[Episode]
+
+
+@cache
+def _loaded(name: str) -> tuple[Any, Spec, Subject]:
+    game = import_extra("pyspiel", "openspiel").load_game(name)
+    spec, settings = spec_of(game, 1), GameSettings(id=PREFIX + name)
+    return game, spec, Subject(spec.observation_space, spec.action_space, settings, spec.seats, spec.zero_sum)
+
+
+class Rerun:
+    def __init__(self, name: str) -> None:
+        game, self._spec, self._subject = _loaded(name)
+        self.state, self._tape = game.new_initial_state(), Tape(self._spec.seats)
+        self._actions = game.num_distinct_actions()
+
+    def play(self, action: int, written: str) -> None:
+        if self.state.is_terminal():
+            raise Unusable(f"{written} comes after the game has ended")
+        seat = self.state.current_player()
+        observation, mask = self._sight(seat)
+        if not (0 <= action < self._actions and mask[action]):
+            raise Unusable(f"{written} is illegal")
+        self._tape.move(seat, observation, mask, action)
+        self.state.apply_action(action)
+        self._tape.pay(np.subtract(self.state.returns(), self._tape.returns))
+
+    def finish(self, players: Sequence[Mapping[str, Any]], agreed: Sequence[float] | None = None) -> Match:
+        """`agreed` are the returns of a game that ended off the board, as by resignation."""
+        if agreed is not None:
+            self._tape.pay(np.subtract(agreed, self._tape.returns))
+        for seat in range(self._spec.seats):
+            self._tape.end(seat, *self._sight(seat), agreed is not None or self.state.is_terminal())
+        if not (episodes := self._tape.episodes([{"source": PEOPLE, **player} for player in players])):
+            raise Unusable("it has no moves")
+        return Match(self._subject, episodes)
+
+    def _sight(self, seat: int) -> tuple[Array, Array]:
+        observations, masks = sights(self._spec, [self.state], [seat])
+        return observations[0], masks[0]

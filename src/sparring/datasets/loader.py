@@ -1,0 +1,190 @@
+"""Minibatches from a data set of any size: M independent rollouts of K steps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sparring.core import nested
+from sparring.core.errors import InputError
+from sparring.core.nested import Array, Nested
+from sparring.core.protocols import Policy
+from sparring.core.records import Spec, Tick
+from sparring.core.seeds import uniform
+from sparring.core.state import State
+from sparring.datasets import timeline
+from sparring.datasets.dataset import Dataset
+from sparring.datasets.episodes import DURATION
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Stretches of rows that hold steps."""
+
+    start: Array
+    steps: Array
+
+    @cached_property
+    def _ends(self) -> Array:
+        return self.steps.cumsum()
+
+    def __len__(self) -> int:
+        return int(self._ends[-1]) if len(self.steps) else 0
+
+    def __getitem__(self, places: Array) -> Array:
+        """The rows of the steps with those places among all."""
+        span = self._ends.searchsorted(places, "right")
+        return np.asarray(self.start[span] + self.steps[span] - (self._ends[span] - places))
+
+    def holding(self, rows: Array) -> Array:
+        return np.asarray(self.start.searchsorted(rows, "right") - 1)
+
+    @classmethod
+    def split(cls, episodes: Array, share: float) -> tuple[Self, Self]:
+        """For training, and held out. A game's own number decides, so filtering moves no game across."""
+        start, steps, games = episodes["start"], episodes["steps"], episodes["game"]
+        lot = uniform(games.astype(np.uint64), 0, ())
+        if share and (games == games[0]).all():  # of a single game, its end
+            kept = steps - np.minimum(np.ceil(share * steps).astype(int), steps - 1)
+            return cls(start, kept), cls(start + kept, steps - kept)
+        held = (lot < share) & (lot < lot.max()) | (share > 0) & (lot == lot.min())
+        return cls(start[~held], steps[~held]), cls(start[held], steps[held])
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Some rows, as a learner needs them."""
+
+    observation: Nested
+    mask: Array | None
+    action: Nested
+    rating: Array
+    reward: Array
+    discount: Array  # of the same seat's next observation
+    returns: Array  # the discounted rewards from here on
+    reach: Array  # the discount of the value of the episode's last observation: 0 unless it was cut short
+
+
+class Loader:
+    """As a source, it reports the steps that have been drawn. Whoever draws them has them already."""
+
+    def __init__(
+        self, data: Dataset, spec: Spec, *, gamma: float, held_out: float, augment: float, seed: int
+    ) -> None:
+        self.flat, self._spec, self._gamma, self._augment = data.flat, spec, gamma, augment
+        self.training, self.held_out = Spans.split(self.flat.episodes, held_out)
+        self.returns, self._reach = timeline.returns_to_go(self.flat, gamma)
+        self._rng, self._drawn = np.random.default_rng(seed), 0
+        self._cursors: Array | None = None
+        self._columns = {
+            name: self.flat.episodes[name].copy() for name in ("steps", "rating", "terminated", "seat")
+        }
+
+    def draw(self, count: int) -> Array:
+        """The rows of independent steps."""
+        self._drawn += count
+        return self._anywhere(count)
+
+    def follow(self, count: int, length: int) -> tuple[Array, Array]:
+        """Rows, [count, length], and whether each step is followed by the next of its episode.
+
+        Each rollout goes on from the last batch, and from one episode's end to another's start.
+        """
+        self._drawn += count * length
+        spans, cursors = self.training, self._anywhere(count) if self._cursors is None else self._cursors
+        rows, continues = np.zeros((count, length), np.int64), np.zeros((count, length), bool)
+        for step in range(length):
+            span = spans.holding(cursors)
+            rows[:, step], continues[:, step] = cursors, cursors + 1 < spans.start[span] + spans.steps[span]
+            cursors = np.where(continues[:, step], cursors + 1, self._rng.choice(spans.start, count))
+        self._cursors = cursors
+        return rows, continues
+
+    def unroll(self, count: int, length: int) -> Array:
+        """Rows, [count, length], of successive plies of whichever seat; below 0 once they run out."""
+        self._drawn += count * length
+        rows = [self._anywhere(count)]
+        while len(rows) < length:
+            rows.append(self.following(rows[-1]))
+        return np.stack(rows, 1)
+
+    def following(self, rows: Array) -> Array:
+        return np.where(rows < 0, rows, self._following[rows])
+
+    def examined(self, count: int, batch: int) -> Iterator[Array]:
+        """The rows of at most `count` held-out steps, evenly spread and always the same."""
+        places = np.linspace(0, len(self.held_out), min(count, len(self.held_out)), endpoint=False).astype(
+            int
+        )
+        return (self.held_out[places[start : start + batch]] for start in range(0, len(places), batch))
+
+    def symmetries(self, count: int) -> Array | None:
+        """One for each of so many rollouts. The first, 0, changes nothing."""
+        if self._spec.board is None or not self._augment:
+            return None
+        drawn = self._rng.integers(len(self._spec.board.sights), size=count)
+        return drawn * (self._rng.random(count) < self._augment)
+
+    def gather(self, rows: Array, symmetry: Array | None = None) -> Steps:
+        flat, columns, episode = self.flat, self.flat.columns, self.flat.episode_of(rows)
+        mask, action = flat.masks(rows) if self._spec.masked else None, nested.take(columns["action"], rows)
+        if symmetry is not None and (board := self._spec.board):
+            action = board.inverse_moves[symmetry, action]
+            mask = None if mask is None else np.take_along_axis(mask, board.moves[symmetry], 1)
+        is_over = (rows + 1 == self.last_rows(rows)) & self._columns["terminated"][episode]
+        return Steps(
+            self.observations(rows, symmetry),
+            mask,
+            action,
+            self._columns["rating"][episode],
+            columns["reward"][rows],
+            self.discounts(rows) * ~is_over,
+            self.returns[rows],
+            self._reach[rows],
+        )
+
+    def observations(self, rows: Array, symmetry: Array | None = None) -> Nested:
+        """Also of an episode's last row. Where the agent sees a stack of frames, it is put together here."""
+        spec = self._spec
+        if spec.frame_space is not None:
+            first = self.flat.starts[self.flat.episode_of(rows)]
+            rows = np.maximum(rows[:, None] + np.arange(1 - spec.frame_stack, 1), first[:, None])
+        seen = nested.take(self.flat.columns["observation"], rows)
+        if symmetry is None or spec.board is None:
+            return seen
+        places = spec.board.sights[symmetry][:, None]
+        return np.take_along_axis(seen.reshape(len(rows), -1, places.shape[2]), places, 2).reshape(seen.shape)
+
+    def discounts(self, rows: Array) -> Array:
+        return np.asarray(self._gamma ** self.flat.columns[DURATION][rows])
+
+    def last_rows(self, rows: Array) -> Array:
+        episode = self.flat.episode_of(rows)
+        return np.asarray(self.flat.starts[episode] + self._columns["steps"][episode])
+
+    def seats(self, rows: Array) -> Array:
+        return np.asarray(self._columns["seat"][self.flat.episode_of(rows)])
+
+    def send(self, policy: Policy) -> None:
+        pass
+
+    def recv(self) -> Tick:
+        drawn, self._drawn = self._drawn, 0
+        return Tick(None, drawn)
+
+    def state(self) -> State:
+        return {"rows": self.flat.rows, "cursors": self._cursors, "rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        if state["rows"] != self.flat.rows:
+            raise InputError("The data set has changed since this run began. Start a new run with --init.")
+        self._cursors, self._rng.bit_generator.state = state["cursors"], state["rng"]
+
+    def _anywhere(self, count: int) -> Array:
+        return self.training[self._rng.integers(len(self.training), size=count)]
+
+    @cached_property
+    def _following(self) -> Array:
+        return timeline.interleaved(self.flat, self._spec.seats)

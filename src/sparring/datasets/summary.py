@@ -1,0 +1,66 @@
+"""What a data set holds, in words and in a picture."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from sparring.core import files, spaces
+from sparring.datasets.dataset import Dataset
+
+
+def facts(data: Dataset) -> dict[str, Any]:
+    subject, episodes = data.subject, data.flat.episodes
+    return {
+        "dataset": str(data.path),
+        "episodes": data.episodes,
+        "steps": data.steps,
+        "games": len(np.unique(episodes["game"])),
+        "env": subject.game and subject.game.name,
+        "observations": spaces.brief(subject.observation_space),
+        "observation_names": subject.observation_names,
+        "actions": str(subject.action_space),
+        "action_words": subject.action_words,
+        "sources": data.flat.sources,
+        "players": data.flat.players,
+        **{f"{name}s": _spread(episodes[name]) for name in ("rating", "return")},
+    }
+
+
+def in_words(found: dict[str, Any]) -> str:
+    def told(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{key} {told(each)}" for key, each in value.items())
+        if isinstance(value, list):
+            return ", ".join(
+                f"({told(each)})" if isinstance(each, list) else told(each) for each in value if each
+            )
+        return (
+            f"{value:,}" if isinstance(value, int) else f"{value:.5g}" if isinstance(value, float) else value
+        )
+
+    return "\n".join(
+        f"{key.replace('_', ' ').capitalize()}: {told(value)}" for key, value in found.items() if value
+    )
+
+
+def draw(data: Dataset, out: str | Path) -> Path:
+    path, figure = (
+        files.destination(out, (".png", ".pdf", ".svg")),
+        Figure((9, 3.2), 110, layout="constrained"),
+    )
+    for axes, name in zip(figure.subplots(1, 2), ("rating", "return"), strict=True):
+        values = data.flat.episodes[name]
+        axes.set(xlabel=name if np.isfinite(values).any() else f"no {name}s", ylabel="episodes")
+        axes.hist(values[np.isfinite(values)], 40)
+        axes.spines[["top", "right"]].set_visible(False)
+    with files.replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())
+    return path
+
+
+def _spread(values: Any) -> dict[str, float] | None:
+    if not len(known := values[np.isfinite(values)]):
+        return None
+    return {"lowest": float(known.min()), "mean": float(known.mean()), "highest": float(known.max())}

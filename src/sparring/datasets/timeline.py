@@ -1,0 +1,54 @@
+"""What follows from the order of a data set's steps. Each has a value for every row, in a mapped file."""
+
+import tempfile
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from sparring.core.nested import Array
+from sparring.datasets.episodes import DURATION, PLY
+from sparring.datasets.flat import Flat
+
+END, UNKNOWN = -1, -2  # in place of a following row
+
+
+def returns_to_go(flat: Flat, gamma: float) -> tuple[Array, Array]:
+    """A seat's discounted rewards from each row on, and the discount of any value beyond a time limit."""
+    returns, reach = _scratch(flat.rows, np.float32), _scratch(flat.rows, np.float32)
+    _discount(flat.episodes, flat.columns["reward"], flat.columns[DURATION], gamma, returns, reach)
+    return returns, reach
+
+
+def interleaved(flat: Flat, seats: int) -> Array:
+    """The row of the game's next ply, whichever seat makes it. It is UNKNOWN where that seat's is missing."""
+    following, episodes, ply = _scratch(flat.rows, np.int64), flat.episodes, flat.columns[PLY]
+    order = np.argsort(episodes["game"], kind="stable")
+    for numbers in np.split(order, np.flatnonzero(np.diff(episodes["game"][order])) + 1):
+        game = episodes[numbers]
+        rows = np.concatenate(
+            [start + np.arange(steps) for start, steps in game[["start", "steps"]].tolist()]
+        )
+        rows = rows[np.argsort(ply[rows], kind="stable")]
+        is_whole = len(game) >= seats
+        following[rows[:-1]] = np.where(is_whole | (np.diff(ply[rows]) == 1), rows[1:], UNKNOWN)
+        is_last = is_whole or ply[rows[-1] + 1] == ply[rows[-1]] + 1
+        following[rows[-1]] = END if is_last and game["terminated"].all() else UNKNOWN
+    return following
+
+
+def _scratch(rows: int, dtype: Any) -> Array:
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=rows))
+
+
+@njit(cache=True)
+def _discount(
+    episodes: Array, reward: Array, duration: Array, gamma: float, returns: Array, reach: Array
+) -> None:
+    for episode in episodes:
+        last = episode["start"] + episode["steps"]
+        returns[last], reach[last] = 0, not episode["terminated"]
+        for row in range(last - 1, episode["start"] - 1, -1):
+            discount = gamma ** duration[row]
+            returns[row], reach[row] = reward[row] + discount * returns[row + 1], discount * reach[row + 1]

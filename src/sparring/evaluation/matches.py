@@ -1,0 +1,46 @@
+"""Two agents against each other, from random openings that each gets to play from both seats."""
+
+import numpy as np
+
+from sparring.core import limits, nested
+from sparring.core.codec import Codec
+from sparring.core.nested import Array
+from sparring.core.protocols import Game, Policy
+from sparring.core.seeds import derive
+from sparring.evaluation.table import Table
+
+COPIES = 200  # at most; fixed, so that a seed means the same games on every machine
+
+
+def copies_for(games: int) -> int:
+    return min(COPIES, -(-games // 2))
+
+
+def play_match(one: Policy, other: Policy, game: Game, games: int, opening: int, seed: int) -> Array:
+    """For each game, 1 if the first agent won, ½ for a draw, and 0 if it lost."""
+    results = []
+    for seat, due in enumerate((games - games // 2, games // 2)):
+        for done in range(0, due, game.spec.copies):
+            table = Table(game.spec, one, other, derive(seed, seat, done))
+            results.append(_play(table, game, seat, due - done, opening, derive(seed, "openings", done)))
+    return np.concatenate(results)
+
+
+def _play(table: Table, game: Game, seat: int, count: int, opening: int, seed: int) -> Array:
+    """One game in each copy. A copy that is not needed, or no longer, moves at random."""
+    spec, codec, rng = game.spec, Codec(game.spec.action_space), np.random.default_rng(seed)
+    copies, turn = np.arange(spec.copies), game.start(seed)
+    returns, plies, is_playing = np.zeros((spec.copies, 2)), np.zeros(spec.copies, int), copies < count
+    while is_playing.any():
+        action = codec.random(len(turn), turn.mask, rng)
+        if (rows := (is_playing & (plies >= opening))[turn.stream // 2]).any():
+            nested.put(action, rows, table.act(turn[rows], 2 * copies + seat))
+        game.send(action)
+        turn, outcome = game.recv()
+        returns[is_playing] += outcome.reward.reshape(-1, 2)[is_playing]
+        plies += 1
+        ended = outcome.finished(2) & is_playing
+        again = ended & (plies <= opening) & (rng.random() < 0.99)  # nobody has chosen a move yet
+        returns[again], plies[again] = 0, 0
+        is_playing &= (again | ~ended) & (plies < limits.ENDLESS_EPISODE_STEPS)
+    return np.asarray(np.sign(returns[:count, seat] - returns[:count, 1 - seat]) + 1) / 2

@@ -1,0 +1,1 @@
+"""Tree search, on any model of a game."""

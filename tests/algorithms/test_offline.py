@@ -1,0 +1,202 @@
+"""The methods that learn from a data set."""
+
+import contextlib
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+import pytest
+import toys
+from tools import learning_state, rows, stop_at, train
+from written import othello
+
+import sparring
+from sparring import InputError
+from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
+from sparring.datasets.importing import import_games
+from sparring.datasets.writing import writing
+
+OFFLINE = ["bc", "oac", "eoac", "mzs"]
+SMALL = {"links": [{"type": "flatten"}, {"type": "dense", "units": 64, "activation": "relu"}]}
+
+
+@pytest.fixture(scope="module")
+def nim(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("nim")):
+        return sparring.record("random", env="pettingzoo/zoos:Nim", episodes=400, out="data")
+
+
+def on_nim(data, algo, steps, overrides=(), **keywords):
+    overrides = {"algo.batch_size": 128, **dict(overrides)}
+    return train(
+        data=data,
+        env="pettingzoo/zoos:Nim",
+        algo=algo,
+        steps=steps,
+        network=SMALL,
+        overrides=overrides,
+        **keywords,
+    )
+
+
+def heap(stones):
+    return {"observation": stones, "action_mask": [1, 1]}
+
+
+def best_moves(agent):
+    return [1 + agent.act(heap(stones)) for stones in (2, 4, 5, 7)]
+
+
+def test_none_is_left_out():
+    assert {*OFFLINE, *BY_PLAY} == {*ALGORITHMS}
+
+
+@pytest.mark.parametrize("algo", ["oac", "eoac"])
+def test_an_actor_critic_finds_the_best_play_in_random_play(nim, algo):
+    run = on_nim(nim, algo, 15_000, {"algo.lr": 3e-3})
+    assert best_moves(run.agent) == [2, 1, 2, 1]
+    assert run.agent.value(heap(2)) == pytest.approx(0, abs=0.25)  # of the data's play, and not of its own
+
+
+@pytest.mark.parametrize("reanalyse", [0, 1])
+def test_muzero_finds_it_by_searching_its_model_and_with_reanalysis_without(nim, reanalyse):
+    run = on_nim(nim, "mzs", 16_000, {"algo.reanalyse": reanalyse, "algo.lr": 5e-3, "algo.clone_steps": 2000})
+    assert best_moves(sparring.load(run.path if reanalyse else f"{run.path}@search=80")) == [2, 1, 2, 1]
+    assert (float(rows(run)[-1]["held_out_loss"]) > 0.7) == bool(reanalyse)  # the data's is at most ln 2
+
+
+@pytest.mark.parametrize("algo", OFFLINE)
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(nim, algo):
+    overrides = {"log_every": 1} | ({"algo.reanalyse": 0.5} if algo == "mzs" else {})
+    with pytest.raises(KeyboardInterrupt):
+        stop = stop_at(384)
+        on_nim(
+            nim,
+            algo,
+            1024,
+            overrides,
+            out="broken",
+            callback=lambda event: (algo == "bc" or event.phase == "improve") and stop(event),
+        )
+    assert learning_state(sparring.resume("broken", progress=False)) == learning_state(
+        on_nim(nim, algo, 1024, overrides)
+    )
+
+
+def test_training_never_steps_the_game_and_a_time_limit_is_not_the_end():
+    stepped = []
+
+    class Watched(toys.Treadmill):
+        def __init__(self):
+            super().__init__(False, True)
+
+        def step(self, action):
+            stepped.append(action)
+            return super().step(action)
+
+    def unplayed(event):
+        assert event.kind != "evaluating" or not stepped
+
+    data = sparring.record("random", env=Watched, episodes=30, out="data")
+    for algo in OFFLINE:
+        stepped.clear()
+        overrides = {"algo.gamma": 0.5, "algo.lr": 3e-3}
+        run = train(
+            data=data,
+            env=Watched,
+            algo=algo,
+            steps=8000,
+            network=SMALL,
+            overrides=overrides,
+            callback=unplayed,
+        )
+        assert run.agent.value(0) == pytest.approx(2, abs=0.15)
+
+
+def test_a_clone_plays_as_the_rating_that_it_is_asked_for():
+    plain = sparring.dataset(np.zeros(400), np.arange(400) % 4 == 0, episodes=np.arange(400))
+    with writing(Path("rated")) as writer:
+        writer.begin(plain.subject)
+        for episode in plain.read(range(400)):
+            writer.add(episode)
+        writer.rate(np.where(np.arange(400) % 4 == 0, 2000.0, 1000.0))
+    run = train(data="rated", steps=10_000, network=SMALL)
+    assert [sparring.load(f"{run.path}{options}").act([0]) for options in ("", "@rating=1000")] == [1, 0]
+    blind = train(data="rated", steps=10_000, network=SMALL, overrides={"algo.conditioned": False})
+    for temperature, share in ((0, 0), (0.5, 0.1), (1, 0.25)):
+        agent = sparring.load(f"{blind.path}@temperature={temperature}")
+        agent.reset(seed=0)
+        assert np.mean([agent.act([0]) for _ in range(400)]) == pytest.approx(share, abs=0.06)
+
+
+def test_it_clones_continuous_actions():
+    seen = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    run = train(
+        data=sparring.dataset(seen, 5 + 3 * seen[:, ::-1], episodes=np.arange(2000) // 20), steps=30_000
+    )
+    assert run.agent.act([0.5, -0.5]) == pytest.approx([3.5, 6.5], abs=0.15) and -0.01 < run.score <= 0
+    with pytest.raises(InputError, match=r"mzs needs discrete actions.* fit it: bc\."):
+        train(data="runs/dataset", algo="mzs")
+
+
+@pytest.mark.parametrize(("algo", "options"), [("oac", ""), ("mzs", "@search=30")])
+def test_they_improve_a_nested_masked_action(algo, options):
+    data = sparring.record("random", env=toys.Orders, episodes=500, out="data")
+    run = train(
+        data=data, env=toys.Orders, algo=algo, steps=12_000, network=SMALL, overrides={"algo.lr": 5e-3}
+    )
+    assert sparring.evaluate(f"{run.path}{options}", env=toys.Orders, episodes=60).mean > 0.9
+
+
+def test_search_by_the_true_rules_needs_perfect_information():
+    data = sparring.record("random", env="openspiel/tic_tac_toe", episodes=50, out="data")
+    run = train(data=data, steps=640, network=SMALL)
+    state = pyspiel.load_game("tic_tac_toe").new_initial_state()
+    for move in (0, 4, 1):
+        state.apply_action(move)
+    searching, sight = (
+        sparring.load(f"{run.path}@search=200"),
+        (state.observation_tensor(), state.legal_actions_mask()),
+    )
+    assert searching.act(*sight, state=state) == 2
+    with pytest.raises(InputError, match="no learned model"):
+        searching.act(*sight)
+    assert sparring.spiel_bot(f"{run.path}@search=200,rules=true").step(state) == 2
+    assert sparring.evaluate(f"{run.path}@search=50,rules=true", with_="random").mean > 0.6
+
+    hidden = train(
+        data=sparring.record("bot:careful", env="openspiel/hanabi", episodes=2, out="cards"), steps=64
+    )
+    with pytest.raises(InputError, match="perfect information"):
+        sparring.evaluate(f"{hidden.path}@search=5,rules=true")
+    with pytest.raises(InputError, match="perfect information"):
+        hidden.agent.act(np.zeros(658), state=pyspiel.load_game("hanabi").new_initial_state())
+
+
+def test_on_a_board_each_method_starts_from_the_clone_and_its_network():
+    Path("games.pgn").write_text("".join(othello(seed) for seed in range(4)))
+    data = import_games(["games.pgn"], Path("data"))[0]
+    clone, start = (
+        train(data=data, steps=128),
+        pyspiel.load_game("othello").new_initial_state().observation_tensor(),
+    )
+    assert clone.agent.blueprint.network.name == "board"
+    for algo in ("oac", "mzs"):
+        seen = []
+        run = train(
+            data=data,
+            algo=algo,
+            init=clone,
+            steps=64,
+            callback=lambda event, seen=seen: seen.append(event.agent.value(start)),
+        )
+        assert seen[0] == clone.agent.value(start) and rows(run)[-1]["step"] == "64"
+    assert len(sparring.evaluate(f"{run.path}@search=4", episodes=2).returns) == 2
+    assert sparring.export(run, out="agent.onnx").exists()
+
+
+def test_data_and_algorithms_must_go_together(nim):
+    with pytest.raises(InputError, match="Give it a data set"):
+        train(env="CartPole-v1", algo="bc")
+    with pytest.raises(InputError, match=r"takes no data. These do: bc, oac, eoac, mzs"):
+        train(data=nim, algo="ppo")

@@ -1,0 +1,94 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tools import Always, command, train
+from written import othello
+
+import sparring
+from sparring import InputError
+from sparring.evaluation.matches import play_match
+from sparring.experiments import league
+from sparring.games.spiel import open_spiel
+
+GAME = "openspiel/tic_tac_toe"
+
+
+class First(Always):
+    """Plays the first legal move, and notes the positions in which it was asked."""
+
+    def __init__(self):
+        self.seen = []
+
+    def choose(self, turn, memory, rng):
+        self.seen += [tuple(state.history()) for state in turn.position]
+        return turn.mask.argmax(1), None, None
+
+
+def test_each_opening_is_played_from_both_seats():
+    one, other = First(), First()
+    results = play_match(one, other, open_spiel(GAME, {}, 8, is_training=False), 20, opening=2, seed=0)
+    openings = [sorted(moves for moves in each.seen if len(moves) == 2) for each in (one, other)]
+    assert openings[0] == openings[1] and len(openings[0]) == 10 and len({*openings[0]}) > 6
+    assert results.mean() == 0.5 and (results[:10] == 1 - results[10:]).all() and results[:10].mean() != 0.5
+
+
+def test_a_league_is_kept_so_that_only_new_or_changed_agents_play(monkeypatch):
+    played = []
+    monkeypatch.setattr(league, "play_match", lambda *given: played.append(1) or play_match(*given))
+    rules = {"env": GAME, "games": 30, "out": "league"}
+    first = sparring.league("random", "bot:mcts-200", **rules)
+    weak, strong = first.agents
+    assert (weak["elo"], weak["elo_ci95"]) == (1000, [1000, 1000]) and strong["elo_ci95"][0] > 1100
+    assert strong["robustness"] == first.win_rate[1, 0] == pytest.approx(1 - weak["robustness"])
+
+    train(env=GAME, steps=200, out="=1+1")
+    names = ["bot:mcts-200", "=1+1", "random"]
+    more = sparring.league(*names, **rules, anchor="random")
+    assert (len(played), more.win_rate[0, 2], more.agents[2]["elo"]) == (
+        3,
+        pytest.approx(first.win_rate[1, 0]),
+        1000,
+    )
+    assert more.win_rate + more.win_rate.T == pytest.approx(np.ones((3, 3)))
+    table = list(csv.reader(Path("league/league.csv").read_text().splitlines()))
+    assert table[2][0] == table[0][6] == "'=1+1" and Path("league/league.png").exists()
+
+    shutil.rmtree("=1+1")
+    train(env=GAME, steps=200, seed=1, out="=1+1")
+    sparring.league(*names, **rules)
+    assert len(played) == 5
+
+
+@pytest.mark.parametrize(
+    ("agents", "keywords", "message"),
+    [
+        (["random"], {}, "from 2 to"),
+        (["random", "bot:mcts-9"], {"anchor": "bot:mcts-8"}, "not among"),
+        (["random", "bot:mcts-1"], {}, "from 2 to"),
+        (["random", "random"], {"env": "CartPole-v1"}, "zero-sum game of two seats"),
+        (["random", "random"], {"games": 0}, "games is 0"),
+        (["random", "bot:careful"], {}, "plays openspiel/hanabi"),
+    ],
+)
+def test_bad_leagues_are_refused(agents, keywords, message):
+    with pytest.raises(InputError, match=message):
+        sparring.league(*agents, **{"env": GAME, **keywords})
+    assert not list(Path().iterdir())
+
+
+def test_one_command_goes_from_games_to_six_agents_and_their_league():
+    Path("games").mkdir()
+    Path("games/a.pgn").write_text("".join(othello(seed, *"PQR"[seed % 2 :][:2]) for seed in range(6)))
+    small = ("--steps", 256, "--games", 2, "--search", 3, "--set", "eval.episodes=1", "--set", "network=mlp")
+    done = command("unplugged", "games", "--out", "all", *small, "--json")
+    found = json.loads(done.stdout)
+    names = [Path(agent["name"]).name for agent in found["agents"]]
+    assert names == ["bc", "ft-bc", "oac", "eoac", "mzs", "mzs@search=3"] and len(found["win_rate"]) == 6
+    again = command(
+        "league", *(agent["name"] for agent in found["agents"]), "--games", 2, "--out", "all/league"
+    )
+    assert "Robustness" in again.stdout and " against " not in again.stderr
