@@ -90,6 +90,9 @@ ROWS = {
         for number in range(3)
         for algo in ("dqn", "apex")
     },
+    "pong apex, no learning": partial(
+        measured, 8000, 4, recipe="pong", algo="apex", overrides={"algo.learning_starts": 1e6}
+    ),
     "slow game, 1 actor": partial(sleepy, 1),
     "slow game, 8 actors": partial(sleepy, 8),
     "slow learner": partial(measured, 4000, 4, env="CartPole-v1", algo="apex", torso=SlowToLearn),
