@@ -85,7 +85,7 @@ class Dataset:
                 if len(steps["rewards"]):
                     ended = bool(steps["terminations"][-1])
                     parts = (steps[key] for key in ("observations", "actions", "rewards"))
-                    yield Episode(*parts, ended, steps["infos"] or {}, about)  # type: ignore[call-arg]
+                    yield Episode(*parts, ended, steps["infos"] or {}, {"game": steps["id"], **about})  # type: ignore[call-arg]
         except _DAMAGE as error:
             raise InputError(f"The data set {self.path} is damaged: {error!r}.") from None
 

@@ -72,7 +72,7 @@ class FlatWriter:
                 number = len(self._table) // EPISODE.itemsize
                 raise InputError(f"Episode {number} holds NaN or infinity, or does not fit its spaces.")
             file.write(leaf.data)
-        game = episode.number("game", -1 - len(self._table))  # by default, a game of its own
+        game = episode.number("game", -1 - len(self._table))
         total = float(episode.rewards.sum())
         facts = (episode.number("seat", 0), episode.number("rating"), episode.number("result", total), total)
         self._table += np.array((self._rows, steps, game, *facts, episode.terminated), EPISODE).tobytes()

@@ -30,17 +30,14 @@ def _play(table: Table, game: Game, seat: int, count: int, opening: int, seed: i
     """One game in each copy. A copy that is not needed, or no longer, moves at random."""
     spec, codec, rng = game.spec, Codec(game.spec.action_space), np.random.default_rng(seed)
     copies, turn = np.arange(spec.copies), game.start(seed)
-    returns, plies, is_playing = np.zeros((spec.copies, 2)), np.zeros(spec.copies, int), copies < count
+    returns, ply, is_playing = np.zeros((spec.copies, 2)), 0, copies < count
     while is_playing.any():
         action = codec.random(len(turn), turn.mask, rng)
-        if (rows := (is_playing & (plies >= opening))[turn.stream // 2]).any():
+        if (rows := (is_playing & (ply >= opening))[turn.stream // 2]).any():
             nested.put(action, rows, table.act(turn[rows], 2 * copies + seat))
         game.send(action)
         turn, outcome = game.recv()
         returns[is_playing] += outcome.reward.reshape(-1, 2)[is_playing]
-        plies += 1
-        ended = outcome.finished(2) & is_playing
-        again = ended & (plies <= opening) & (rng.random() < 0.99)  # nobody has chosen a move yet
-        returns[again], plies[again] = 0, 0
-        is_playing &= (again | ~ended) & (plies < limits.ENDLESS_EPISODE_STEPS)
+        ply += 1
+        is_playing &= ~outcome.finished(2) & (ply < limits.ENDLESS_EPISODE_STEPS)
     return np.asarray(np.sign(returns[:count, seat] - returns[:count, 1 - seat]) + 1) / 2

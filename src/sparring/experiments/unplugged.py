@@ -15,14 +15,26 @@ from sparring.experiments.league import league
 from sparring.experiments.standings import Standings
 from sparring.training import folder
 from sparring.training.runs import resume, train
+from sparring.training.summary import Run
 
 log = logging.getLogger(__name__)
 
 AGENTS = "agents"
 BEST = Filter(top=0.25, wins_only=True)
 FINE_RATE = 2e-4
-# After the clone: each run's algorithm, and its steps as a share of the clone's.
-STAGES = {"ft-bc": ("bc", 0.1), "oac": ("oac", 0.25), "eoac": ("eoac", 0.25), "mzs": ("mzs", 0.5)}
+
+
+def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[str, dict[str, Any]]:
+    """The arguments of `train` for each agent that starts from a clone of so many steps."""
+    tenth, common = max(1, steps // 10), {"data": data, "init": clone}
+    # Every game of the best set was won, so its returns say nothing.
+    fine = {"algo.lr": falling(FINE_RATE, tenth), "algo.value_weight": 0}
+    return {
+        "ft-bc": common | {"algo": "bc", "steps": tenth, "overrides": fine, "data": best},
+        "oac": common | {"algo": "oac", "steps": 2 * tenth, "overrides": {}},
+        "eoac": common | {"algo": "eoac", "steps": 2 * tenth, "overrides": {}},
+        "mzs": common | {"algo": "mzs", "steps": 4 * tenth, "overrides": {}},
+    }
 
 
 def unplugged(
@@ -50,18 +62,15 @@ def unplugged(
         )
     best = Dataset(out / "best") if (out / "best").exists() else filtered(data, out / "best", BEST)
 
-    def trained(name: str, more: Mapping[str, Any], **given: Any) -> Any:
+    def trained(name: str, given: dict[str, Any]) -> Run:
         if (run := out / AGENTS / name).joinpath(folder.RECIPE).exists():
             return resume(run)
-        return train(**given, out=run, overrides={"eval.episodes": 10, **more, **(overrides or {})})
+        settings = {"eval.episodes": 10, **given.pop("overrides", {}), **(overrides or {})}
+        return train(**given, out=run, overrides=settings)
 
-    clone = trained("bc", {}, algo="bc", data=data, steps=steps)
-    runs = [clone.path]
-    for name, (algo, share) in STAGES.items():
-        budget = max(1, round(share * clone.steps))
-        # Every game of the best set was won, so its returns say nothing.
-        fine = {"algo.lr": falling(FINE_RATE, budget), "algo.value_weight": 0} if name == "ft-bc" else {}
-        runs.append(
-            trained(name, fine, algo=algo, data=best if fine else data, init=clone, steps=budget).path
-        )
+    clone = trained("bc", {"data": data, "steps": steps})
+    runs = [
+        clone.path,
+        *(trained(*stage).path for stage in stages(data, best, clone.path, clone.steps).items()),
+    ]
     return league(*runs, f"{runs[-1]}@search={search}", games=games, out=out / "league")

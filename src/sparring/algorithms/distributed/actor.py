@@ -11,6 +11,7 @@ from gymnasium.spaces import Discrete
 from sparring.algorithms.algorithm import Setup
 from sparring.algorithms.distributed.ladder import Report
 from sparring.algorithms.distributed.settings import ApexConfig
+from sparring.algorithms.distributed.shard import Receipt
 from sparring.algorithms.value.dqn import ERROR_FLOOR
 from sparring.core.nested import Array
 from sparring.core.records import Tick
@@ -21,7 +22,6 @@ from sparring.experience.play import Play
 from sparring.networks.compute import work_alone
 from sparring.networks.weights import restore_weights
 
-Receipt = tuple[float, int]  # the shard's total priority and size
 Deliver = Callable[[int, Parcel], Receipt | None]  # from an actor to its shard; None if that has gone
 
 

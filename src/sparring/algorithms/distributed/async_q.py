@@ -65,7 +65,7 @@ class AsyncQ(Algorithm):
             "target_period": max(32, min(steps // 300, 10_000)),
             "average_over": max(1, min(steps // 50, 40_000)),
         }
-        return {"env": {"copies": 16}, "algo": algo}
+        return {"env": {"copies": 16}, "algo": algo, "device": "cpu"}
 
     def __init__(self, config: AsyncQConfig, setup: Setup) -> None:
         if setup.compute.device.type != "cpu":

@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -19,15 +20,14 @@ import psutil
 
 from sparring.core.errors import InputError
 from sparring.core.imports import check_extra, import_extra, same_imports
-from sparring.core.workers import Host, unpacked
+from sparring.core.workers import CLOSING_SECONDS, Host, unpacked
 
 ANSWER_SECONDS = 12  # for a cluster to answer, or for the next of its processes to start
 OBJECT_STORE_BYTES = 500_000_000
 PROCESS_BYTES = 350_000_000  # most of it PyTorch
 # With this, Ray binds and connects to loopback alone.
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-# Ray would run actors only when nothing else wants the core, and print where it keeps its token.
-MANNERS = {"RAY_worker_niceness": "0", "RAY_BACKEND_LOG_LEVEL": "warning"}
+MANNERS = {"RAY_worker_niceness": "0"}  # or actors would run only when nothing else wants the core
 HOMES = ("HOME", "USERPROFILE")
 
 
@@ -92,7 +92,10 @@ class Cluster:
             )
 
     def host(self, kind: type[_Host], cpus: float) -> Remote:
-        placed = self._kinds[kind].options(num_cpus=cpus, scheduling_strategy="SPREAD")
+        # Ray's record of each call would grow for hours.
+        placed = self._kinds[kind].options(
+            num_cpus=cpus, scheduling_strategy="SPREAD", enable_task_events=False
+        )
         self._hosts.append(placed.remote(self._environment))
         self._starting.append(self._hosts[-1].__ray_ready__.remote())
         return Remote(self._hosts[-1])
@@ -134,6 +137,9 @@ class Cluster:
         # Ray asks the cloud's metadata service who it is, unless it finds this file in its home.
         home = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        (token := Path(home, ".ray", "auth_token")).parent.mkdir(mode=0o700)
+        token.touch(mode=0o600)
+        token.write_text(secrets.token_hex())  # it would announce one of its own
         self._environment = dict.fromkeys(HOMES, str(Path.home()))
         self._connect(
             {**same_imports(), **LOOPBACK, **MANNERS, **dict.fromkeys(HOMES, home)},
@@ -179,6 +185,8 @@ class Cluster:
             ray.init(**options, log_to_driver=False, logging_level="error")
 
     def _dismiss(self) -> None:
+        closing = [host.call.remote("close") for host in self._hosts]  # a game may have a program to stop
+        self._ray.wait(closing, num_returns=len(closing), timeout=CLOSING_SECONDS)
         for host in self._hosts:
             self._ray.kill(host)
 

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 from sparring.algorithms.algorithm import Setup
-from sparring.algorithms.distributed.actor import Actor, Receipt, Shift
+from sparring.algorithms.distributed.actor import Actor, Shift
 from sparring.algorithms.distributed.balance import Balance
 from sparring.algorithms.distributed.cluster import ApexActor, Cluster, Gone, Remote, answer
 from sparring.algorithms.distributed.ladder import Report
 from sparring.algorithms.distributed.settings import ApexConfig
+from sparring.algorithms.distributed.shard import Receipt
 from sparring.algorithms.distributed.sharded import Post, ShardedReplay
 from sparring.algorithms.value.exploration import Explorer
 from sparring.core.errors import WorkerDied
@@ -175,7 +176,7 @@ class Fleet:
         self._balance.note(parcels=1, actors_working=shift.seconds, weights_age=age)
         replay.largest_reward = max(replay.largest_reward, shift.largest_reward)
         if shift.receipt:
-            replay.heard(order.post, *shift.receipt)
+            replay.heard(order.post, shift.receipt)
         else:
             self._balance.note(steps_lost=shift.tick.steps)
             replay.replace(order.post)

@@ -18,14 +18,21 @@ from sparring.networks.compute import work_alone
 
 
 @dataclass(frozen=True)
+class Receipt:
+    """How a shard is doing."""
+
+    total_priority: float
+    size: int
+    seconds: float = 0.0  # that the call took
+
+
+@dataclass(frozen=True)
 class Bundle:
-    """Several batches, end to end, and how the shard is doing. Both arrays are None while it is empty."""
+    """Several batches, end to end. Both arrays are None while the shard is empty."""
 
     numbers: Array | None
     columns: dict[str, Nested] | None  # of a Sample, whose weights undo the priorities in full
-    total_priority: float
-    size: int
-    seconds: float  # of work since the last bundle
+    receipt: Receipt
 
 
 class Shard:
@@ -41,13 +48,11 @@ class Shard:
             device=torch.device("cpu"),
         )
         self._store.expect(config.actors, Outbox.capacity_for(spec, config.send_every, config.n_step))
-        self._seconds = 0.0
 
-    def add(self, actor: int, parcel: Parcel) -> tuple[float, int]:
+    def add(self, actor: int, parcel: Parcel) -> Receipt:
         began = time.perf_counter()
         self._store.unpack(actor, replace(parcel, frames=nested.apply(np.array, parcel.frames)))
-        self._seconds += time.perf_counter() - began
-        return self._store.total_priority, self._store.size
+        return self._receipt(began)
 
     def serve(self, rows: int, errors: list[tuple[Array, Array]]) -> Bundle:
         """First take the errors of transitions that were served before."""
@@ -56,8 +61,7 @@ class Shard:
             store.reprioritise(*each)
         if (slots := store.draw(rows)) is not None:
             numbers, columns = store.numbers(slots), to_arrays(vars(store.gather(slots, beta=1)))
-        seconds, self._seconds = self._seconds + time.perf_counter() - began, 0.0
-        return Bundle(numbers, columns, store.total_priority, store.size, seconds)
+        return Bundle(numbers, columns, self._receipt(began))
 
     def state(self) -> State:
         """The frames are left out. They are fetched, and put back, piece by piece."""
@@ -73,3 +77,6 @@ class Shard:
 
     def restore(self, state: State) -> None:
         self._store.restore(copy.deepcopy(state) | {"frames": Journal(0, 0, lambda _: iter([]))})
+
+    def _receipt(self, began: float) -> Receipt:
+        return Receipt(self._store.total_priority, self._store.size, time.perf_counter() - began)

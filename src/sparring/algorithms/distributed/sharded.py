@@ -13,7 +13,7 @@ import torch
 from sparring.algorithms.distributed.balance import Balance
 from sparring.algorithms.distributed.cluster import ApexShard, Cluster, Gone, Remote, answer
 from sparring.algorithms.distributed.settings import ApexConfig
-from sparring.algorithms.distributed.shard import Bundle, Shard
+from sparring.algorithms.distributed.shard import Bundle, Receipt, Shard
 from sparring.core import nested
 from sparring.core.errors import StateLost, WorkerDied
 from sparring.core.nested import Array, Nested
@@ -112,8 +112,9 @@ class ShardedReplay:
             post = self.posts[self._rng.choice(len(totals), p=totals / totals.sum())]
             self._requests[post.remote.ask("serve", self._rows, post.errors)], post.errors = post, []
 
-    def heard(self, post: Post, total_priority: float, size: int) -> None:
-        post.total_priority, post.size = total_priority, size
+    def heard(self, post: Post, receipt: Receipt) -> None:
+        post.total_priority, post.size = receipt.total_priority, receipt.size
+        self._balance.note(shards_working=receipt.seconds)
 
     def replace(self, post: Post) -> None:
         if post in self.posts:
@@ -161,7 +162,7 @@ class ShardedReplay:
             for piece in frames.pieces(frames.start):
                 self._call(post, "take_piece", *piece)
             self._call(post, "restore", saved | {"frames": None})
-            self.heard(post, float(saved["priorities"].sum()), frames.stop - frames.start)
+            self.heard(post, Receipt(float(saved["priorities"].sum()), frames.stop - frames.start))
 
     def _new_post(self, number: int, life: int) -> Post:
         remote = self._cluster.host(
@@ -170,8 +171,7 @@ class ShardedReplay:
         return Post(life, remote, remote.ask("open", self._make, derive(self._seed, number, life)))
 
     def _take(self, post: Post, bundle: Bundle) -> None:
-        self.heard(post, bundle.total_priority, bundle.size)
-        self._balance.note(shards_working=bundle.seconds)
+        self.heard(post, bundle.receipt)
         if bundle.numbers is not None:
             size = self._config.batch_size
             for rows in (slice(start, start + size) for start in range(0, self._rows, size)):

@@ -1,0 +1,97 @@
+"""The offline agents on tournament Othello. Name rows to run only those.
+
+OTHELLO_GAMES names a folder of the yearly files WTH_2010.pgn.gz to WTH_2024.pgn.gz. The agents train on those
+before 2024. Temperatures and the best agent are chosen in leagues of another seed than those reported.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from ledger import RUNS, Ledger, keep_curve
+
+import sparring
+from sparring.core.records import Turn
+from sparring.datasets.dataset import Dataset
+from sparring.datasets.filtering import filtered
+from sparring.datasets.importers.othello import PASS
+from sparring.datasets.importing import import_games
+from sparring.experiments.unplugged import BEST, stages
+
+HOME = RUNS / "othello"
+STEPS, SEARCH, TEMPERATURES = 3_000_000, 50, (0, 0.25, 0.5)
+CHOOSING, REPORTED = {"seed": 1, "games": 200}, {"seed": 0, "games": 400}
+
+
+def games(name):
+    if not (HOME / name).exists():
+        files = sorted(Path(os.environ["OTHELLO_GAMES"]).glob("WTH_*"))
+        import_games([file for file in files if ("2024" in file.name) == (name == "2024")], HOME / name)
+    return Dataset(HOME / name)
+
+
+def agent(name, options=""):
+    return f"{HOME / f'othello-{name}'}{options}"
+
+
+def trained(name):
+    data, folder = games("data"), Path(agent(name))
+    if name == "bc":
+        given = {"data": data, "steps": STEPS, "overrides": {}}
+    else:
+        best = Dataset(HOME / "best") if (HOME / "best").exists() else filtered(data, HOME / "best", BEST)
+        plans = stages(data, best, agent("bc"), STEPS)
+        plans["mzu"] = plans["mzs"] | {"steps": STEPS // 50, "overrides": {"algo.reanalyse": 1}}
+        plans["mzs-short"] = plans["mzu"] | {"overrides": {}}
+        given = plans[name]
+    given["overrides"] |= {"eval.episodes": 10}
+    run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+    keep_curve(folder)
+    return {"steps": run.steps, "seconds": round(run.seconds), "predicted_2024": predicted(run.agent)}
+
+
+def predicted(player):
+    """Of the moves as they are written, so without passes. The agent is not told who played."""
+    flat, right = games("2024").flat, []
+    rows = np.setdiff1d(np.arange(flat.rows), flat.starts + flat.episodes["steps"])
+    for batch in np.array_split(rows[flat.columns["action"][rows] != PASS], 600):
+        turn = Turn(batch, batch < 0, flat.columns["observation"][batch], flat.masks(batch))
+        right.append(player.choose(turn, None, None)[0] == flat.columns["action"][batch])
+    return float(np.concatenate(right).mean())
+
+
+def table(agents, rules):
+    found = sparring.league(*agents, **rules, out=HOME / "league")
+    rated = [each | {"name": Path(each["name"]).name} for each in found.agents]
+    return {"agents": rated, "win_rate": found.win_rate.round(4).tolist(), "games": found.games}
+
+
+def chosen(row):
+    return str(HOME / max(ledger.row(row, ROWS[row])["agents"], key=lambda each: each["elo"])["name"])
+
+
+def six():
+    others = [agent(name) for name in ("ft-bc", "oac", "eoac", "mzs")]
+    return [chosen("temperatures"), *others, agent("mzs", f"@search={SEARCH}")]
+
+
+def against_the_clone(*others):
+    return table([chosen("temperatures"), *others], REPORTED)
+
+
+ROWS = {
+    **{name: partial(trained, name) for name in ("bc", "ft-bc", "oac", "eoac", "mzs", "mzs-short", "mzu")},
+    "temperatures": lambda: table([agent("bc", f"@temperature={each}") for each in TEMPERATURES], CHOOSING),
+    "choosing": lambda: table(six(), CHOOSING),
+    "league": lambda: table(six(), REPORTED),
+    "against mcts": lambda: table(["bot:mcts-1000", chosen("choosing")], REPORTED | {"games": 100}),
+    "true rules": lambda: against_the_clone(agent("mzs", f"@search={SEARCH},rules=true")),
+    "reanalysis": lambda: against_the_clone(agent("mzs-short"), agent("mzu")),
+}
+
+if __name__ == "__main__":
+    ledger = Ledger("othello", timings=False)
+    for name in sys.argv[1:] or ROWS:
+        ledger.row(name, ROWS[name])
