@@ -46,7 +46,7 @@ def trained(name):
         plans["mzu"] = plans["mzs"] | {"steps": STEPS // 50, "overrides": {"algo.reanalyse": 1}}
         plans["mzs-short"] = plans["mzu"] | {"overrides": {}}
         given = plans[name]
-    given["overrides"] |= {"eval.episodes": 10}
+    given["overrides"] |= {"eval.episodes": 10, "threads": 1}
     run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
     keep_curve(folder)
     return {"steps": run.steps, "seconds": round(run.seconds), "predicted_2024": predicted(run.agent)}

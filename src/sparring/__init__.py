@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sparring.agents.spiel_bot import spiel_bot
     from sparring.algorithms.algorithm import Algorithm
     from sparring.core.settings import Settings
-    from sparring.datasets.importing import dataset
+    from sparring.datasets.arrays import dataset
     from sparring.evaluation.episodes import evaluate
     from sparring.evaluation.recording import record
     from sparring.evaluation.video import watch
@@ -45,7 +45,7 @@ _HOMES = {
     "Algorithm": "algorithms.algorithm",
     "Settings": "core.settings",
     "compare": "experiments.comparing",
-    "dataset": "datasets.importing",
+    "dataset": "datasets.arrays",
     "evaluate": "evaluation.episodes",
     "export": "agents.export",
     "league": "experiments.league",

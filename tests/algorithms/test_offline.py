@@ -13,6 +13,7 @@ from written import othello
 import sparring
 from sparring import InputError
 from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
+from sparring.datasets.filtering import Filter, filtered
 from sparring.datasets.importing import import_games
 from sparring.datasets.writing import writing
 
@@ -200,3 +201,8 @@ def test_data_and_algorithms_must_go_together(nim):
         train(env="CartPole-v1", algo="bc")
     with pytest.raises(InputError, match=r"takes no data. These do: bc, oac, eoac, mzs"):
         train(data=nim, algo="ppo")
+    won = filtered(
+        sparring.record("random", env="openspiel/connect_four", out="all"), "won", Filter(wins_only=True)
+    )
+    with pytest.raises(InputError, match="moves of every seat"):
+        train(data=won, algo="mzs")

@@ -68,7 +68,7 @@ def test_bad_games_are_listed_with_their_place_and_the_rest_is_kept():
     moves = othello_moves(0)[0]
     bad = [
         othello(0, moves=[*moves[:6], moves[2], *moves[7:]]),
-        othello(0, moves=moves[:20]),
+        othello(0, moves=[moves[0], "{time 0:03}", *moves[1:20]]),
         othello(0, tags='[Variant "Anti"]\n'),
         chess("1. e4 e5 1-0"),
     ]
@@ -125,6 +125,11 @@ def test_chess_keeps_a_resignation_and_reads_any_case_unless_that_is_ambiguous()
         reasons, ["bishop's", "2. Ke3 is illegal", "cut off", "cut off", "variant"], strict=True
     ):
         assert words in reason
+
+
+def test_chess_that_goes_on_past_a_repetition_is_kept_up_to_there_with_its_result():
+    _, white = imported(chess("1. Nf3 Nf6 2. Ng1 Ng8 3. Nf3 Nf6 4. Ng1 Ng8 5. e4 e5 1-0"))[0]
+    assert white.rewards.tolist() == [0, 0, 0, 1]
 
 
 def test_hanab_live_names_cards_by_their_place_in_the_deck():

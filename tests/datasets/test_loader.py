@@ -99,7 +99,10 @@ def test_a_turned_step_is_a_step_of_the_turned_game(name):
 
 def test_frames_are_stacked_as_in_play():
     data = counting([2, 4])
+    busy = filtered(data, "busy", Filter(drop_noops=True))
     spec = stacked_spec(spec_with(data, None, GameSettings()), 3)
+    with pytest.raises(sparring.InputError, match="lost its idle steps"):
+        loader_of(busy, spec)
     assert loader_of(data, spec).observations(np.array([3, 4, 6]))[:, :, 0].tolist() == [
         [100, 100, 100],
         [100, 100, 101],

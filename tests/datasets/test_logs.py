@@ -85,6 +85,29 @@ def test_whole_numbers_are_choices_and_others_are_continuous(action, space):
     assert imported(CSV, ["x"], action)[0].action_space == space
 
 
+def test_labels_stay_text_and_keys_may_be_digits_and_words():
+    subject, episodes = imported("run,x,Speed,move,paid\n1.1,0,0,1,0\n1.10,0,0,2,0\n3b,0,0,space,0\n")
+    assert (len(episodes), subject.action_words) == (3, [["1", "2", "space"]])
+
+
+def test_with_a_game_words_need_its_order():
+    with pytest.raises(InputError, match="--words"):
+        imported(CSV, env="MountainCar-v0")
+    for env in ("MountainCar-v0", None):
+        subject, episodes = imported(CSV, env=env, words=["Left", "none", "right"])
+        assert (subject.action_space, episodes[0]["actions"].tolist()) == (Discrete(3), [0, 2])
+
+
+def test_recipes_of_data_alone_are_compared_by_their_held_out_steps():
+    seen = np.arange(200) % 2
+    recipe = {
+        "data": str(sparring.dataset(seen, seen, episodes=np.arange(200), out="log").path),
+        "steps": 640,
+    }
+    [found] = sparring.compare(recipe, seeds=1, out="compared", progress=False).results
+    assert (found["env"], found["scores"]) == ("log", [1])
+
+
 def test_arrays_by_name_keep_pictures_and_rows_of_interleaved_episodes_find_their_own():
     pictures = np.random.default_rng(0).integers(256, size=(4, 40, 40, 3), dtype=np.uint8)
     np.savez("log.npz", screen=pictures, keys=[[0, -1], [1, 1], [0, 0], [1, 0]], which=["b", "a", "b", "a"])
@@ -99,6 +122,10 @@ def test_arrays_by_name_keep_pictures_and_rows_of_interleaved_episodes_find_thei
         (([[1], [2]], [0]), {}, "2 rows of observations, 1 rows of actions"),
         (([[1], [np.nan]], [0, 1]), {}, "NaN or infinity, first in row 1"),
         (([[1], [2, 3]], [0, 1]), {}, "differ in their shapes"),
+        (([{"a": 1}, {"b": 2}], [0, 1]), {}, "differ in their parts"),
+        (({"a/b": [1]}, [0]), {}, "part named 'a/b'"),
+        (([1, 2], [0, 1], [[1], [1, 2]]), {}, "differ in their shapes"),
+        (([[1, 2, 3]], [[50.0]]), {"env": "Pendulum-v1"}, "include 50"),
         (([], []), {}, "0 rows"),
         (([[1, 2]], [0]), {"env": "CartPole-v1"}, r"shape \(2,\), but the game's are Box\(4,\)"),
         (([[1, 2, 3, 4]], [2]), {"env": "CartPole-v1"}, r"include 2, but the game's are Discrete\(2\)"),

@@ -12,6 +12,7 @@ import sparring
 from sparring import InputError
 from sparring.evaluation.matches import play_match
 from sparring.experiments import league
+from sparring.experiments.unplugged import unplugged
 from sparring.games.spiel import open_spiel
 
 GAME = "openspiel/tic_tac_toe"
@@ -34,6 +35,12 @@ def test_each_opening_is_played_from_both_seats():
     openings = [sorted(moves for moves in each.seen if len(moves) == 2) for each in (one, other)]
     assert openings[0] == openings[1] and len(openings[0]) == 10 and len({*openings[0]}) > 6
     assert results.mean() == 0.5 and (results[:10] == 1 - results[10:]).all() and results[:10].mean() != 0.5
+
+
+def test_an_opening_must_leave_games_to_play():
+    assert sparring.league("random", "random", env="openspiel/kuhn_poker").games == 100
+    with pytest.raises(InputError, match="Lower --opening"):
+        sparring.league("random", "random", env="openspiel/kuhn_poker", opening=2)
 
 
 def test_a_league_is_kept_so_that_only_new_or_changed_agents_play(monkeypatch):
@@ -88,6 +95,8 @@ def test_one_command_goes_from_games_to_six_agents_and_their_league():
     found = json.loads(done.stdout)
     names = [Path(agent["name"]).name for agent in found["agents"]]
     assert names == ["bc", "ft-bc", "oac", "eoac", "mzs", "mzs@search=3"] and len(found["win_rate"]) == 6
+    with pytest.raises(InputError, match="begun with other steps"):
+        unplugged([Path("games")], Path("all"), steps=512)
     again = command(
         "league", *(agent["name"] for agent in found["agents"]), "--games", 2, "--out", "all/league"
     )

@@ -25,6 +25,9 @@ def import_(
     action: Annotated[str | None, Option(metavar="A", help="Its column, or columns, of the action.")] = None,
     episode: Annotated[str | None, Option(metavar="A", help="Its column that labels episodes.")] = None,
     reward: Annotated[str | None, Option(metavar="A", help="Its column of rewards.")] = None,
+    words: Annotated[
+        str | None, Option(metavar="A,B,C", help="The actions' words, in the game's order.")
+    ] = None,
     env: Annotated[str | None, Option(metavar="ID", help="The game that was played.")] = None,
     source: Annotated[str | None, Option(metavar="people|bot|agent", help="Who played.")] = None,
     as_json: Json = False,
@@ -39,8 +42,10 @@ def import_(
             seen, done = (
                 [name.strip() for name in names.split(",") if name.strip()] or [""] for names in (obs, action)
             )
-            data = importing.import_tables(sources, out, seen, done, episode, reward, env, source)
-        elif obs or action or episode or reward:
+            data = importing.import_tables(
+                sources, out, seen, done, episode, reward, env, source, words.split(",") if words else None
+            )
+        elif obs or action or episode or reward or words:
             raise InputError("A table needs both --obs and --action.")
         else:
             data, skipped = importing.import_games(sources, out, env, source)

@@ -35,15 +35,19 @@ def minari_root() -> Path:
     return Path(os.environ.get("MINARI_DATASETS_PATH") or Path.home() / ".minari" / "datasets")
 
 
+def locate(name: str | PathLike[str]) -> Path | None:
+    path = Path(name)
+    places = (path, path.parent if path.name == DATA else path, minari_root() / path)
+    return next((each for each in places if (each / DATA / METADATA).is_file()), None)
+
+
 class Dataset:
     """By its folder, or by its id under the local Minari root."""
 
     def __init__(self, name: str | PathLike[str]) -> None:
         from minari.dataset.minari_storage import MinariStorage
 
-        places = (Path(name), Path(name).parent if Path(name).name == DATA else None, minari_root() / name)
-        found = next((each for each in places if each and (each / DATA / METADATA).is_file()), None)
-        if found is None:
+        if (found := locate(name)) is None:
             raise InputError(
                 f"There is no data set at {os.fspath(name)}, nor of that id in {minari_root()}. "
                 "`sparring data import` and `sparring record` make one."

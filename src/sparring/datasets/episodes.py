@@ -6,6 +6,7 @@ from typing import Any
 
 from gymnasium import Space
 
+from sparring.core.errors import unknown
 from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK
 from sparring.games.settings import GameSettings
@@ -51,3 +52,9 @@ class Subject:
     zero_sum: bool = False
     observation_names: list[str] | None = None  # of a log's columns
     action_words: list[list[str] | None] | None = None  # for each part of the action that a log had in words
+
+
+def known_source(name: str) -> str:
+    if name.lower() not in SOURCES:
+        raise unknown("source", name, SOURCES)
+    return name.lower()

@@ -43,7 +43,7 @@ class Filter(Settings):
 
 def filtered(data: Dataset, out: str | PathLike[str], wanted: Filter) -> Dataset:
     path = destination(out)
-    idle = _idle_action(data.subject, wanted.noop) if wanted.drop_noops else None
+    idle = _idle_action(data.subject, wanted.noop) if wanted.drop_noops or wanted.noop else None
     numbers = np.flatnonzero(wanted.chosen(data))
     with writing(path) as writer:
         writer.begin(data.subject)

@@ -1,4 +1,4 @@
-"""Making a data set of files or of arrays: what `sparring data import` and `sparring.dataset` do."""
+"""Making a data set of files: what `sparring data import` does."""
 
 import logging
 import math
@@ -6,22 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
-from sparring.core import files, nested, spaces
-from sparring.core.errors import InputError, unknown
+from sparring.core import spaces
+from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
-from sparring.datasets import logs
+from sparring.datasets.arrays import dataset
 from sparring.datasets.dataset import Dataset
-from sparring.datasets.episodes import SOURCES, UNKNOWN, Subject
+from sparring.datasets.episodes import known_source
 from sparring.datasets.importers.games import Skipped, matches
 from sparring.datasets.importers.replaying import Match
 from sparring.datasets.importers.tables import read_columns
 from sparring.datasets.writing import Writer, destination, writing
-from sparring.games.catalogue import Maker, describe_game
+from sparring.games.catalogue import describe_game
 from sparring.games.settings import GameSettings
 from sparring.maths.ratings import rate_players
 
@@ -38,7 +36,7 @@ def import_games(
     """A data set is of one game: `env`, or else the first that is found."""
     paths, path, skipped = list(_files(sources)), destination(out), list[Skipped]()
     wanted = describe_game(GameSettings.of(env), None).observation_space if env else None
-    about, results = {} if source is None else {"source": _source(source)}, _Results()
+    about, results = {} if source is None else {"source": known_source(source)}, _Results()
     with writing(path) as writer:
         for found in (found for file in paths for found in matches(file)):
             if isinstance(found, Skipped):
@@ -100,13 +98,16 @@ def import_tables(
     reward: str | None = None,
     env: str | None = None,
     source: str | None = None,
+    words: Sequence[str] | None = None,
 ) -> Dataset:
     """By the names of columns, or of arrays. No episode spans two files."""
     destination(out)
     numeric = [*observation, *filter(None, [reward])]
     names = list(dict.fromkeys([*numeric, *action, *filter(None, [episode])]))
+    labels_only = {*filter(None, [episode])} - {*numeric, *action}
     tables = {
-        path: read_columns(path, names, numeric) for path in _files(sources, (".csv", ".tsv", ".npz", ".gz"))
+        path: read_columns(path, names, numeric, labels_only)
+        for path in _files(sources, (".csv", ".tsv", ".npz", ".gz"))
     }
     labels = []
     for number, (path, table) in enumerate(tables.items()):
@@ -115,7 +116,11 @@ def import_tables(
             raise InputError(f"{path}: each step needs one row of each array, but the shapes are {shapes}.")
         own = table[episode].ravel().astype(str) if episode else np.full(lengths.pop(), "")
         labels.append(np.strings.add(f"{number} ", own))
-    columns = {name: _joined(name, [table[name] for table in tables.values()]) for name in names}
+    columns = {
+        name: _joined(name, [table[name] for table in tables.values()])
+        for name in names
+        if name not in labels_only
+    }
     return dataset(
         _side_by_side({name: columns[name] for name in observation}, alike=lambda _: True),
         _side_by_side({name: columns[name] for name in action}, alike=_is_whole),
@@ -125,49 +130,8 @@ def import_tables(
         env=env,
         source=source,
         names=observation,
+        words=words,
     )
-
-
-def dataset(
-    observations: Any,
-    actions: Any,
-    rewards: Any = None,
-    *,
-    episodes: Any = None,
-    masks: Any = None,
-    out: Place | None = None,
-    env: str | Maker | None = None,
-    source: str | None = None,
-    names: Sequence[str] | None = None,
-) -> Dataset:
-    """Make a data set of arrays that have one row for each step, and may be nested in dicts and tuples.
-
-    Actions may be words. Rows with the same label in `episodes` are one episode. The spaces are those of
-    `env`, or else are inferred. `source` is "people", "bot" or "agent", and `names` label the observations.
-    """
-    path = destination(files.unused(Path("runs", "dataset")) if out is None else out)
-    steps = logs.Log(*map(_arrays, (observations, actions, _flat(rewards), _flat(episodes), masks)))
-    actions, words = logs.numbered(steps.actions)
-    subject = Subject(logs.observation_space(steps.observations), logs.action_space(actions))
-    if env is not None:
-        game = GameSettings.of(env)
-        spec = describe_game(game, env if callable(env) else None)
-        subject = Subject(spec.observation_space, spec.action_space, game)
-    subject = replace(
-        subject, observation_names=list(names) if names else None, action_words=words if any(words) else None
-    )
-    steps = replace(
-        steps,
-        observations=_within(subject.observation_space, steps.observations, "observations"),
-        actions=_within(subject.action_space, actions, "actions"),
-    )
-    with writing(path) as writer:
-        writer.begin(subject)
-        for episode in steps.cut(
-            {"source": _source(source or UNKNOWN), "player": "", "rating": np.nan, "seat": 0}
-        ):
-            writer.add(episode)
-    return Dataset(path)
 
 
 def _files(sources: Sequence[Place], suffixes: tuple[str, ...] = ("",)) -> Iterator[Path]:
@@ -190,31 +154,6 @@ def _files(sources: Sequence[Place], suffixes: tuple[str, ...] = ("",)) -> Itera
                 yield path
 
 
-def _source(name: str) -> str:
-    if name.lower() not in SOURCES:
-        raise unknown("source", name, SOURCES)
-    return name.lower()
-
-
-def _arrays(given: Any) -> Nested:
-    if isinstance(given, list) and given and isinstance(given[0], dict | tuple):  # one value a step
-        return nested.apply(lambda *leaves: _arrays(list(leaves)), *given)
-    return nested.apply(_array, given)
-
-
-def _array(values: Any) -> Array:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError("The rows of an array differ in their shapes.") from None
-    is_text = array.dtype == object and all(isinstance(each, str) for each in array.flat)  # as pandas has it
-    return array.astype(str) if is_text else array
-
-
-def _flat(column: Any) -> Array | None:
-    return None if column is None else np.atleast_1d(np.squeeze(column))
-
-
 def _joined(name: str, columns: list[Array]) -> Array:
     if len({(column.shape[1:], column.dtype.kind in "US") for column in columns}) > 1:
         raise InputError(f"'{name}' differs between the files: in its shape, or in being words or numbers.")
@@ -235,24 +174,3 @@ def _side_by_side(columns: dict[str, Array], alike: Callable[[Array], bool]) -> 
         if are_plain and len({*map(alike, columns.values())}) == 1
         else columns
     )
-
-
-def _within(space: Space[Any], values: Nested, name: str) -> Nested:
-    """In the shapes and types of the space."""
-
-    def fitted(part: Space[Any], leaf: Array) -> Array:
-        shape = part.shape or ()
-        if leaf[0].size != math.prod(shape) or (leaf.ndim > 2 and leaf.shape[1:] != shape):
-            raise InputError(
-                f"The {name} have the shape {leaf.shape[1:]}, but the game's are {spaces.brief(space)}."
-            )
-        if bounds := spaces.ranges(part):
-            offsets = leaf.reshape(len(leaf), -1) - bounds[0]
-            if (wrong := ((offsets < 0) | (offsets >= bounds[1]) | (offsets % 1 > 0)).any(1)).any():
-                raise InputError(f"The {name} include {leaf[wrong][0]}, but the game's are {part}.")
-        return leaf.reshape(len(leaf), *shape).astype(part.dtype)
-
-    try:
-        return nested.apply(fitted, spaces.parts(space), values)
-    except (KeyError, IndexError, ValueError, TypeError, AttributeError):
-        raise InputError(f"The {name} are not nested as the game's are, {spaces.brief(space)}.") from None

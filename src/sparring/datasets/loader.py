@@ -74,6 +74,11 @@ class Loader:
         self, data: Dataset, spec: Spec, *, gamma: float, held_out: float, augment: float, seed: int
     ) -> None:
         self.flat, self._spec, self._gamma, self._augment = data.flat, spec, gamma, augment
+        if spec.frame_space is not None and self.flat.columns[DURATION].max() > 1:
+            raise InputError(
+                f"{data.path} has lost its idle steps, so its frames cannot be stacked as they are in play. "
+                "Use the whole data, or --set env.preprocessing.frame_stack=1."
+            )
         self.training, self.held_out = Spans.split(self.flat.episodes, held_out)
         self.returns, self._reach = timeline.returns_to_go(self.flat, gamma)
         self._rng, self._drawn = np.random.default_rng(seed), 0

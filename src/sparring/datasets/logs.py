@@ -1,6 +1,6 @@
 """From plain arrays of steps, as a game developer logs them, to spaces and episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 
 from sparring.core import limits, nested
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, unknown
 from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK
 from sparring.datasets.episodes import Episode
@@ -79,25 +79,37 @@ def observation_space(observations: Nested) -> Space[Any]:
     return _composed(nested.apply(box, observations))
 
 
-def numbered(actions: Nested) -> tuple[Nested, list[list[str] | None]]:
-    """Words become their places in alphabetical order, whatever their case. Also gives each part's words."""
-    words: list[list[str] | None] = []
+Words = list[list[str] | None]  # for each part of an action
+
+
+def numbered(actions: Nested, order: Sequence[str] | None) -> tuple[Nested, Words]:
+    """Words become their places in that order, or else in the alphabet's, whatever their case."""
+    words: Words = []
 
     def number(leaf: Array) -> Array:
         if leaf.dtype.kind not in "US":
             words.append(None)
             return leaf
         found, places = np.unique(np.strings.lower(np.strings.strip(leaf.astype(str))), return_inverse=True)
-        words.append(found.tolist())
-        return places.reshape(leaf.shape)
+        words.append(listed := [word.strip().lower() for word in order or found.tolist()])
+        for word in sorted({*found.tolist()} - {*listed}):
+            raise unknown("action word", word, listed)
+        return np.array([listed.index(word) for word in found])[places].reshape(leaf.shape)
 
     return nested.apply(number, actions), words
 
 
-def action_space(actions: Nested) -> Space[Any]:
+def action_space(actions: Nested, words: Words) -> Space[Any]:
     """Whole numbers are choices, from 0 or from the lowest. Others are continuous, within the range seen."""
+    remaining = iter(words)
 
     def part(leaf: Array) -> Space[Any]:
+        if listed := next(remaining):
+            return (
+                Discrete(len(listed))
+                if leaf[0].size == 1
+                else MultiDiscrete(np.full(leaf.shape[1:], len(listed)))
+            )
         leaf = leaf.astype(float)
         low, high = leaf.min(0), leaf.max(0)
         start = np.minimum(low, 0)

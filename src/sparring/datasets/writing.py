@@ -117,6 +117,8 @@ def _identity(path: Path) -> str:
 
 def _store(group: Any, columns: Mapping[str, Any]) -> None:
     for name, column in columns.items():
+        if not isinstance(name, str) or "/" in name or name in ("", "."):
+            raise InputError(f"A data set cannot have a part named {name!r}. Use text without a '/'.")
         if isinstance(column, tuple):
             column = {f"_index_{place}": part for place, part in enumerate(column)}
         if isinstance(column, dict):

@@ -4,6 +4,7 @@ import numpy as np
 
 from sparring.core import limits, nested
 from sparring.core.codec import Codec
+from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.protocols import Game, Policy
 from sparring.core.seeds import derive
@@ -40,4 +41,6 @@ def _play(table: Table, game: Game, seat: int, count: int, opening: int, seed: i
         returns[is_playing] += outcome.reward.reshape(-1, 2)[is_playing]
         ply += 1
         is_playing &= ~outcome.finished(2) & (ply < limits.ENDLESS_EPISODE_STEPS)
+        if ply <= opening and is_playing.sum() < min(count, spec.copies) / 2:
+            raise InputError(f"Most games end within their {opening} random moves. Lower --opening.")
     return np.asarray(np.sign(returns[:count, seat] - returns[:count, 1 - seat]) + 1) / 2

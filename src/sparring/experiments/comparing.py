@@ -110,13 +110,17 @@ def _entries(
     drafted = [resolved(env, recipe, algo, steps) for env, recipe, algo in cells]
     taken: set[str] = set()
     for (env, recipe, algo), first in zip(cells, drafted, strict=True):
-        longest = max(other.steps or 0 for other in drafted if other.env.title == first.env.title)
+        longest = max(other.steps or 0 for other in drafted if other.title == first.title)
         final = first if first.steps == longest else resolved(env, recipe, algo, longest)
         final = final.model_copy(update={"threads": min(final.threads, max(1, cores() // request.jobs))})
         words = [Path(recipe).stem if isinstance(recipe, str | Path) else None, algo]
         label = "-".join(filter(None, words)) or str(final.algo["name"])
         for name in (label if attempt == 1 else f"{label} ({attempt})" for attempt in count(1)):
-            stem = runs / files.safe_name(final.env.name) / files.safe_name(name)
+            stem = (
+                runs
+                / files.safe_name(final.env.name if final.env.is_named else final.title)
+                / files.safe_name(name)
+            )
             if str(stem).lower() not in taken:  # some file systems take no notice of case
                 break
         taken.add(str(stem).lower())
@@ -130,6 +134,8 @@ def _score(run: Path, episodes: int) -> float:
     kept = files.read_json(run / SCORE) if (run / SCORE).exists() else {}
     if kept.get("measure") != measure:
         recipe = folder.read_recipe(run)
+        if not recipe.env.is_named:  # held-out steps have scored it
+            return files.read_json(run / folder.SUMMARY)["score"] if (run / folder.SUMMARY).exists() else 0.0
         score = evaluate(
             run,
             env=recipe.env.id,
@@ -148,7 +154,7 @@ def _scores(entry: Entry, episodes: int) -> Scores:
     summaries = [files.read_json(run / folder.SUMMARY) for run in runs if (run / folder.SUMMARY).exists()]
     return Scores(
         entry.name,
-        entry.recipe.env.title,
+        entry.recipe.title,
         entry.recipe.steps or 0,
         [_score(run, episodes) for run in runs],
         [summary["seconds"] for summary in summaries],

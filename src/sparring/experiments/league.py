@@ -98,7 +98,8 @@ def league(
 
 
 def _usual_opening(game: Game) -> int:
-    return min(max((game.spec.time_limit or 0) // 20, 2), 6)
+    longest = game.spec.time_limit or 40
+    return min(max(longest // 20, 2), longest // 4, 6)
 
 
 def _entrant(name: str, known: Known, game: Game, game_name: str) -> Entrant:

@@ -1,5 +1,6 @@
 """The whole programme of AlphaStar Unplugged: from files of games to six agents and their league."""
 
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from sparring.algorithms.descent import falling
 from sparring.core import files
 from sparring.core.errors import InputError
-from sparring.datasets.dataset import DATA, METADATA, Dataset
+from sparring.datasets.dataset import Dataset, locate
 from sparring.datasets.filtering import Filter, filtered
 from sparring.datasets.importing import import_games
 from sparring.experiments.league import league
@@ -19,7 +20,7 @@ from sparring.training.summary import Run
 
 log = logging.getLogger(__name__)
 
-AGENTS = "agents"
+AGENTS, REQUEST = "agents", "request.json"
 BEST = Filter(top=0.25, wins_only=True)
 FINE_RATE = 2e-4
 
@@ -48,13 +49,19 @@ def unplugged(
 ) -> Standings:
     """`sources` are files, folders, or one data set. Whatever is finished in `out` is not done again."""
     folder.check_ours(out, AGENTS)
-    is_dataset = len(sources) == 1 and (sources[0] / DATA / METADATA).exists()
-    if not is_dataset and not (out / "data").exists():
-        _, skipped = import_games(sources, out / "data")
-        log.info(
-            "\n".join(f"Skipped {each.source}: {each.reason}." for each in skipped) or "No game was skipped."
-        )
+    is_dataset = len(sources) == 1 and locate(sources[0]) is not None
     files.make_folder(out / AGENTS)
+    _check_same(
+        out,
+        {
+            "sources": [str(each.resolve()) for each in sources],
+            "steps": steps,
+            "settings": dict(overrides or {}),
+        },
+    )
+    if not is_dataset and not (out / "data").exists():
+        for each in import_games(sources, out / "data")[1]:
+            log.warning(f"Skipped {each.source}: {each.reason}.")
     data = Dataset(sources[0] if is_dataset else out / "data")
     if not (data.subject.zero_sum and data.subject.game):
         raise InputError(
@@ -74,3 +81,14 @@ def unplugged(
         *(trained(*stage).path for stage in stages(data, best, clone.path, clone.steps).items()),
     ]
     return league(*runs, f"{runs[-1]}@search={search}", games=games, out=out / "league")
+
+
+def _check_same(out: Path, request: dict[str, Any]) -> None:
+    """Until something has been made, the request may still change."""
+    path, has_begun = out / REQUEST, (out / "data").exists() or (out / "best").exists()
+    if has_begun and path.exists():
+        before = files.read_json(path)
+        trained = any((out / AGENTS).iterdir())
+        for key in (key for key in (request if trained else ["sources"]) if before.get(key) != request[key]):
+            raise InputError(f"{out} was begun with other {key}: {before.get(key)}. Choose another --out.")
+    files.write(path, json.dumps(request))

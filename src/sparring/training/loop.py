@@ -222,10 +222,10 @@ class Loop:
         self.progress.seconds = self.seconds
         if not all(np.isfinite(each).all() for each in weights_of(self.algorithm.agent.module).values()):
             raise NotFinite("The weights are NaN or infinite. Try a lower algo.lr, or smaller rewards.")
-        try:
-            self._checkpoints.save(self.state())
-        except StateLost:
-            self._checkpoints.save(self.state())
+        while True:
+            with suppress(StateLost):  # each try replaces one process that has died
+                self._checkpoints.save(self.state())
+                break
         saving.save(self.algorithm.agent, self.folder / AGENT)
         cost = time.monotonic() - began
         self.progress.checkpoint_seconds += cost

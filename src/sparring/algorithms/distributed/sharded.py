@@ -69,6 +69,7 @@ class ShardedReplay:
         )
         self._rng, self.largest_reward = np.random.default_rng(seed), 0.0
         self.posts = [self._new_post(number, 0) for number in range(config.shards)]
+        self._barren = 0  # shards in a row that died empty
         self._requests: dict[Any, Post] = {}
         self._batches: deque[Batch] = deque()
 
@@ -100,8 +101,6 @@ class ShardedReplay:
         try:
             answer(post.opening)
         except Gone:
-            if post.life >= 10 + self._balance.sums["parcels"]:
-                raise WorkerDied("Replay shards keep dying as they start.") from None
             self.replace(post)
         post.opening = None
 
@@ -119,6 +118,9 @@ class ShardedReplay:
     def replace(self, post: Post) -> None:
         if post in self.posts:
             number = self.posts.index(post)
+            self._barren = 0 if post.size else self._barren + 1
+            if self._barren > 3 * len(self.posts):
+                raise WorkerDied("Replay shards keep dying before they hold anything.")
             log.warning(
                 f"Replay shard {number} has died with {post.size:,} steps. An empty one takes its place."
             )

@@ -14,6 +14,7 @@ from sparring.algorithms.offline.cloning import Cloning, CloningConfig
 from sparring.algorithms.offline.improving import Improving, ImprovingConfig
 from sparring.core import limits, nested
 from sparring.core.clock import Clock
+from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Spec, Turn
 from sparring.core.seeds import derive
@@ -50,7 +51,12 @@ class MuZeroSupervised(Improving):
     def __init__(self, config: MuZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
         self._spec, self._seed, self._update = setup.spec, setup.seed, Update(self._descend, setup)
-        self._length = config.unroll + 1
+        self._length, steps = config.unroll + 1, self.loader.training
+        following = self.loader.following(steps[np.linspace(0, len(steps), 1000, endpoint=False).astype(int)])
+        if setup.spec.seats > 1 and (following == UNKNOWN).mean() > 0.8:
+            raise InputError(
+                "mzs needs the moves of every seat, which this data lacks. Give it the unfiltered games."
+            )
 
     def _new_cloning(self, config: CloningConfig, setup: Setup) -> Cloning:
         return Cloning(config, setup, model=True, needs_value=True)

@@ -18,6 +18,8 @@ def replay(game: Written) -> Match:
     moves, ending = game.moves()
     rerun, has_case = Rerun("chess"), any(move != move.lower() and move != move.upper() for move in moves)
     for ply, move in enumerate(moves):
+        if rerun.state.is_terminal() and not any(rerun.state.returns()):
+            break  # OpenSpiel takes a draw that nobody claimed
         written = f"move {ply // 2 + 1}{'...' if ply % 2 else '.'} {move:.20}"
         rerun.play(_action(rerun.state, move, has_case, written), written)
     players = [game.player("black"), game.player("white")]  # OpenSpiel's seat 0 is Black

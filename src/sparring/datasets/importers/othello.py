@@ -10,7 +10,7 @@ OPENINGS, NO_CHESS_MOVES = ("d3", "c4", "f5", "e6"), ("f5", "e6")
 FEW_MOVES = 8
 FORFEITS = {"64-0": 1.0, "0-64": -1.0}
 _SQUARES = re.compile(r"([a-h][1-8])+")
-_GIVING_UP = re.compile(r"resign|forfeit|abandon|time", re.IGNORECASE)
+_GIVING_UP = re.compile(r"resign|forfeit|abandon|on time|time ?out", re.IGNORECASE)
 
 
 def recognises(game: Written) -> bool:
@@ -50,7 +50,8 @@ def _agreed(game: Written, ending: str | None) -> float:
     result = game.tags.get("result", ending or "")
     if result in RESULTS | FORFEITS:
         return (RESULTS | FORFEITS)[result]
+    last_words = "".join(re.findall(r"\{[^}]*\}\s*$", game.text))
     discs = re.fullmatch(r"(\d\d?)-(\d\d?)", result)
-    if discs and (ending == result or _GIVING_UP.search(game.tags.get("termination", "") + game.text)):
+    if discs and (ending == result or _GIVING_UP.search(game.tags.get("termination", "") + last_words)):
         return float((int(discs[1]) > int(discs[2])) - (int(discs[1]) < int(discs[2])))
     raise Unusable("it is cut off: the board is unfinished, and nothing says that a player resigned")

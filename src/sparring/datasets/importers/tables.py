@@ -3,7 +3,7 @@
 import csv
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -16,16 +16,19 @@ from sparring.datasets.importers.replaying import Unusable
 
 SEPARATORS = ",;\t|"
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+KEY, GAPS = re.compile(r"\d|[^\W\d_]+"), ("nan", "na", "null", "inf")
 TRUTHS = {"true": "1", "false": "0"}
 
 
-def read_columns(path: Path, names: Sequence[str], numeric: Iterable[str]) -> dict[str, Array]:
-    """Numbers where a column holds nothing else, and otherwise words."""
+def read_columns(
+    path: Path, names: Sequence[str], numeric: Iterable[str], labels: Container[str]
+) -> dict[str, Array]:
+    """Numbers where a column holds nothing else, and otherwise words. `labels` stay as they are written."""
     try:
         if zipfile.is_zipfile(path):
             return _arrays(path, names)
         with open_text(path) as file:
-            return _cells(path, lines_of(file), names, set(numeric))
+            return _cells(path, lines_of(file), names, set(numeric), labels)
     except (*DAMAGE, Unusable, csv.Error, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read: {error}.") from None
 
@@ -47,7 +50,9 @@ def _arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
         return {name: np.asarray(archive[archive.files[_find(path, name, archive.files)]]) for name in names}
 
 
-def _cells(path: Path, lines: Iterable[str], names: Sequence[str], numeric: set[str]) -> dict[str, Array]:
+def _cells(
+    path: Path, lines: Iterable[str], names: Sequence[str], numeric: set[str], labels: Container[str]
+) -> dict[str, Array]:
     numbered = enumerate(lines, 1)
     is_blank = re.compile(rf'[\s"{SEPARATORS}]*$|sep=.$').match
     first, header = next(((number, line) for number, line in numbered if not is_blank(line)), (0, ""))
@@ -82,11 +87,16 @@ def _cells(path: Path, lines: Iterable[str], names: Sequence[str], numeric: set[
     if not rows:
         raise InputError(f"{path} has headings, but no rows.")
     if separator != ";":
-        for name in filter(lambda name: _may_mark_thousands(cells[name]), names):
+        for name in filter(lambda name: name not in labels and _may_mark_thousands(cells[name]), names):
             raise InputError(
                 f"{path}: the commas in '{name}' could be decimal, or mark thousands. Remove them."
             )
-    return {name: _column(path, name, cells.pop(name), rows, name in numeric) for name in places}
+    return {
+        name: np.array(cells[name])
+        if name in labels
+        else _column(path, name, cells[name], rows, name in numeric)
+        for name in places
+    }
 
 
 def _may_mark_thousands(cells: list[str]) -> bool:
@@ -99,7 +109,9 @@ def _column(path: Path, name: str, cells: list[str], rows: list[int], is_numeric
     numbers = np.array([_number(cell if has_points else cell.replace(",", ".")) for cell in cells])
     if not len(faulty := np.flatnonzero(~np.isfinite(numbers))):
         return numbers
-    if is_numeric or len(faulty) < len(cells) / 2:
+    # Keys such as 1, 2 and space are words, but a gap or a slip among numbers is a fault.
+    are_keys = all(KEY.fullmatch(cell) and cell.lower() not in GAPS for cell in {*cells})
+    if is_numeric or (len(faulty) < len(cells) / 2 and not are_keys):
         row, cell = rows[faulty[0]], cells[faulty[0]]
         raise InputError(f"{path}, row {row}: '{name}' is '{cell:.40}', but should be a finite number.")
     return np.array(cells)

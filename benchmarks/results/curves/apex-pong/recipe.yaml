@@ -1,0 +1,79 @@
+format: 1
+env:
+  id: PongNoFrameskip-v4
+  copies: 16
+  workers: 0
+  kwargs: {}
+  preprocessing: {frame_stack: 3, height: 105, width: 40, frame_skip: 4, noop_max: 30}
+algo:
+  name: apex
+  lr: {start: 0.001, end: 0.0003, steps: 100000}
+  batch_size: 128
+  optimizer: null
+  max_grad_norm: 10.0
+  normalize: true
+  clip_rewards: true
+  end_at_lost_life: false
+  penalty_share: 1.0
+  gamma: 0.99
+  n_step: 8
+  replay_size: 40000
+  learning_starts: 2000
+  train_every: 16
+  scale_rewards: false
+  exploration: both
+  epsilon: {start: 1.0, end: 0.005, steps: 10000}
+  temperature: 0.004
+  eval_epsilon: 0.0
+  action_steps: null
+  target_network: true
+  target_period: 400
+  double: false
+  dueling: true
+  atoms: {low: -2.0, high: 2.0, count: 21}
+  noisy: false
+  first_noise: 0.5
+  heads: 1
+  loss: huber
+  average_over: 1600
+  actions: [1, 4, 5]
+  priority_alpha: 0.6
+  priority_beta: 0.0
+  priority: error
+  epsilon_spread: 7.0
+  actors: 1
+  shards: 1
+  send_every: 256
+  publish_every: 400
+network:
+  format: 1
+  name: pong
+  role: torso
+  crop: {top: 17, bottom: 8, left: 2, right: 2}
+  links:
+    - type: conv2d
+      activation: relu
+      kernel: [8, 6]
+      stride: [4, 3]
+      padding: valid
+      filters: 32
+      bias: true
+    - type: conv2d
+      activation: relu
+      kernel: [3]
+      stride: [2]
+      padding: valid
+      filters: 64
+      bias: true
+    - {type: flatten}
+    - {type: dense, activation: linear, units: 256, bias: true}
+    - {type: layer_norm, activation: relu}
+steps: 1000000
+until: 18.0
+seed: 10
+eval: {every: 0, episodes: 20, race_to: 21}
+log_every: 4000
+checkpoint_seconds: 30.0
+device: cpu
+precision: float32
+threads: 1
