@@ -43,6 +43,7 @@ def test_a_table_becomes_episodes_with_inferred_spaces():
         CSV.replace(",", "\t"),
         CSV.replace(",", ", "),
         CSV.upper(),
+        "Play test, x\n# exported today\n" + CSV,
         CSV.replace("1,0.5,-2,left", "1,0.5,−2,Left "),
         ",,,,\n" + CSV.replace("\n", ",,\n\n,,,,,,\n"),
         "\n".join(",".join(f'"{cell}"'.replace(".", ",") for cell in row.split(",")) for row in CSV.split()),

@@ -3,8 +3,8 @@
 import csv
 import re
 import zipfile
-from collections.abc import Container, Iterable, Sequence
-from itertools import chain
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from sparring.core.nested import Array
 from sparring.datasets.importers.games import DAMAGE, lines_of, open_text
 from sparring.datasets.importers.replaying import Unusable
 
+HEADER_LINES = 30  # within which the headings must stand
 SEPARATORS = ",;\t|"
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 KEY, GAPS = re.compile(r"\d|[^\W\d_]+"), ("nan", "na", "null", "inf")
@@ -50,31 +51,31 @@ def _arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
         return {name: np.asarray(archive[archive.files[_find(path, name, archive.files)]]) for name in names}
 
 
-def _cells(
-    path: Path, lines: Iterable[str], names: Sequence[str], numeric: set[str], labels: Container[str]
-) -> dict[str, Array]:
-    numbered = enumerate(lines, 1)
-    is_blank = re.compile(rf'[\s"{SEPARATORS}]*$|sep=.$').match
-    first, header = next(((number, line) for number, line in numbered if not is_blank(line)), (0, ""))
-    if not header:
-        raise InputError(f"{path} is empty.")
+def _header(opening: list[str], names: Sequence[str]) -> tuple[int, str]:
+    """The line and the separator that show the most of those names. A title may stand above them."""
     wanted = {name.strip().casefold() for name in names}
 
-    def found(separator: str) -> tuple[int, int]:
-        headings = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
-        return len(wanted & {heading.strip().casefold() for heading in headings}), len(headings)
+    def shown(place: tuple[int, str]) -> tuple[int, int]:
+        cells = next(csv.reader([opening[place[0]]], delimiter=place[1], skipinitialspace=True), [])
+        return len(wanted & {cell.strip().casefold() for cell in cells}), sum(map(bool, cells))
 
-    separator = max(SEPARATORS, key=found)
-    reader = csv.reader(
-        chain([header], (line for _, line in numbered)), delimiter=separator, skipinitialspace=True
-    )
+    return max(product(range(len(opening)), SEPARATORS), key=shown)
+
+
+def _cells(
+    path: Path, lines: Iterator[str], names: Sequence[str], numeric: set[str], labels: Container[str]
+) -> dict[str, Array]:
+    if not "".join(opening := list(islice(lines, HEADER_LINES))).strip():
+        raise InputError(f"{path} is empty.")
+    above, separator = _header(opening, names)
+    reader = csv.reader(chain(opening[above:], lines), delimiter=separator, skipinitialspace=True)
     headings = next(reader)
     places = {name: _find(path, name, headings) for name in names}
     rows, cells = [], {name: list[str]() for name in names}
     for row in reader:
         if not any(map(str.strip, row)):
             continue
-        rows.append(first - 1 + reader.line_num)
+        rows.append(above + reader.line_num)
         if any(map(str.strip, row[len(headings) :])):
             raise InputError(
                 f"{path}, row {rows[-1]}, has {len(row)} cells under {len(headings)} headings. "
