@@ -113,12 +113,12 @@ class CardCounting(nn.Module):
         hopes = (unsure * fates[:, None, :, PLAYABLE]) @ self.traits / (unsure @ self.traits).clamp(min=TINY)
         hinted = rules.last_move(bits, "touched") * rules.last_move(bits, "target")[:, :1]
         parts = (
-            (private @ fates).mT,
+            (private @ fates).transpose(1, 2),
             private @ self.traits[:, colours:],
             self._newest((hinted * (common[:, :own, PLAYABLE] > 0))[:, :, None]),
-            theirs.mT,
+            theirs.transpose(1, 2),
             touched[:, :, colours:],
-            common.mT,
+            common.transpose(1, 2),
             told[:, :, :colours].sum(2),
             told[:, :, colours:].sum(2),
             useful,
