@@ -104,8 +104,8 @@ def writing(path: Path) -> Iterator[Writer]:
         with ExitStack() as cleanup:
             yield (writer := Writer(Path(scratch, DATA), cleanup))
             writer.finish(_identity(path))
-        if path.exists():
-            path.rmdir()  # it was empty; if it no longer is, nothing is overwritten
+        if destination(path).exists():  # another process may have taken it meanwhile
+            path.rmdir()
         shutil.move(Path(scratch, DATA), path)
 
 
