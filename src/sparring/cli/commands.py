@@ -14,6 +14,7 @@ from sparring.cli.options import (
     DatasetOut,
     Env,
     Json,
+    Other,
     Overrides,
     RecipeName,
     RunFolder,
@@ -113,7 +114,7 @@ def evaluate(
     env: Env = None,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to play.")] = 20,
     seed: Seed = 0,
-    other: Annotated[str | None, Option("--with", metavar="AGENT", help="A partner, or an opponent.")] = None,
+    other: Other = None,
     torso: Torso = None,
     as_json: Json = False,
 ) -> None:
@@ -168,7 +169,7 @@ def record(
     env: Env = None,
     episodes: Annotated[int, Option(metavar="N", help="How many games to play.")] = 20,
     seed: Seed = 0,
-    other: Annotated[str | None, Option("--with", metavar="AGENT", help="A partner, or an opponent.")] = None,
+    other: Other = None,
     torso: Torso = None,
     as_json: Json = False,
 ) -> None:

@@ -19,6 +19,7 @@ Algo = Annotated[str | None, Option(metavar="NAME", help="See `sparring list alg
 Torso = Annotated[
     str | None, Option("--network", metavar="MODULE:CLASS", help="Your own torso, if it had one.")
 ]
+Other = Annotated[str | None, Option("--with", metavar="AGENT", help="A partner, or an opponent.")]
 Steps = Annotated[float | None, Option(metavar="N", help="How many steps to train for, in all.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")]
 RunSeed = Annotated[int | None, Option(metavar="S", help="The seed of the whole run.")]

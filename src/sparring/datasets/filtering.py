@@ -44,15 +44,12 @@ class Filter(Settings):
 def filtered(data: Dataset, out: str | PathLike[str], wanted: Filter) -> Dataset:
     path = destination(out)
     idle = _idle_action(data.subject, wanted.noop) if wanted.drop_noops or wanted.noop else None
-    numbers = np.flatnonzero(wanted.chosen(data))
+    numbers, codec = np.flatnonzero(wanted.chosen(data)), Codec(data.subject.action_space)
     with writing(path) as writer:
         writer.begin(data.subject)
         for episode in data.read(numbers.tolist()):
-            if len(
-                kept := episode
-                if idle is None
-                else without_idling(episode, Codec(data.subject.action_space), idle)
-            ):
+            kept = episode if idle is None else without_idling(episode, codec, idle)
+            if len(kept):
                 writer.add(kept)
         if not writer.episodes:
             ratings = data.flat.episodes["rating"]

@@ -4,7 +4,6 @@ import tempfile
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from sparring.core.nested import Array
 from sparring.datasets.episodes import DURATION, PLY
@@ -15,8 +14,10 @@ END, UNKNOWN = -1, -2  # in place of a following row
 
 def returns_to_go(flat: Flat, gamma: float) -> tuple[Array, Array]:
     """A seat's discounted rewards from each row on, and the discount of any value beyond a time limit."""
+    from sparring.datasets.timeline_kernel import sum_backwards  # Numba takes half a second to import
+
     returns, reach = _scratch(flat.rows, np.float32), _scratch(flat.rows, np.float32)
-    _discount(flat.episodes, flat.columns["reward"], flat.columns[DURATION], gamma, returns, reach)
+    sum_backwards(flat.episodes, flat.columns["reward"], flat.columns[DURATION], gamma, returns, reach)
     return returns, reach
 
 
@@ -40,15 +41,3 @@ def interleaved(flat: Flat, seats: int) -> Array:
 def _scratch(rows: int, dtype: Any) -> Array:
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=rows))
-
-
-@njit(cache=True)
-def _discount(
-    episodes: Array, reward: Array, duration: Array, gamma: float, returns: Array, reach: Array
-) -> None:
-    for episode in episodes:
-        last = episode["start"] + episode["steps"]
-        returns[last], reach[last] = 0, not episode["terminated"]
-        for row in range(last - 1, episode["start"] - 1, -1):
-            discount = gamma ** duration[row]
-            returns[row], reach[row] = reward[row] + discount * returns[row + 1], discount * reach[row + 1]

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sparring.algorithms.algorithm import Metrics
-from sparring.algorithms.distributed.ladder import Report
+from sparring.algorithms.distributed.ladder import TICK_SECONDS, Report
 from sparring.core.protocols import Policy
 from sparring.core.records import Tick
 from sparring.core.state import State
 from sparring.core.workers import Worker, packed
-
-TICK_SECONDS = 0.2  # the longest wait before the loop has its turn
 
 
 class Crew:

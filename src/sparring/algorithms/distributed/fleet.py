@@ -11,7 +11,7 @@ from sparring.algorithms.algorithm import Setup
 from sparring.algorithms.distributed.actor import Actor, Shift
 from sparring.algorithms.distributed.balance import Balance
 from sparring.algorithms.distributed.cluster import ApexActor, Cluster, Gone, Remote, answer
-from sparring.algorithms.distributed.ladder import Report
+from sparring.algorithms.distributed.ladder import TICK_SECONDS, Report
 from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.distributed.shard import Receipt
 from sparring.algorithms.distributed.sharded import Post, ShardedReplay
@@ -27,7 +27,6 @@ from sparring.networks.weights import weights_of
 log = logging.getLogger(__name__)
 
 QUEUED = 2  # orders for each actor, so that it has the next when it finishes one
-TICK_SECONDS = 0.2  # the longest wait before the loop has its turn
 DESERTED_SECONDS = 120  # without any actor, after which the run stops
 FRUITLESS_LIVES = 3  # in a row, after which an actor is not replaced
 

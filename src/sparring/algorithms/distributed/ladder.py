@@ -10,6 +10,8 @@ from sparring.algorithms.value.exploration import Explorer, ValueConfig
 from sparring.core.nested import Array
 from sparring.core.records import Tick
 
+TICK_SECONDS = 0.2  # the longest wait before the loop has its turn
+
 
 class LadderConfig(ValueConfig):
     epsilon_spread: Weight = 7.0

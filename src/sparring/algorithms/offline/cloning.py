@@ -54,7 +54,7 @@ class Cloning:
         self, config: CloningConfig, setup: Setup, *, model: bool = False, needs_value: bool = False
     ) -> None:
         assert setup.data
-        data, spec, self._config, self._is_new = setup.data, setup.spec, config, not setup.pretrained
+        data, spec, self._config = setup.data, setup.spec, config
         if needs_value and not data.flat.rewarded:
             raise InputError(f"{data.path} has no rewards, so nothing says what is better. Use --algo bc.")
         cells = spec.board and spec.board.has_cell_actions and (spec.observation_space.shape or ())[-2:]
@@ -85,7 +85,7 @@ class Cloning:
         self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
         self.precision, self.learning = setup.compute.learning_precision, Learning(self.agent.module)
         self._update = Update(self._descend, setup)
-        if self._is_new:
+        if not setup.pretrained:
             self._calibrate()
 
     def step(self, lr: float) -> Metrics:

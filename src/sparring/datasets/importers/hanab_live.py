@@ -10,8 +10,8 @@ PLAY, DISCARD, COLOUR_CLUE, RANK_CLUE, GAME_ENDED = range(5)
 OTHER_RULES = ("oneExtraCard", "oneLessCard", "allOrNothing", "detrimentalCharacters", "startingPlayer")
 
 
-def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and {"players", "deck", "actions"} <= document.keys()
+def recognises(document: dict[str, Any]) -> bool:
+    return {"players", "deck", "actions"} <= document.keys()
 
 
 def replay(document: dict[str, Any]) -> Match:
