@@ -21,7 +21,7 @@ from sparring.datasets.importing import import_games
 from sparring.experiments.unplugged import BEST, stages
 
 HOME = RUNS / "othello"
-STEPS, SEARCH, TEMPERATURES = 3_000_000, 50, (0, 0.25, 0.5)
+STEPS, SEARCH, TEMPERATURES = 2_000_000, 50, (0, 0.25, 0.5)
 CHOOSING, REPORTED = {"seed": 1, "games": 200}, {"seed": 0, "games": 400}
 
 

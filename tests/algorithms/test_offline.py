@@ -178,7 +178,7 @@ def test_on_a_board_each_method_starts_from_the_clone_and_its_network():
     Path("games.pgn").write_text("".join(othello(seed) for seed in range(4)))
     data = import_games(["games.pgn"], Path("data"))[0]
     clone, start = (
-        train(data=data, steps=128),
+        train(data=data, steps=128, overrides={"threads": 1}),
         pyspiel.load_game("othello").new_initial_state().observation_tensor(),
     )
     assert clone.agent.blueprint.network.name == "board"
@@ -189,6 +189,7 @@ def test_on_a_board_each_method_starts_from_the_clone_and_its_network():
             algo=algo,
             init=clone,
             steps=64,
+            overrides={"threads": 1},
             callback=lambda event, seen=seen: seen.append(event.agent.value(start)),
         )
         assert seen[0] == clone.agent.value(start) and rows(run)[-1]["step"] == "64"

@@ -163,6 +163,7 @@ def test_the_plan_counts_what_pytorch_does(name):
 
 OPTIMISERS = {
     "adam": lambda weights: torch.optim.Adam(weights, 0.1, eps=1e-5),
+    "muon": lambda weights: torch.optim.Adam(weights, 0.1, eps=1e-5),  # for all but wide matrices
     "fsadagrad": lambda weights: torch.optim.Adam(weights, 0.1, eps=1e-5),
     "sgd": lambda weights: torch.optim.SGD(weights, 0.1),
     "momentum": lambda weights: torch.optim.SGD(weights, 0.1, 0.9),
@@ -187,3 +188,18 @@ def test_an_optimiser_equals_its_twin_across_a_checkpoint(kind):
         theirs.sin().sum().backward()
         twin.step()
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(16, 4, 3, 3), (40, 16)])
+def test_muon_equals_its_twin_which_takes_only_matrices_and_works_in_bfloat16(shape):
+    first = torch.randn(shape, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
+    ours, theirs = first.clone().requires_grad_(), first.flatten(1).clone().requires_grad_()
+    optimiser = Optimiser([ours], OptimiserSettings(type="muon"), None)
+    optimiser.set_rate(0.1)
+    twin = torch.optim.Muon([theirs], 0.1, weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        optimiser.step(ours.sin().sum())
+        twin.zero_grad()
+        theirs.sin().sum().backward()
+        twin.step()
+    torch.testing.assert_close(ours.flatten(1), theirs, atol=5e-3, rtol=0)

@@ -22,7 +22,7 @@ from sparring.maths.choosing import sample
 from sparring.maths.policies import Distribution, Draw
 from sparring.networks.boards import CellHead, overview
 from sparring.networks.critics import StateCritic
-from sparring.networks.dynamics import Dynamics
+from sparring.networks.dynamics import BoardDynamics, Dynamics, FeatureDynamics
 from sparring.networks.memory import refuse_memory
 from sparring.networks.torso import Features, OwnTorso
 from sparring.networks.wiring import POLICY, VALUE
@@ -92,7 +92,12 @@ class CloneAgent(PolicyAgent):
                 raise InputError(
                     f"A model needs a torso with one output, which '{body.network.name}' is not."
                 )
-            self.model = self.module["model"] = Dynamics(body.features[POLICY], self.codec, planes)
+            features, shape = body.features[POLICY], spec.observation_space.shape or ()
+            self.model = self.module["model"] = (
+                BoardDynamics(features, self.codec, shape)
+                if blueprint.board and len(shape) == 3
+                else FeatureDynamics(features, self.codec)
+            )
         self.module.eval()
 
     @property
@@ -115,6 +120,15 @@ class CloneAgent(PolicyAgent):
         assert isinstance(self.critic, StateCritic)
         return self.critic.in_rewards(self.critic.of_features(features))
 
+    def state_of(self, observation: Nested) -> Tensor:
+        """What its model goes on from."""
+        return observation if isinstance(self.model, BoardDynamics) else self.actor.torso(observation)[POLICY]
+
+    def features_of(self, state: Tensor) -> Features:
+        if isinstance(self.model, BoardDynamics):
+            return self.actor.torso(state)
+        return dict.fromkeys((POLICY, VALUE), state)
+
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         if not self.options.search:
             return super().choose(turn, memory, rng)
@@ -128,13 +142,15 @@ class CloneAgent(PolicyAgent):
         if self.critic is None or self.codec.reals:
             raise InputError("Search needs discrete actions, and an agent whose data had rewards.")
         observation, mask = self.tensors((turn.observation, turn.mask))
-        features, judge = self.actor.torso(observation), partial(self._nodes, rng)
+        judge = partial(self._nodes, rng)
         if not self.options.rules:
             if self.model is None:
                 raise InputError(
                     "This agent has no learned model to search. Train mzs, or add rules=true to its options."
                 )
-            return search(judge(features[POLICY], features, mask), partial(self._imagine, rng), simulations)
+            state = self.state_of(observation)
+            root = judge(state, self.features_of(state), mask)
+            return search(root, partial(self._imagine, rng), simulations)
         if turn.position is None or self.spec.frame_space is not None:
             raise InputError(
                 "Search by the true rules needs an OpenSpiel game of perfect information, with no frame "
@@ -145,7 +161,7 @@ class CloneAgent(PolicyAgent):
             return judge(states, self.actor.torso(self.tensors(observation)), self.tensors(mask))
 
         rules = partial(lookahead.by_the_rules, self.spec, self.blueprint.gamma, look, rng)
-        return search(judge(turn.position, features, mask), rules, simulations)
+        return search(judge(turn.position, self.actor.torso(observation), mask), rules, simulations)
 
     def act(self, observation: Any, mask: Any = None, *, state: Any = None) -> Any:
         """A search uses the true rules if it is given the `state`."""
@@ -171,7 +187,9 @@ class CloneAgent(PolicyAgent):
 
     def _imagine(self, rng: Generator, states: list[Tensor], digits: Array) -> tuple[Array, Array, Nodes]:
         assert self.model is not None
-        following, reward, discount, mover = self.model(torch.stack(states), self.tensors(digits))
+        following = self.model(torch.stack(states), self.tensors(digits))
+        features = self.features_of(following)
+        reward, discount, mover = self.model.outcome(features[POLICY])
         same, other, _ = mover.softmax(1).T
         paid, carry = to_arrays((reward * self.unit, discount.clamp(0, 1) * (same - other)))
-        return paid, carry, self._nodes(rng, following, dict.fromkeys((POLICY, VALUE), following), None)
+        return paid, carry, self._nodes(rng, following, features, None)

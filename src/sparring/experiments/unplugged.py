@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 AGENTS, REQUEST = "agents", "request.json"
 BEST = Filter(top=0.25, wins_only=True)
-FINE_RATE = 2e-4
+FINE_RATE, ACTOR_RATE = 2e-4, 3e-5
 
 
 def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[str, dict[str, Any]]:
@@ -30,10 +30,12 @@ def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[
     tenth, common = max(1, steps // 10), {"data": data, "init": clone}
     # Every game of the best set was won, so its returns say nothing.
     fine = {"algo.lr": falling(FINE_RATE, tenth), "algo.value_weight": 0}
+    # The advantages of real games are mostly noise, which larger steps would follow.
+    gentle = {"algo.lr": falling(ACTOR_RATE, 2 * tenth)}
     return {
         "ft-bc": common | {"algo": "bc", "steps": tenth, "overrides": fine, "data": best},
-        "oac": common | {"algo": "oac", "steps": 2 * tenth, "overrides": {}},
-        "eoac": common | {"algo": "eoac", "steps": 2 * tenth, "overrides": {}},
+        "oac": common | {"algo": "oac", "steps": 2 * tenth, "overrides": gentle},
+        "eoac": common | {"algo": "eoac", "steps": 2 * tenth, "overrides": gentle},
         "mzs": common | {"algo": "mzs", "steps": 4 * tenth, "overrides": {}},
     }
 

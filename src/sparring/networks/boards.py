@@ -8,11 +8,13 @@ from torch.nn import functional
 from sparring.networks.heads import quiet_head
 from sparring.networks.links import Shape
 
-OVERVIEW = 128  # units that see the whole board
+OVERVIEW = 64  # units that see the whole board
 
 
 def overview(shape: Shape, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(math.prod(shape), OVERVIEW), nn.ReLU(), quiet_head(OVERVIEW, outputs, 0.1))
+    # Without the norm, one step on so many positive inputs can switch a unit off for good.
+    hidden = nn.Linear(math.prod(shape), OVERVIEW), nn.LayerNorm(OVERVIEW), nn.ReLU()
+    return nn.Sequential(*hidden, quiet_head(OVERVIEW, outputs, 0.1))
 
 
 class CellHead(nn.Module):

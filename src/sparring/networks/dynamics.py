@@ -1,6 +1,7 @@
-"""A learned model of a game: from the features of a position and an action, to those of the next."""
+"""Learned models of a game: from the state of a position and an action, to the state of the next."""
 
 import math
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
@@ -10,66 +11,83 @@ from sparring.core.codec import Codec
 from sparring.networks.heads import quiet_head
 from sparring.networks.links import Shape
 
-UNITS = 256
+UNITS, BOARD_UNITS = 256, 128
 SAME_SIDE, OTHER_SIDE, OVER = range(3)  # who moves next
+SHARPNESS = 10.0  # a sure prediction takes logits far larger than a few thousand updates would reach
 
 
-class Dynamics(nn.Module):
-    """Features are flat. Given a `board`, they are planes of that shape, and actions are its cells."""
+class Dynamics(nn.Module, ABC):
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.outcomes = nn.Sequential(nn.Linear(features, 32), nn.ReLU(), quiet_head(32, 5, 0.1))
+
+    def outcome(self, following: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From the features that a move leads to: its reward, its discount, and the logits of who is next."""
+        outcome = self.outcomes(following).float()
+        return outcome[:, 0], 1 + outcome[:, 1], outcome[:, 2:]
+
+    @abstractmethod
+    def forward(self, state: Tensor, digits: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def drift(self, imagined: Tensor, real: Tensor) -> Tensor:
+        """How far each imagined state is from the real one: [batch]."""
+
+
+class FeatureDynamics(Dynamics):
+    """Its state is the torso's features."""
 
     starts: Tensor
 
-    def __init__(self, features: int, codec: Codec, board: Shape | None) -> None:
-        super().__init__()
-        self.step = _OnPlanes(board, codec.mask_width) if board else _OnVectors(features, codec.mask_width)
-        self.outcome = nn.Sequential(nn.Linear(features, 32), nn.ReLU(), quiet_head(32, 5, 0.1))
-        self.register_buffer("starts", torch.tensor(codec.mask_starts), persistent=False)
-        self._flags = codec.mask_width
-
-    def forward(self, features: Tensor, digits: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The next features; the mover's reward; the discount; and the logits of who moves next."""
-        action = features.new_zeros(len(features), self._flags).scatter(1, digits + self.starts, 1)
-        following = self.step(features, action).float()
-        outcome = self.outcome(following).float()
-        return following, outcome[:, 0], 1 + outcome[:, 1], outcome[:, 2:]
-
-
-class _OnVectors(nn.Module):
-    def __init__(self, features: int, flags: int) -> None:
-        super().__init__()
-        self.action, self.skip = nn.Linear(flags, UNITS), nn.Linear(features, features)
+    def __init__(self, features: int, codec: Codec) -> None:
+        super().__init__(features)
+        self.action, self.skip = nn.Linear(codec.mask_width, UNITS), nn.Linear(features, features)
         self.first = nn.Linear(features, UNITS)
         self.rest = nn.Sequential(
             nn.LayerNorm(UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU(), nn.Linear(UNITS, features)
         )
         nn.init.normal_(self.action.weight, std=0.5)  # or the action would be lost among the features
+        self.register_buffer("starts", torch.tensor(codec.mask_starts), persistent=False)
 
-    def forward(self, features: Tensor, action: Tensor) -> Tensor:
-        return self.skip(features) + self.rest(self.first(features) + self.action(action))
+    def forward(self, state: Tensor, digits: Tensor) -> Tensor:
+        action = state.new_zeros(len(state), self.action.in_features).scatter(1, digits + self.starts, 1)
+        return (self.skip(state) + self.rest(self.first(state) + self.action(action))).float()
+
+    def drift(self, imagined: Tensor, real: Tensor) -> Tensor:
+        return (imagined - real).square().mean(1) / (real.var(0).mean() + 1e-6)
 
 
-class _OnPlanes(nn.Module):
-    """Three convolutions, which are told of the move."""
+class BoardDynamics(Dynamics):
+    """Its state is the board's own planes, as chances. It sees them from the cell that is played.
 
-    def __init__(self, shape: Shape, actions: int) -> None:
-        super().__init__()
-        channels, reach = shape[0], 2 * max(shape[1:]) - 1
-        self._shape, self._cells = shape, math.prod(shape[1:])
-        # What each cell learns of the move depends on where it lies from it.
-        self.around = nn.Parameter(torch.randn(channels, reach * reach + 1) * 0.3)
-        rows, columns = (
-            each.flatten() for each in torch.meshgrid(*map(torch.arange, shape[1:]), indexing="ij")
-        )
+    Deep features change all over with each move, and are too hard to foresee. The board changes by a rule.
+    """
+
+    offsets: Tensor
+
+    def __init__(self, features: int, codec: Codec, shape: Shape) -> None:
+        super().__init__(features)
+        planes, cells, reach = shape[0], math.prod(shape[1:]), 2 * max(shape[1:]) - 1
+        rows, columns = torch.cartesian_prod(*map(torch.arange, shape[1:])).T
+        # For each action, where each cell lies from it. A pass sees nothing, and has a place of its own.
         offsets = (rows - rows[:, None] + reach // 2) * reach + columns - columns[:, None] + reach // 2
-        offsets = functional.pad(offsets, (0, 0, 0, actions - self._cells), value=reach * reach)
+        self._places = reach * reach
+        offsets = functional.pad(offsets, (0, 0, 0, codec.mask_width - cells), value=self._places)
         self.register_buffer("offsets", offsets, persistent=False)
-        self.skip = nn.Conv2d(channels, channels, 1)
-        self.convolutions = nn.ModuleList(nn.Conv2d(channels, channels, 3, padding=1) for _ in range(3))
+        self.usual = quiet_head(planes, planes, 0.1)  # what becomes of a cell that the move leaves alone
+        self.change = nn.Sequential(
+            nn.Linear(planes * self._places, BOARD_UNITS),
+            nn.ReLU(),
+            quiet_head(BOARD_UNITS, planes * (self._places + 1), 0.1),
+        )
 
-    def forward(self, features: Tensor, action: Tensor) -> Tensor:
-        planes = features.view(-1, *self._shape).contiguous(memory_format=torch.channels_last)
-        offsets = self.get_buffer("offsets")[action.argmax(1)]
-        move = functional.embedding(offsets, self.around.T).mT.unflatten(2, self._shape[1:])
-        first, second, third = self.convolutions
-        x = (first(planes) + move).relu()
-        return (self.skip(planes) + third((x + second(x)).relu())).relu().flatten(1)
+    def forward(self, state: Tensor, digits: Tensor) -> Tensor:
+        cells = state.flatten(2).float()
+        offsets = self.offsets[digits].expand_as(cells)
+        around = cells.new_zeros(*cells.shape[:2], self._places + 1).scatter(2, offsets, cells)
+        change = self.change(around[:, :, :-1].flatten(1)).view_as(around).gather(2, offsets)
+        usual = self.usual(2 * cells.mT - 1).mT
+        return (SHARPNESS * (usual + change / 4)).float().sigmoid().view(state.shape)
+
+    def drift(self, imagined: Tensor, real: Tensor) -> Tensor:
+        return functional.binary_cross_entropy(imagined, real.float(), reduction="none").flatten(1).sum(1)

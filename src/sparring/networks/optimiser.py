@@ -15,6 +15,8 @@ from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.networks.optimiser_settings import OptimiserSettings
 
+MUON_LEAST_SIDE = 16
+
 
 def _momentum(gradient: Tensor, velocity: Tensor, *, momentum: float) -> Tensor:
     return velocity.mul_(momentum).add_(gradient)
@@ -41,7 +43,28 @@ def _adadelta(
     return step
 
 
-# All but Adam: the way to go from a gradient, and how many moments that keeps for each weight.
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by five Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
+
+
+def _muon(gradient: Tensor, velocity: Tensor, *, momentum: float) -> Tensor:
+    """Jordan et al. 2024, scaled to Adam's steps (Liu et al. 2025) so that one rate serves both."""
+    matrix = _nesterov(gradient, velocity, momentum=momentum).flatten(1)
+    return _orthogonal(matrix).view(gradient.shape) * (0.2 * max(matrix.shape) ** 0.5)
+
+
+def _is_wide(weights: Tensor) -> bool:
+    return weights.ndim > 1 and min(len(weights), weights[0].numel()) >= MUON_LEAST_SIDE
+
+
+# All but Adam and Muon: the way to go from a gradient, and how many moments that keeps for each weight.
 RULES: dict[str, tuple[Callable[..., Tensor], int]] = {
     "sgd": (Tensor.detach, 0),
     "momentum": (_momentum, 1),
@@ -64,7 +87,7 @@ class Optimiser:
         self._constants, self._max_norm = settings.constants(), max_norm
         self._rule: Callable[..., Tensor] | None
         self._rule, kept = RULES.get(settings.type, (None, 2))
-        self._device = self._parameters[0].device
+        self._is_muon, self._device = settings.type == "muon", self._parameters[0].device
         self._lr = torch.zeros((), device=self._device)  # a CUDA graph would freeze a plain number
         # Adam also counts its steps.
         self._moments = [
@@ -90,7 +113,7 @@ class Optimiser:
                 for parameter, moments in zip(self._parameters, self._moments, strict=True)
                 if parameter.grad is not None
             ]
-            parameters, gradients, *moments = map(list, zip(*used, strict=True))
+            parameters, gradients, *_ = zip(*used, strict=True)
             norm = torch.stack([torch.linalg.vector_norm(gradient) for gradient in gradients]).norm()
             # On a CPU, looking is free and usually saves a pass over the gradients.
             if self._max_norm is not None and (self._device.type != "cpu" or norm > self._max_norm):
@@ -98,12 +121,17 @@ class Optimiser:
             if self._rule:
                 for parameter, *tensors in used:
                     parameter.addcmul_(self._rule(*tensors, **self._constants), self._lr, value=-1)
+            elif self._is_muon:
+                for parameter, gradient, velocity, *_ in (each for each in used if _is_wide(each[0])):
+                    step = _muon(gradient, velocity, momentum=self._constants["momentum"])
+                    parameter.addcmul_(step, self._lr, value=-1)
+                self._adam([each for each in used if not _is_wide(each[0])])
             else:
-                self._adam(parameters, gradients, *moments)
+                self._adam(used)
         return norm
 
-    def _adam(self, *tensors: list[Tensor]) -> None:
-        parameters, gradients, means, squares, counts = tensors
+    def _adam(self, used: list[tuple[Tensor, ...]]) -> None:
+        parameters, gradients, means, squares, counts = ([each[n] for each in used] for n in range(5))
         adam(
             *(parameters, gradients, means, squares, [], counts),
             lr=self._lr if self._device.type == "cuda" else self._lr.item(),

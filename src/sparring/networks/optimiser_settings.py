@@ -7,12 +7,13 @@ from pydantic import Field, model_validator
 from sparring.core.settings import Positive, Real, Sparse, any_spelling
 from sparring.maths.schedules import Schedule
 
-Kind = Literal["adam", "sgd", "momentum", "nesterov", "adagrad", "fsadagrad", "rmsprop", "adadelta"]
+Kind = Literal["adam", "muon", "sgd", "momentum", "nesterov", "adagrad", "fsadagrad", "rmsprop", "adadelta"]
 Fading = Annotated[Real, Field(ge=0, lt=1)]
 
 _ADAM = {"momentum": 0.9, "variance_momentum": 0.999, "epsilon": 1e-5}
 DEFAULTS: dict[str, dict[str, float]] = {
     "adam": _ADAM,
+    "muon": _ADAM,  # biases and narrow layers follow Adam
     "sgd": {},
     "momentum": {"momentum": 0.9},
     "nesterov": {"momentum": 0.9},

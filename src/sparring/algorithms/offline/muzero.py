@@ -24,8 +24,9 @@ from sparring.datasets.timeline import END, UNKNOWN
 from sparring.experience.tensors import to_arrays
 from sparring.maths.choosing import sample
 from sparring.maths.policies import Draw
-from sparring.networks.dynamics import OTHER_SIDE, OVER, SAME_SIDE
-from sparring.networks.wiring import POLICY, VALUE
+from sparring.networks.dynamics import OTHER_SIDE, OVER, SAME_SIDE, BoardDynamics
+from sparring.networks.torso import Features
+from sparring.networks.wiring import POLICY
 
 
 class MuZeroConfig(ImprovingConfig):
@@ -122,32 +123,37 @@ class MuZeroSupervised(Improving):
         rating: Tensor,
         **targets: Tensor,
     ) -> Measures:
-        config, cloning, model = self.config, self.cloning, self.agent.model
+        config, cloning, agent, model = self.config, self.cloning, self.agent, self.agent.model
         assert model is not None
-        with cloning.learning(), cloning.precision():
-            seen = self.agent.actor.torso(observation)[POLICY]
-            features, outcomes = seen[: len(seen) // self._length], []
-            for digits in draw["digits"].chunk(self._length)[:-1]:
-                outcomes.append(model(features, digits))
-                features = outcomes[-1][0].lerp(outcomes[-1][0].detach(), 0.5)  # halves the gradient
-        imagined, reward, discount, mover = map(torch.cat, zip(*outcomes, strict=True))
-        early, late = slice(len(imagined)), slice(-len(imagined), None)
         is_real, returns = targets["is_real"], targets["returns"]
+        count = len(returns) // self._length
+        early, late = slice(-count), slice(count, None)
+        with cloning.learning(), cloning.precision():
+            seen = agent.state_of(observation)
+            state, states = seen[:count], []
+            for digits in draw["digits"].chunk(self._length)[:-1]:
+                states.append(model(state, digits))
+                state = states[-1].lerp(states[-1].detach(), 0.5)  # halves the gradient
+            imagined = torch.cat(states)
+            # Where the states are features, those of the later real positions cost nothing more to train.
+            known = count if isinstance(model, BoardDynamics) else len(seen)
+            features = agent.features_of(torch.cat([seen[:known], imagined]))
+            reward, discount, mover = model.outcome(features[POLICY][known:])
 
-        def predictions(features: Tensor, rows: slice, mask: Tensor | None) -> Tensor:
-            both = dict.fromkeys((POLICY, VALUE), features)
-            policy = cloning.policy_losses(both, mask, nested.take(aim, rows), rating[rows])
-            return (torch.stack([policy, cloning.value_losses(both, returns[rows])]) * is_real[rows]).mean(1)
+        def predictions(features: Features, rows: slice, mask: Tensor | None) -> Tensor:
+            policy = cloning.policy_losses(features, *nested.take((mask, aim, rating), rows))
+            value = cloning.value_losses(features, returns[rows])
+            return (torch.stack([policy, value]) * is_real[rows]).mean(1)
 
+        real = predictions(nested.take(features, slice(known)), slice(known), mask)
         # An imagined position has no mask, so there the policy learns what is legal too.
-        real, unreal = predictions(seen, slice(None), mask), predictions(imagined, late, None)
-        unit = self.agent.unit
+        unreal = predictions(nested.take(features, slice(known, None)), late, None)
+        unit = agent.unit
         errors = (reward - targets["reward"][early] / unit).square() + (
             discount - targets["discount"][early]
         ).square()
         errors = errors + functional.cross_entropy(mover, targets["mover"][early], reduction="none")
-        truth = seen[late].detach()
-        drift = ((imagined - truth).square().mean(1) * is_real[late]).mean() / (truth.var(0).mean() + 1e-6)
+        drift = (model.drift(imagined, seen[late].detach()) * is_real[late]).mean()
         measures = {
             "policy_loss": real[0],
             "value_loss": real[1],

@@ -1,4 +1,5 @@
 # Three residual blocks of 32 planes. The default for learning a board game from data.
+optimizer: muon
 chains:
   stem:
     - &convolve {type: conv2d, filters: 32, kernel: 3, padding: same, bias: false}
