@@ -38,7 +38,11 @@ def test_a_person_plays_only_discrete_actions():
 
 @pytest.mark.parametrize(
     ("game", "keys", "actions"),
-    [("CartPole-v1", ["right", "0"], [1, 0]), ("ALE/Pong-v5", ["", "left space", "space"], [0, 5, 1])],
+    [
+        ("CartPole-v1", ["right", "0"], [1, 0]),
+        ("ALE/Pong-v5", ["", "left space", "space"], [0, 5, 1]),
+        ("sparring/Crafter-v0", ["", "up", "tab", "t", "6"], [0, 3, 6, 8, 16]),
+    ],
 )
 def test_keys_in_a_window_become_actions(game, keys, actions, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")

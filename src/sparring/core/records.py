@@ -46,6 +46,8 @@ class Spec:
     time_limit: int | None = None  # the most steps in an episode, where that is known
     fps: float = 15.0  # steps a second when a person watches
     facts: Callable[[Nested], dict[str, Array]] | None = None  # about episodes, from their last observations
+    overall_facts: Callable[[dict[str, float]], dict[str, float]] | None = None  # from the means of the facts
+    action_keys: dict[str, str] = field(default_factory=dict)  # each action's name, and a person's key for it
     zero_sum: bool = False  # where that is known
     board: Board | None = None
     roles: tuple["Spec", ...] = ()  # if its seats differ in their spaces: see core.roles
@@ -94,6 +96,7 @@ class Outcome:
     final: Turn | None = None  # the last sight of the streams whose episode has ended
     lost_life: Array | None = None  # in a game that has several
     over: Array | None = None  # for each copy, in a game that can go on without some of its seats
+    facts: tuple[dict[str, float], ...] = ()  # for each row of `final`, where no observation could show them
 
     def finished(self, seats: int) -> Array:
         """For each copy, whether its whole game has ended."""

@@ -1,7 +1,6 @@
 """Scoring an agent on fresh episodes."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -15,10 +14,10 @@ from pydantic import Field
 from sparring.agents.agent import Agent
 from sparring.agents.bots import find_bot, is_bot
 from sparring.agents.saving import load
-from sparring.core import limits
+from sparring.core import limits, nested
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game, Policy
-from sparring.core.records import Spec
+from sparring.core.records import Outcome, Spec
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings, Whole
 from sparring.evaluation.table import Table
@@ -47,6 +46,7 @@ class Evaluation:
 
     returns: list[float]
     facts: dict[str, float] = field(default_factory=dict)  # the means of what else the game reports
+    episode_facts: list[dict[str, float]] = field(default_factory=list)  # for each return; empty if cut short
 
     @property
     def mean(self) -> float:
@@ -98,7 +98,7 @@ def play_episodes(
     patience = game.spec.time_limit or limits.ENDLESS_EPISODE_STEPS
     returns, cut = np.zeros(episodes), 0
     playing = np.arange(copies)  # the episode that each copy is on
-    table, facts = Table(game.spec, policy, other, seed), defaultdict[str, list[float]](list)
+    table, facts = Table(game.spec, policy, other, seed), [dict[str, float]() for _ in range(episodes)]
     while (playing < episodes).any():
         # Only a copy that is stuck in an endless episode needs the game to start again.
         turn = game.start(derive(seed, "evaluation", cut))
@@ -111,10 +111,9 @@ def play_episodes(
             returns[playing[counted]] += outcome.reward[streams][counted]
             length += 1
             ended = outcome.finished(seats) & counted
-            if game.spec.facts and outcome.final is not None:
-                last = outcome.final[np.isin(outcome.final.stream, streams[ended])]
-                for name, values in game.spec.facts(last.observation).items():
-                    facts[name] += values.tolist()
+            for stream, told in _endings(game.spec, outcome):
+                if stream in streams[ended]:
+                    facts[playing[stream // seats]] = told
             playing[ended] += copies
             length[ended] = 0
         cut += int((playing < episodes).sum())
@@ -123,7 +122,23 @@ def play_episodes(
         log.warning(
             f"{cut} of {episodes} episodes were cut at {patience:,} steps. Give the game a time limit."
         )
-    return Evaluation(returns.tolist(), {name: fmean(values) for name, values in facts.items()})
+    return Evaluation(returns.tolist(), _summary(game.spec, facts), facts)
+
+
+def _endings(spec: Spec, outcome: Outcome) -> Iterator[tuple[int, dict[str, float]]]:
+    """Each stream whose episode has ended, with what its last observation shows and what the game adds."""
+    if outcome.final is None:
+        return
+    shown = spec.facts(outcome.final.observation) if spec.facts else {}
+    for row, stream in enumerate(outcome.final.stream.tolist()):
+        added = outcome.facts[row] if outcome.facts else {}
+        yield stream, {name: float(value) for name, value in (nested.take(shown, row) | added).items()}
+
+
+def _summary(spec: Spec, facts: list[dict[str, float]]) -> dict[str, float]:
+    names = dict.fromkeys(name for told in facts for name in told)
+    means = {name: fmean(told[name] for told in facts if name in told) for name in names}
+    return (spec.overall_facts(means) if spec.overall_facts and means else {}) | means
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def at_the_keyboard(game: Game, settings: GameSettings, purpose: Purpose) -> Ite
     with suppress(InputError, pygame.error):  # it draws nothing, or there is no screen
         if purpose == "video":
             game.start(0)
-            policy = Window(game, _keys(settings, space))
+            policy = Window(game, _keys(settings, space, game.spec.action_keys))
     try:
         yield policy
     finally:
@@ -55,6 +55,7 @@ class Window(Policy):
         import pygame
 
         self._game, self._keys, self._held = game, keys, set[str]()
+        self._lowest = game.spec.action_space.start  # type: ignore[attr-defined]
         height, width, _ = game.picture().shape
         zoom = -(-LEAST_WIDTH // width)
         self._screen, self._clock = (
@@ -63,7 +64,10 @@ class Window(Policy):
         )
         if pygame.display.get_driver() == "offscreen":
             raise pygame.error
-        legend = ", ".join(f"{'+'.join(sorted(held))}: {action}" for held, action in keys.items() if held)
+        names = dict(enumerate(game.spec.action_keys, self._lowest))
+        legend = ", ".join(
+            f"{'+'.join(sorted(held))}: {names.get(action, action)}" for held, action in keys.items() if held
+        )
         print(f"Keys: {legend}. Arrows stand for w, a, s and d. Escape stops.")
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
@@ -71,12 +75,11 @@ class Window(Policy):
 
         picture = pygame.surfarray.make_surface(self._game.picture().swapaxes(0, 1))
         self._screen.blit(pygame.transform.scale(picture, self._screen.get_size()), (0, 0))
-        lowest = self._game.spec.action_space.start  # type: ignore[attr-defined]
         while True:
             pygame.display.flip()
             self._clock.tick(self._game.spec.fps)
             action = self._keys.get(self._pressed(pygame), self._keys.get(frozenset()))
-            if action is not None and (turn.mask is None or turn.mask[0, action - lowest]):
+            if action is not None and (turn.mask is None or turn.mask[0, action - self._lowest]):
                 return np.array([action]), None, None
 
     def _pressed(self, pygame: Any) -> frozenset[str]:
@@ -94,7 +97,9 @@ class Window(Policy):
         return frozenset(self._held | tapped)
 
 
-def _keys(settings: GameSettings, space: Discrete[Any]) -> Keys:
+def _keys(settings: GameSettings, space: Discrete[Any], usual: dict[str, str]) -> Keys:
+    if usual:
+        return {frozenset(key.split()): action for action, key in enumerate(usual.values(), int(space.start))}
     if is_atari(settings):
         with gymnasium.make(settings.name, **settings.kwargs) as env:  # type: ignore[arg-type]
             meanings = env.get_wrapper_attr("get_action_meanings")()

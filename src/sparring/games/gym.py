@@ -45,6 +45,8 @@ class GymGame:
             )
         self._batch = Batcher(env.observation_space)
         self._mask_method = env.has_wrapper_attr("action_masks")
+        self._tells_facts = env.has_wrapper_attr("episode_facts")
+        overall = env.get_wrapper_attr("overall_facts") if env.has_wrapper_attr("overall_facts") else None
         stacked = isinstance(env, FrameStackObservation) and isinstance(env.observation_space, Box)
         self.spec = Spec(
             env.observation_space,
@@ -54,6 +56,8 @@ class GymGame:
             frame_stack=getattr(env, "stack_size", 0) if stacked else 0,
             time_limit=env.spec.max_episode_steps if env.spec else None,
             fps=env.metadata.get("render_fps") or Spec.fps,
+            overall_facts=overall,
+            action_keys=env.metadata.get("action_keys", {}),
         )
 
     def start(self, seed: int) -> Turn:
@@ -74,10 +78,11 @@ class GymGame:
         if final is not None and final.mask is not None and not terminated[ended].all():
             self._about_the_game(self._actions.check_playable, final.mask[~terminated[ended]])
         self._last_picture = self._draw() if self._pictures and 0 in ended else None
+        facts = tuple(self._facts(copy) for copy in ended.tolist() if self._tells_facts)
         for copy in ended.tolist():
             self._history.reseed(copy)
             sights[copy] = self._reset(copy)
-        return self._show(sights), Outcome(reward, terminated, truncated, final)
+        return self._show(sights), Outcome(reward, terminated, truncated, final, facts=facts)
 
     def state(self) -> State:
         return {"history": self._history.state(), "seen": fingerprints(self._shown), "earned": self._earned}
@@ -148,6 +153,9 @@ class GymGame:
         self._earned[copy] += reward
         mask = self._mask(copy, info, ended=terminated or truncated)
         return Sight(observation, mask, first=False), reward, bool(terminated), bool(truncated)
+
+    def _facts(self, copy: int) -> dict[str, float]:
+        return dict(self._envs[copy].get_wrapper_attr("episode_facts")())
 
     def _mask(self, copy: int, info: dict[str, Any], ended: bool = False) -> Array | None:
         mask = self._envs[copy].get_wrapper_attr("action_masks")() if self._mask_method else info.get(MASK)

@@ -39,8 +39,12 @@ class Workers:
     def recv(self) -> tuple[Turn, Outcome]:
         turns, outcomes = zip(*(worker.answer() for worker in self._shares), strict=True)
         finals = [outcome.final for outcome in outcomes if outcome.final is not None]
-        columns = nested.concatenate([vars(outcome) | {"final": None} for outcome in outcomes])
-        return _together(turns), Outcome(**columns | {"final": _together(finals) if finals else None})
+        endings = {
+            "final": _together(finals) if finals else None,
+            "facts": tuple(facts for outcome in outcomes for facts in outcome.facts),
+        }
+        columns = nested.concatenate([vars(outcome) | dict.fromkeys(endings) for outcome in outcomes])
+        return _together(turns), Outcome(**columns | endings)
 
     def state(self) -> State:
         return {"workers": self._all("state")}
