@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from sparring.experiments.comparing import compare
     from sparring.experiments.league import league
     from sparring.experiments.tuning import tune
+    from sparring.games.old_gym import OldGym
     from sparring.training.plots import plot
     from sparring.training.runs import resume, train
 
 __all__ = [
     "Algorithm",
     "InputError",
+    "OldGym",
     "Settings",
     "compare",
     "dataset",
@@ -43,6 +45,7 @@ __all__ = [
 # Imported at first use, so that `sparring --help` doesn't wait for PyTorch.
 _HOMES = {
     "Algorithm": "algorithms.algorithm",
+    "OldGym": "games.old_gym",
     "Settings": "core.settings",
     "compare": "experiments.comparing",
     "dataset": "datasets.arrays",

@@ -11,7 +11,8 @@ AgentName = Annotated[
 Env = Annotated[
     str | None,
     Option(
-        metavar="ID", help="A Gymnasium id, my_module:MyGame-v0, openspiel/NAME or pettingzoo/my_module:env."
+        metavar="ID",
+        help="A Gymnasium id, my_module:MyGame-v0, openspiel/NAME, pettingzoo/MODULE:env or gym/MODULE:ID.",
     ),
 ]
 RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import ale_py
@@ -21,14 +22,16 @@ from sparring.core.settings import Count, Settings
 from sparring.games import spiel, zoo
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
-from sparring.games.settings import GameSettings
+from sparring.games.old_gym import modernised
+from sparring.games.settings import OLD_GYM, GameSettings
 from sparring.games.stacks import Stacked
 from sparring.games.workers import Workers
 
 gymnasium.register_envs(ale_py)
 
-Maker = Callable[..., Any]  # makes a gymnasium.Env, or is a class of batched games that takes `copies`
+Maker = Callable[..., Any]  # makes a game, or is a class of batched games that takes `copies`
 Purpose = Literal["training", "evaluation", "video"]
+OTHER_FAMILIES = (spiel.PREFIX, zoo.PREFIX, OLD_GYM)  # whose ids Gymnasium does not know
 
 
 class _TimeLimit(Settings):
@@ -42,7 +45,7 @@ def game_ids() -> list[str]:
 
 
 def is_atari(settings: GameSettings) -> bool:
-    if settings.id is None or settings.id.startswith((spiel.PREFIX, zoo.PREFIX)):
+    if settings.id is None or settings.id.startswith(OTHER_FAMILIES):
         return False
     return _registration(settings.id).entry_point == "ale_py.env:AtariEnv"
 
@@ -74,7 +77,7 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
 
 def opener(settings: GameSettings, maker: Maker | None) -> Callable[[], Game]:
     """Opens the game for training on one thread, even in a process where its id was never registered."""
-    is_registered = settings.id is not None and not settings.id.startswith((spiel.PREFIX, zoo.PREFIX))
+    is_registered = settings.id is not None and not settings.id.startswith(OTHER_FAMILIES)
     return partial(_open_registered, settings, maker, _registration(settings.name) if is_registered else None)
 
 
@@ -90,7 +93,9 @@ def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> G
     kwargs, name = dict(settings.kwargs), settings.name
     if name.startswith(zoo.PREFIX):
         return _open_zoo(settings, _zoo_maker(name), filming)
-    if settings.id is not None:
+    if name.startswith(OLD_GYM):
+        make = partial(_make_old, name, kwargs)
+    elif settings.id is not None:
         make = partial(_make, _registration(settings.id), kwargs, filming)
     elif maker is None:
         raise InputError(f"The game was made by {name} in Python. Pass it again, as env=.")
@@ -103,10 +108,33 @@ def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> G
         make = partial(maker, **kwargs)
         if "pettingzoo" in sys.modules and zoo.is_zoo(make()):
             return _open_zoo(settings, maker, filming)
-    open_copies = partial(GymGame, make, name, pictures=filming)
+    open_copies = partial(GymGame, lambda: modernised(make()), name, pictures=filming)
     if settings.workers and not filming:
         return Workers(open_copies, settings.copies, settings.workers)
     return open_copies(range(settings.copies))
+
+
+def _make_old(game_id: str, kwargs: dict[str, Any]) -> Any:
+    """By a function of the user's, or by an id that the module registers with the old Gym."""
+    reference = game_id.removeprefix(OLD_GYM)
+    module, colon, name = reference.partition(":")
+    if not colon or (name.isidentifier() and not callable(find_own(reference))):
+        raise InputError(
+            f"{game_id} should name a module, and an id that it registers or a function that makes the game: "
+            f"{OLD_GYM}minerl:MineRLTreechop-v0 or {OLD_GYM}my_module:make."
+        )
+    if name.isidentifier():
+        _check_arguments(maker := find_own(reference), kwargs, game_id)
+        return maker(**kwargs)
+    import_own(module)
+    if "gym" not in sys.modules and find_spec("gym") is None:
+        raise InputError(f"{game_id} is an id of the package gym, which is not installed.")
+    gym = import_module("gym")
+    try:
+        gym.spec(name)
+    except gym.error.Error as error:
+        raise InputError(f"{module} does not register {name}: {error}") from None
+    return gym.make(name, **kwargs)
 
 
 def _refuse_workers(settings: GameSettings) -> None:

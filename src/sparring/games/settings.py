@@ -9,6 +9,7 @@ from sparring.core.errors import InputError
 from sparring.core.imports import name_of
 from sparring.core.settings import Count, Settings, Whole
 
+OLD_GYM = "gym/"
 Side = Annotated[Count, Field(le=limits.PICTURE_SIDE)]
 
 
@@ -51,8 +52,9 @@ class GameSettings(Settings):
 
     @property
     def short_name(self) -> str:
-        """Without the module that registers it, but for PettingZoo's games, which are all `env`."""
-        return self.name if self.name.startswith("pettingzoo/") else self.name.rpartition(":")[2]
+        """Without the module that registers it, but for a function's name, which may well be `env`."""
+        short = self.name.rpartition(":")[2]
+        return self.name if self.name.startswith(("pettingzoo/", OLD_GYM)) and short.isidentifier() else short
 
     @property
     def title(self) -> str:
