@@ -16,15 +16,17 @@ from sparring.agents.bad_agent import BADAgent, BADBlueprint
 from sparring.agents.clone_agent import CloneAgent, CloneBlueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
+from sparring.agents.reduced import ReducedAgent, in_full, within
 from sparring.agents.team import TeamAgent
 from sparring.core import files, roles, spaces
 from sparring.core.errors import InputError, check_format
 from sparring.core.records import Spec
+from sparring.core.reduction import Reduction
 from sparring.games.settings import GameSettings, Preprocessing
 from sparring.games.stacks import stacked_spec
 from sparring.networks.torso import OwnTorso
 
-FORMAT = 1
+FORMAT, PLAIN_FORMAT = 2, 1  # a release that knows no reduction would play its agents wrongly
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
 KINDS: dict[str, Any] = {
     QAgent.kind: (QAgent, QBlueprint),
@@ -46,7 +48,10 @@ _DAMAGE = (
 
 
 def save(agent: Agent, folder: Path) -> None:
-    card = {"format": FORMAT, **_card(agent), "game": agent.game and agent.game.model_dump(exclude_none=True)}
+    game = agent.game and agent.game.model_dump(exclude_none=True)
+    card = {"format": PLAIN_FORMAT, **_card(within(agent)), "game": game}
+    if isinstance(agent, ReducedAgent):
+        card |= {"format": FORMAT, "reduction": agent.reduction.to_json()}
     # safetensors takes neither the channels-last layout nor tensors that share memory.
     weights = {
         name: tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)
@@ -70,6 +75,7 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
         makers = [_maker(each, options) for each in card.get("members", [card])]
         cast = {name: range(len(makers))[role] for name, role in dict(card.get("cast", {})).items()}
         game = card["game"] and GameSettings.model_validate(card["game"])
+        reduction = _reduction(card)
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
     except _DAMAGE as error:
         raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
@@ -79,7 +85,7 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     set_weights(agent, weights, f"The weights in {folder}")
     agent.game = game
     if seat is None:
-        return agent
+        return in_full(agent, reduction)
     if not isinstance(agent, TeamAgent):
         raise InputError(f"The agent in {folder} has one network for every seat. Leave out @seat=.")
     return agent.member(seat)
@@ -89,6 +95,15 @@ def network_of(path: str) -> Any:
     """As an agent's card has it, if there is one that can be read."""
     with suppress(InputError, *_DAMAGE):
         return json.loads((_locate(path)[0] / CARD).read_bytes())["blueprint"]["network"]
+
+
+def reduction_of(path: str | PathLike[str]) -> Reduction | None:
+    """An agent's, without making the agent."""
+    folder = _locate(fspath(path))[0]
+    try:
+        return _reduction(json.loads((folder / CARD).read_bytes()))
+    except _DAMAGE as error:
+        raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
 
 
 def inherit(agent: Agent, source: Agent, name: str) -> None:
@@ -136,6 +151,15 @@ def _card(agent: Agent) -> dict[str, Any]:
         "frame_stack": None if agent.spec.frame_space is None else agent.spec.frame_stack,
         "blueprint": agent.blueprint.model_dump(mode="json", exclude_none=True),
     }
+
+
+def _reduction(card: dict[str, Any]) -> Reduction | None:
+    if "reduction" not in card:
+        return None
+    reduction = Reduction.from_json(card["reduction"])
+    if len(reduction) != card["action_space"]["n"]:
+        raise ValueError("its reduced actions are not as many as its network's")
+    return reduction
 
 
 def _maker(card: dict[str, Any], options: dict[str, str]) -> Callable[[OwnTorso | None], Agent]:

@@ -61,7 +61,9 @@ def train(
     critic_network: Annotated[
         str | None, Option(metavar="NET", help="The critic's own, for ppo, ddpg, td3 and sac.")
     ] = None,
-    data: Annotated[str | None, Option(metavar="DATASET", help="Learn from this recorded play.")] = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="DATASET", help="Learn from this recorded play; repeat for more.")
+    ] = None,
     init: Annotated[str | None, Option(metavar="AGENT", help="Start from this agent's weights.")] = None,
     steps: Steps = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.")] = None,
@@ -82,7 +84,7 @@ def train(
             algo=algo,
             network=network,
             critic_network=critic_network,
-            data=data,
+            data=data or None,
             init=init,
             steps=steps,
             minutes=minutes,

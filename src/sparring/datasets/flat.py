@@ -5,6 +5,7 @@ There is a row for each observation, so an episode's last row holds no step.
 
 import json
 import math
+import tempfile
 from collections import Counter
 from contextlib import ExitStack
 from functools import cached_property
@@ -39,6 +40,14 @@ def _blank_row(subject: Subject) -> dict[str, Nested]:
         DURATION: np.zeros(1, np.int32),
         PLY: np.zeros(1, np.int32),
     }
+
+
+def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Zeros, in a mapped file that goes when they do."""
+    if not math.prod(shape):
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 class FlatWriter:
@@ -116,7 +125,7 @@ class Flat:
         self.rows, self.masked, self.rewarded = index["rows"], index["masked"], index["rewarded"]
         self.sources, self.players = index["sources"], index["players"]
         self.episodes: Array = np.load(folder / TABLE)
-        self._flags, blank = Codec(subject.action_space).mask_width, _blank_row(subject)
+        self.flags, blank = Codec(subject.action_space).mask_width, _blank_row(subject)
         mapped = [
             np.asarray(np.memmap(folder / f"{n}.bin", like.dtype, "r", shape=(self.rows, *like.shape[1:])))
             if math.prod(like.shape)
@@ -130,7 +139,7 @@ class Flat:
         return int(self.rows - len(self.episodes))
 
     def masks(self, rows: Array) -> Array | None:
-        return np.unpackbits(self.columns["mask"][rows], 1, self._flags).view(bool) if self.masked else None
+        return np.unpackbits(self.columns["mask"][rows], 1, self.flags).view(bool) if self.masked else None
 
     def episode_of(self, rows: Array) -> Array:
         return np.asarray(self.starts.searchsorted(rows, "right") - 1)

@@ -1,29 +1,35 @@
 """The game and the algorithm that a recipe describes."""
 
+import logging
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 
 from sparring.agents import saving
+from sparring.agents.agent import Agent
+from sparring.agents.reduced import in_full, within
 from sparring.algorithms.algorithm import ClusterSettings, Setup
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.algorithms.team import Team
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
-from sparring.datasets.dataset import Dataset
+from sparring.datasets.reducing import relabelled
 from sparring.evaluation import episodes
 from sparring.games.catalogue import open_game, opener
+from sparring.games.reduced import Reduced, open_reduced
 from sparring.networks import compute
 from sparring.training.recipe import Recipe
-from sparring.training.recorded import spec_with
+from sparring.training.recorded import Recorded, spec_with
 from sparring.training.resolving import OwnCode, read_config
+
+log = logging.getLogger(__name__)
 
 
 class Assembly:
-    """The live objects of one run."""
+    """The live objects of one run. With an action reduction, `game` and `algorithm` know no other actions."""
 
-    def __init__(self, recipe: Recipe, own: OwnCode, cleanup: ExitStack) -> None:
+    def __init__(self, recipe: Recipe, own: OwnCode, recorded: Recorded, cleanup: ExitStack) -> None:
         self.recipe, self._own, self._cleanup = recipe, own, cleanup
         cleanup.enter_context(compute.torch_settings(recipe.threads, derive(recipe.seed, "torch")))
         spare_cores = compute.cores() - recipe.threads or compute.cores()
@@ -32,36 +38,51 @@ class Assembly:
             self.game = cleanup.enter_context(
                 closing(open_game(recipe.env, own.env, "training", spare_cores))
             )
-        data = None if recipe.data is None else Dataset(recipe.data)
+        data, whole_game = recorded.data, self.game
         self.spec = spec_with(data, self.game.spec if self.game else None, recipe.env)
+        self.reduction, self.steps_kept = recorded.reduction(self.spec), None
+        if self.reduction:
+            self.game = self.game and Reduced(self.game, self.reduction)
+            if data:
+                data, self.steps_kept = relabelled(data, self.reduction)
+            whose = f", those of {recipe.init}" if recipe.init else ""
+            share = "" if data is None else f", which keep {self.steps_kept:.1%} of the demonstrated steps"
+            log.info(f"Reduced the actions to {len(self.reduction)}{whose}{share}.")
+        algorithm = find_algorithm(str(recipe.algo.get("name")))
         device = torch.device(compute.choose_device(recipe.device))
         if device.type == "cuda":
             torch.cuda.manual_seed(derive(recipe.seed, "cuda"))
         module = recipe.network.module
         self.torso = module if own.torso is None and module and ":" in module else own.torso
         setup = Setup(
-            self.spec,
+            self.reduction.spec(self.spec) if self.reduction else self.spec,
             recipe.network,
             compute.Compute(device, recipe.precision == "bfloat16"),
             derive(recipe.seed, "algorithm"),
             self.torso,
             pretrained=recipe.init is not None,
-            open_game=opener(recipe.env, own.env) if self.game else None,
-            data=data,
+            open_game=partial(open_reduced, opener(recipe.env, own.env), self.reduction)
+            if self.game
+            else None,
+            data=data if algorithm.learns_from_data else None,
             cluster=recipe.cluster or ClusterSettings(),
         )
-        algorithm = find_algorithm(str(recipe.algo.get("name")))
         config = read_config(algorithm, recipe.algo)
         self.algorithm = Team(config, setup, algorithm) if setup.spec.roles else algorithm(config, setup)
         cleanup.callback(self.algorithm.close)
-        self.other = episodes.partner(recipe.eval.other, self.game, self.torso) if self.game else None
+        self.other = episodes.partner(recipe.eval.other, whole_game, self.torso) if whole_game else None
         self.algorithm.agent.game = recipe.env if self.game else None
+
+    @property
+    def agent(self) -> Agent:
+        """The algorithm's, as it plays the game itself."""
+        return in_full(self.algorithm.agent, self.reduction)
 
     def take_initial_weights(self) -> None:
         if self.recipe.init is not None:
             source = saving.load(self.recipe.init, torso=self.torso)
             source.check_fits(self.spec, self.recipe.title)
-            saving.inherit(self.algorithm.agent, source, self.recipe.init)
+            saving.inherit(self.algorithm.agent, within(source), self.recipe.init)
 
     @cached_property
     def evaluation_game(self) -> Game:

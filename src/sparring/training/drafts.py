@@ -29,8 +29,12 @@ def read_recipe(recipe: Given) -> Draft:
         name = part.get(key)
         if isinstance(name, str) and name not in NETWORKS.paths and (path.parent / name).is_file():
             part[key] = str(path.parent / name)
-    if isinstance(data := draft.get("data"), str) and (path.parent / data).is_dir():
-        draft["data"] = str(path.parent / data)
+
+    def found(name: Any) -> Any:
+        return str(path.parent / name) if isinstance(name, str) and (path.parent / name).is_dir() else name
+
+    if data := draft.get("data"):
+        draft["data"] = [*map(found, data)] if isinstance(data, list) else found(data)
     return draft
 
 
@@ -64,6 +68,8 @@ def with_defaults(draft: Draft, defaults: Draft) -> Draft:
 def _long_form(draft: Draft) -> Draft:
     """`env: X` and `algo: Y` are short for `env: {id: X}` and `algo: {name: Y}`."""
     draft = dict(draft)
+    if isinstance(switch := draft.get("reduce_actions"), bool):
+        draft["reduce_actions"] = {} if switch else None
     for part, key in (("env", "id"), ("algo", "name")):
         if isinstance(draft.get(part), str):
             draft[part] = {key: draft[part]}

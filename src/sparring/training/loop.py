@@ -188,7 +188,7 @@ class Loop:
         with torch.random.fork_rng(devices=[]):
             game = self.assembly.evaluation_game
             return play_episodes(
-                self.algorithm.agent,
+                self.assembly.agent,
                 game,
                 self.recipe.eval.episodes,
                 seed,
@@ -226,7 +226,7 @@ class Loop:
             with suppress(StateLost):  # each try replaces one process that has died
                 self._checkpoints.save(self.state())
                 break
-        saving.save(self.algorithm.agent, self.folder / AGENT)
+        saving.save(self.assembly.agent, self.folder / AGENT)
         cost = time.monotonic() - began
         self.progress.checkpoint_seconds += cost
         self._saving.done(cost)
@@ -244,7 +244,7 @@ class Loop:
             kind=kind,
             run=self.folder,
             recipe=self.recipe,
-            agent=self.algorithm.agent,
+            agent=self.assembly.agent,
             phase=self.algorithm.phases[self.clock.phase].name,
             steps=self.clock.steps,
             seconds=self.seconds,

@@ -4,11 +4,12 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from sparring.algorithms.algorithm import ClusterSettings
 from sparring.core import limits
 from sparring.core.settings import Count, Positive, Real, Settings, Whole, lower_case
+from sparring.datasets.reducing import ReductionSettings
 from sparring.evaluation.episodes import Episodes
 from sparring.games.settings import GameSettings
 from sparring.networks.description import Network
@@ -42,6 +43,13 @@ class EvalSettings(Settings):
         return until / max(2 * self.race_to - abs(until), self.race_to)
 
 
+def _one_or_more(data: object) -> object:
+    names = data if isinstance(data, list) else [data]
+    if data is not None and not (names and all(isinstance(name, str) for name in names)):
+        raise ValueError("should name a data set, or be a list of such names")
+    return data
+
+
 class Outline(Settings):
     """The parts of a recipe that can be checked before the game is known."""
 
@@ -49,7 +57,8 @@ class Outline(Settings):
     env: GameSettings
     algo: dict[str, JsonValue]
     network: Any = None
-    data: str | None = None
+    data: Annotated[str | list[str] | None, BeforeValidator(_one_or_more)] = None
+    reduce_actions: ReductionSettings | None = None
     init: str | None = None
     steps: Count | None
     minutes: Positive | None = None
@@ -64,6 +73,10 @@ class Outline(Settings):
     cluster: ClusterSettings | None = None
     tune: dict[str, JsonValue] | None = None  # for `sparring tune` alone
 
+    @property
+    def datasets(self) -> list[str]:
+        return [self.data] if isinstance(self.data, str) else self.data or []
+
 
 class Recipe(Outline):
     network: Network
@@ -75,11 +88,14 @@ class Recipe(Outline):
     @property
     def title(self) -> str:
         """Of its game or, if it has none, of its data."""
-        return self.env.title if self.env.is_named or not self.data else Path(self.data).name
+        return self.env.title if self.env.is_named or not self.data else Path(self.datasets[0]).name
 
     def document(self) -> dict[str, Any]:
         """What recipe.yaml holds. A null among the algorithm's settings is a choice, so it stays."""
-        return {**self.model_dump(mode="json", exclude_none=True), "algo": self.algo, "steps": self.steps}
+        document = {**self.model_dump(mode="json", exclude_none=True), "algo": self.algo, "steps": self.steps}
+        if self.reduce_actions:
+            document["reduce_actions"] = self.reduce_actions.model_dump(mode="json")
+        return document
 
     def learning_part(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=ADJUSTABLE)

@@ -2,15 +2,21 @@
 
 import logging
 from contextlib import suppress
+from functools import cached_property
+from os import PathLike
 
 from gymnasium.spaces import Box
 
+from sparring.agents.saving import reduction_of
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
 from sparring.core import spaces
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
+from sparring.core.reduction import Reduction
 from sparring.datasets.dataset import Dataset
+from sparring.datasets.reducing import learn_reduction
+from sparring.datasets.views import joined
 from sparring.games.catalogue import describe_game
 from sparring.games.settings import GameSettings
 from sparring.games.stacks import stacked_spec
@@ -22,11 +28,54 @@ log = logging.getLogger(__name__)
 EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of a run that names no steps
 
 
-def with_data(draft: Draft, outline: Outline) -> Draft:
+class Recorded:
+    """A recipe's data sets and its action reduction, each made once however often it is asked for."""
+
+    def __init__(self, outline: Outline, saved: str | PathLike[str] | None = None) -> None:
+        """`saved` is the agent of a run that is being resumed."""
+        self._outline, self._agent = outline, saved or outline.init
+        self._reduction: Reduction | None = None
+
+    @cached_property
+    def sets(self) -> list[Dataset]:
+        return [Dataset(name) for name in self._outline.datasets]
+
+    @cached_property
+    def data(self) -> Dataset | None:
+        return joined(self.sets) if self.sets else None
+
+    def reduction(self, spec: Spec) -> Reduction | None:
+        """Weights that are taken over bring their own, since no other would mean the same to them."""
+        if self._reduction is None:
+            self._reduction = self._inherited(spec) if self._agent else self._learned(spec)
+        return self._reduction
+
+    def _inherited(self, spec: Spec) -> Reduction | None:
+        assert self._agent
+        reduction = reduction_of(self._agent)
+        if reduction is None and self._outline.reduce_actions:
+            raise InputError(
+                f"The agent {self._agent} has all of its game's actions, so this run cannot reduce them. "
+                "Leave out --init, or --set reduce_actions=false."
+            )
+        if reduction and spaces.layout(reduction.space) != spaces.layout(spec.action_space):
+            raise InputError(
+                f"The agent's actions are {reduction.space}, but this run's are {spec.action_space}."
+            )
+        return reduction
+
+    def _learned(self, spec: Spec) -> Reduction | None:
+        if self._outline.reduce_actions is None:
+            return None
+        if self.data is None:
+            raise InputError("reduce_actions learns from recorded play. Give it a data set, with --data.")
+        return learn_reduction(self.data, spec.action_space, self._outline.reduce_actions)
+
+
+def with_data(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
     """The data's own game is taken if it is no user's code, and still has the data's spaces."""
-    if outline.data is None:
+    if (data := recorded.data) is None:
         return draft
-    data = Dataset(outline.data)
     game = data.subject.game
     defaults: Draft = {"algo": {"name": "bc"}}
     if game and outline.env.is_named and game.short_name == outline.env.short_name:
@@ -39,15 +88,20 @@ def with_data(draft: Draft, outline: Outline) -> Draft:
             log.warning(
                 f"The data's game, {game.name}, is not opened, so held-out steps score the run. See --env."
             )
-    return with_defaults(draft, defaults) | {"data": str(data.path)}
+    paths = [str(each.path) for each in recorded.sets]
+    return with_defaults(draft, defaults) | {"data": paths if len(paths) > 1 else paths[0]}
 
 
-def check_purpose(name: str, algorithm: type[Algorithm], data: Dataset | None) -> None:
-    if algorithm.learns_from_data and data is None:
+def check_purpose(name: str, algorithm: type[Algorithm], outline: Outline) -> None:
+    if algorithm.learns_from_data and outline.data is None:
         raise InputError(f"{name} learns from recorded play. Give it a data set, with --data.")
-    if data is not None and not algorithm.learns_from_data:
+    if outline.data is not None and not (algorithm.learns_from_data or outline.reduce_actions):
         others = ", ".join(other for other in ALGORITHMS if other not in BY_PLAY)
-        raise InputError(f"{name} learns by playing, and takes no data. These do: {others}.")
+        raise InputError(
+            f"{name} learns by playing, and takes no data. These do: {others}. With reduce_actions, any does."
+        )
+    if not (algorithm.learns_from_data or outline.env.is_named):
+        raise InputError(f"{name} learns by playing, so it needs a game. Name one, with --env.")
 
 
 def spec_with(data: Dataset | None, game: Spec | None, settings: GameSettings) -> Spec:

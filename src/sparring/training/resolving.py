@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sparring.agents.saving import network_of
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
+from sparring.algorithms.cooperative.bad import BAD
 from sparring.algorithms.descent import rates_of
 from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.spaces import usual_network
@@ -13,7 +14,6 @@ from sparring.core import documents
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.core.settings import Settings
-from sparring.datasets.dataset import Dataset
 from sparring.games.atari import VIEW
 from sparring.games.catalogue import Maker, describe_game, is_atari
 from sparring.networks import compute
@@ -23,7 +23,7 @@ from sparring.networks.readings import is_pixels
 from sparring.networks.torso import OwnTorso
 from sparring.training.drafts import Draft, read_recipe, with_defaults
 from sparring.training.recipe import Outline, Recipe
-from sparring.training.recorded import budget_for, check_purpose, spec_with, with_data
+from sparring.training.recorded import Recorded, budget_for, check_purpose, spec_with, with_data
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,14 @@ class OwnCode:
     torso: OwnTorso | None = None
 
 
-def with_choices(draft: Draft, own: OwnCode) -> Draft:
+def recorded_in(draft: Draft) -> Recorded:
+    return Recorded(_outline(draft))
+
+
+def with_choices(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Draft:
     """A draft that names its algorithm: if it didn't, the one that suits its game."""
-    draft = with_data(draft, _outline(draft))
+    recorded = recorded or recorded_in(draft)
+    draft = with_data(draft, _outline(draft), recorded)
     game = _outline(draft).env
     if not game.is_named and not draft.get("data"):
         raise InputError(
@@ -54,25 +59,33 @@ def with_choices(draft: Draft, own: OwnCode) -> Draft:
     if "name" in outline.algo:
         return draft
     spec = describe_game(outline.env, own.env)
+    spec = reduction.spec(spec) if (reduction := recorded.reduction(spec)) else spec
     name = suitable(spec, outline.algo, Network.named(outline.network) if outline.network else None)
     log.info(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
     return draft | {"algo": {"name": name, **outline.algo}}
 
 
-def resolve(draft: Draft, own: OwnCode) -> Recipe:
+def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Recipe:
     """Check a draft, and fill in what it leaves open with what suits the game and this machine."""
-    draft = with_choices(draft, own)
+    recorded = recorded or recorded_in(draft)
+    draft = with_choices(draft, own, recorded)
     outline = _outline(draft)
     if outline.steps is None and outline.minutes is None and outline.until is None and "steps" in draft:
         raise InputError("The run would never end. Give it steps, minutes or until.")
-    name, data = str(outline.algo["name"]), None if outline.data is None else Dataset(outline.data)
+    name, data = str(outline.algo["name"]), recorded.data
     algorithm = find_algorithm(name)
-    check_purpose(name, algorithm, data)
+    check_purpose(name, algorithm, outline)
     spec = spec_with(data, describe_game(outline.env, own.env) if outline.env.is_named else None, outline.env)
+    if reduction := recorded.reduction(spec):
+        if issubclass(algorithm, BAD):
+            raise InputError(f"{name} reasons about the game's own actions, so they cannot be reduced.")
+        spec = reduction.spec(spec)
     check_fit(name, spec, outline.algo, outline.env.name)
 
     roles = spec.roles or (spec,)
-    horizon = outline.steps or (algorithm.budget(roles[0]) if data is None else budget_for(data))
+    horizon = outline.steps or (
+        budget_for(data) if data and algorithm.learns_from_data else algorithm.budget(roles[0])
+    )
     defaults: Draft = {
         "env": {},
         "steps": None if outline.minutes else horizon,

@@ -1,13 +1,14 @@
 """Starting and resuming runs: what `sparring.train` and `sparring.resume` do."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike, fspath
 from pathlib import Path
 from threading import Event as Flag
 from typing import Any
 
+from sparring.agents.saving import CARD
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import enrol
 from sparring.core import files, limits
@@ -22,7 +23,8 @@ from sparring.training.assembly import Assembly
 from sparring.training.events import Callback, progress_display
 from sparring.training.loop import Loop
 from sparring.training.recipe import Recipe
-from sparring.training.resolving import OwnCode, resolve
+from sparring.training.recorded import Recorded
+from sparring.training.resolving import OwnCode, recorded_in, resolve
 from sparring.training.signals import stop_requests
 from sparring.training.summary import Run, write_summary
 
@@ -37,7 +39,7 @@ def train(
     network: str | Path | Mapping[str, Any] | None = None,
     critic_network: str | Path | Mapping[str, Any] | None = None,
     torso: OwnTorso | None = None,
-    data: str | PathLike[str] | None = None,
+    data: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     init: str | PathLike[str] | None = None,
     steps: float | None = None,
     minutes: float | None = None,
@@ -62,7 +64,7 @@ def train(
         "env": None if env is None else GameSettings.of(env).model_dump(exclude_unset=True),
         "algo": enrol(algo) if isinstance(algo, type) else algo,
         "network": network if torso is None else _label(torso),
-        "data": None if data is None else fspath(data),
+        "data": [*map(_name, data)] if isinstance(data, list | tuple) else _name(data),
         "init": None if init is None else str(Path(init)),
         **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
     }
@@ -72,10 +74,11 @@ def train(
             **(overrides or {}),
         }
     own = OwnCode(env if callable(env) else None, torso)
-    resolved = resolve(drafts.apply_flags(drafts.read_recipe(recipe), flags, overrides or {}), own)
+    draft = drafts.apply_flags(drafts.read_recipe(recipe), flags, overrides or {})
+    resolved = resolve(draft, own, recorded := recorded_in(draft))
 
     with ExitStack() as cleanup:
-        assembly = Assembly(resolved, own, cleanup)
+        assembly = Assembly(resolved, own, recorded, cleanup)
         assembly.take_initial_weights()
         stop = cleanup.enter_context(stop_requests())
         path = folder.new_folder(default_name(recipe, resolved)) if out is None else Path(out)
@@ -106,7 +109,8 @@ def resume(
         recipe = folder.read_recipe(path)
         if steps is not None:
             recipe = Recipe.read({**recipe.document(), "steps": steps})
-        loop = Loop(Assembly(recipe, OwnCode(_own_game(env, recipe), torso), cleanup), path)
+        recorded = Recorded(recipe, path if (path / folder.AGENT / CARD).is_file() else None)
+        loop = Loop(Assembly(recipe, OwnCode(_own_game(env, recipe), torso), recorded, cleanup), path)
         loop.restore_checkpoint()
         if steps is not None:
             loop.extend()
@@ -118,7 +122,9 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
     with progress_display(progress) as display:
         loop.run([display, callback] if callback else [display], stop)
     assert loop.score is not None
-    run = Run(loop.folder, loop.clock.steps, loop.progress.seconds, loop.score, loop.assembly.torso)
+    assembly, spent = loop.assembly, (loop.clock.steps, loop.progress.seconds)
+    actions = len(assembly.reduction) if assembly.reduction else None
+    run = Run(loop.folder, *spent, loop.score, assembly.torso, actions, assembly.steps_kept)
     found = {name: value for meter in loop.meters for name, value in meter.summary().items()}
     found |= {name: value for name, value in loop.progress.rows[-1].items() if name.startswith("held_out")}
     if "bottleneck" in found:
@@ -130,6 +136,10 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
     }
     write_summary(run, details | found)
     return run
+
+
+def _name(data: object) -> object:
+    return fspath(data) if isinstance(data, PathLike) else data
 
 
 def _label(torso: OwnTorso) -> dict[str, str]:

@@ -27,6 +27,8 @@ class Run:
     seconds: float
     score: float  # the final agent's mean on fresh episodes
     _torso: OwnTorso | None = None
+    reduced_actions: int | None = None
+    steps_kept: float | None = None  # the share of the data's steps whose action is among those
 
     @cached_property
     def agent(self) -> Agent:
@@ -40,11 +42,13 @@ class Run:
         return f"Score {self.score:.4g} after {spent}. Run folder: {self.path}"
 
     def report(self) -> dict[str, Any]:
+        reduced = {"reduced_actions": self.reduced_actions, "steps_kept": self.steps_kept}
         return {
             "run": str(self.path),
             "steps": self.steps,
             "seconds": round(self.seconds, 2),
             "score": self.score,
+            **(reduced if self.reduced_actions else {}),
         }
 
 

@@ -1,0 +1,70 @@
+"""An agent that chooses among reduced actions, and answers in the game's own."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from sparring.agents.agent import Agent
+from sparring.core.errors import InputError
+from sparring.core.nested import Nested
+from sparring.core.records import Turn
+from sparring.core.reduction import Reduction
+
+
+class ReducedAgent(Agent):
+    kind = "reduced"
+
+    def __init__(self, chooser: Agent, reduction: Reduction) -> None:
+        super().__init__(replace(chooser.spec, action_space=reduction.space))
+        self.chooser, self.reduction = chooser, reduction
+        self.module, self.blueprint = chooser.module, chooser.blueprint
+        self.options, self.game = chooser.options, chooser.game
+
+    @property
+    def samples(self) -> bool:
+        return self._chooser.samples
+
+    @property
+    def _chooser(self) -> Agent:
+        """With whatever options this one has been given since."""
+        self.chooser.options = self.options
+        return self.chooser
+
+    def blank_memory(self) -> Nested:
+        return self.chooser.blank_memory()
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        if getattr(self.options, "rules", False):
+            raise InputError("An agent with reduced actions cannot search by the true rules.")
+        numbers, extras, memory = self._chooser.choose(self.reduction.turn(turn), memory, rng)
+        return self.reduction.expanded(numbers, turn.mask), extras, memory
+
+    def expected(self, turn: Turn, memory: Nested) -> float:
+        return self._chooser.expected(self.reduction.turn(turn), memory)
+
+    def decide(self, observation: Nested, mask: Tensor | None) -> dict[str, Tensor]:
+        """What Reduction.offered and Reduction.expanded do."""
+        reduction, offered = self.reduction, None
+        flags = torch.tensor(reduction.flags)
+        if mask is not None:
+            legal = mask.float()[:, flags].amin(2)
+            offered = legal + torch.eye(1, len(reduction)) * (1 - legal.amax(1, keepdim=True)) > 0
+        numbers = self._chooser.decide(observation, offered)["digits"][:, 0]
+        digits = torch.tensor(reduction.digits)[numbers]
+        if mask is not None:
+            parts = mask.float().split(self.codec.sizes.tolist(), 1)
+            lowest = torch.stack([part.argmax(1) for part in parts], 1)
+            digits = torch.where(mask.float().gather(1, flags[numbers]) > 0, digits, lowest)
+        return {"digits": digits, "reals": torch.tensor(reduction.reals.astype(np.float32))[numbers]}
+
+
+def in_full(agent: Agent, reduction: Reduction | None) -> Agent:
+    return agent if reduction is None else ReducedAgent(agent, reduction)
+
+
+def within(agent: Agent) -> Agent:
+    """The one that an algorithm trains."""
+    return agent.chooser if isinstance(agent, ReducedAgent) else agent
