@@ -18,7 +18,8 @@ DatasetName = Annotated[str, Argument(metavar="DATASET", help="Its folder, or it
 @app.command("import")
 def import_(
     sources: Annotated[
-        list[Path], Argument(metavar="FILE_OR_FOLDER...", help="PGN, hanab.live JSON, CSV or .npz.")
+        list[Path],
+        Argument(metavar="FILE_OR_FOLDER...", help="PGN, hanab.live, Crafter, MineRL, CSV or .npz."),
     ],
     out: DatasetOut,
     obs: Annotated[str | None, Option(metavar="A,B,C", help="A table's columns of the observation.")] = None,
@@ -32,7 +33,7 @@ def import_(
     source: Annotated[str | None, Option(metavar="people|bot|agent", help="Who played.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a data set of written games, which are known by their content, or of tables of steps."""
+    """Make a data set of games and recordings, which are known by their content, or of tables of steps."""
     from sparring.datasets import importing, summary
     from sparring.datasets.importers.games import Skipped
 

@@ -14,8 +14,11 @@ from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.datasets.arrays import dataset
 from sparring.datasets.dataset import Dataset
-from sparring.datasets.episodes import known_source
+from sparring.datasets.episodes import Subject, known_source
+from sparring.datasets.importers import minerl
+from sparring.datasets.importers.archives import is_archive
 from sparring.datasets.importers.games import Skipped, matches
+from sparring.datasets.importers.recordings import recorded, without_byproducts
 from sparring.datasets.importers.replaying import Match
 from sparring.datasets.importers.tables import read_columns
 from sparring.datasets.writing import Writer, destination, writing
@@ -34,18 +37,23 @@ def import_games(
     sources: Sequence[Place], out: Place, env: str | None = None, source: str | None = None
 ) -> tuple[Dataset, list[Skipped]]:
     """A data set is of one game: `env`, or else the first that is found."""
-    paths, path, skipped = list(_files(sources)), destination(out), list[Skipped]()
-    wanted = describe_game(GameSettings.of(env), None).observation_space if env else None
+    paths, path, skipped = without_byproducts([*_files(sources)]), destination(out), list[Skipped]()
+    wanted = _subject_of(env) if env and not minerl.is_game(env) else None  # MineRL need not be installed
+
+    def found_in(file: Path) -> Iterator[tuple[str, Match] | Skipped]:
+        game = env or (wanted.game.name if wanted and wanted.game else None)
+        return recorded(file, game) if is_archive(file) else matches(file)
+
     about, results = {} if source is None else {"source": known_source(source)}, _Results()
     with writing(path) as writer:
-        for found in (found for file in paths for found in matches(file)):
+        for found in (found for file in paths for found in found_in(file)):
             if isinstance(found, Skipped):
                 skipped.append(found)
                 continue
             place, match = found
-            wanted = wanted or match.subject.observation_space
-            if spaces.layout(match.subject.observation_space) != spaces.layout(wanted):
-                game = match.subject.game and match.subject.game.name
+            wanted = wanted or match.subject
+            if _layouts(match.subject) != _layouts(wanted):
+                game = match.subject.game.name if match.subject.game else "another game"
                 skipped.append(
                     Skipped(place, f"it is of {game}, and the data set is not. --env chooses which")
                 )
@@ -62,6 +70,15 @@ def import_games(
             raise InputError(f"There is no game to import.{reasons}")
         results.rate(writer)
     return Dataset(path), skipped
+
+
+def _subject_of(env: str) -> Subject:
+    spec = describe_game(game := GameSettings.of(env), None)
+    return Subject(spec.observation_space, spec.action_space, game)
+
+
+def _layouts(subject: Subject) -> tuple[Nested, Nested]:
+    return spaces.layout(subject.observation_space), spaces.layout(subject.action_space)
 
 
 @dataclass

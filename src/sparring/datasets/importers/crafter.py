@@ -1,0 +1,65 @@
+"""The episodes that Crafter's recorder saves.
+
+Row t holds image t, and the action and the reward that led to it. Of row 0, only the image is real.
+"""
+
+from functools import cache
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from sparring.core import nested
+from sparring.datasets.episodes import UNKNOWN, Episode, Subject
+from sparring.datasets.importers.archives import Archive, check_lengths
+from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.games.catalogue import describe_game
+from sparring.games.crafter.rules import ACTIONS, CHAIN, ITEMS, MOST, SIDE, VITALS
+from sparring.games.settings import GameSettings
+
+PLAIN, DIAMOND = "sparring/Crafter-v0", "sparring/CrafterDiamond-v0"
+PICTURE = (SIDE, SIDE, 3)
+
+
+def recognises(archive: Archive) -> bool:
+    return "image" in archive.names and any(name.startswith("achievement_") for name in archive.names)
+
+
+def read(archive: Archive, game: str | None) -> Match:
+    """As an episode of the plain game, unless `game` is the other."""
+    images, actions = archive.numbers("image", PICTURE), archive.choices("action", len(ACTIONS))
+    rewards, discounts = archive.numbers("reward"), archive.numbers("discount")
+    check_lengths({"action": actions, "reward": rewards, "discount": discounts}, len(images))
+    if len(images) < 2 or images.dtype != np.uint8:
+        raise Unusable("it has no steps" if len(images) < 2 else "its images are not bytes")
+    about = {"source": UNKNOWN, "player": "", "rating": np.nan, "seat": 0}
+    episode = Episode(images, actions[1:], rewards[1:].astype(float), bool(discounts[-1] == 0), about=about)
+    if game == DIAMOND:
+        return Match(_diamond_subject(), [_towards_a_diamond(archive, episode)])
+    return Match(
+        Subject(Box(0, 255, PICTURE, np.uint8), Discrete(len(ACTIONS)), GameSettings(id=PLAIN)), [episode]
+    )
+
+
+@cache
+def _diamond_subject() -> Subject:
+    spec = describe_game(game := GameSettings(id=DIAMOND), None)
+    return Subject(spec.observation_space, spec.action_space, game)
+
+
+def _towards_a_diamond(archive: Archive, plain: Episode) -> Episode:
+    has = {name: archive.choices(f"ainventory_{name}", MOST + 1) for name in (*ITEMS, *VITALS)}
+    done = {item: archive.numbers(f"achievement_{step.achievement}") > 0 for item, step in CHAIN.items()}
+    check_lengths(has | done, len(plain) + 1)
+    vitals = np.column_stack([has[name] for name in VITALS])
+    vitals[0] = MOST  # the filler is right about the items, but a player begins in full health
+    seen = {"pixels": plain.observations, "inventory": {item: has[item] for item in ITEMS}, "vitals": vitals}
+    paid = np.sum([CHAIN[item].pay * reached for item, reached in done.items()], axis=0, dtype=float)
+    found = np.flatnonzero(done["diamond"][1:])
+    steps = found[0] + 1 if len(found) else len(plain)
+    return Episode(
+        nested.take(seen, slice(steps + 1)),
+        plain.actions[:steps],
+        np.diff(paid)[:steps],
+        plain.terminated or bool(len(found)),
+        about=plain.about,
+    )
