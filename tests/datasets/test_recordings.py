@@ -92,6 +92,7 @@ def test_a_faulty_stream_is_skipped_with_the_reason(monkeypatch):
     stream("should hold 0 to 1", {"action$jump": np.full(steps, 2)})
     stream("finite numbers", {"action$camera": np.full((steps, 2), np.nan)})
     stream("the limit is", {"reward": np.zeros(200_000)})
+    (stream("rendered.npz") / "rendered.npz").unlink()
     write_stream(f"{DIAMOND}/whole", arrays, frames)
     monkeypatch.setattr(limits, "EPISODE_BYTES", 1_000_000)
     data, skipped = import_games([DIAMOND], "data")

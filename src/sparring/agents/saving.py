@@ -26,7 +26,7 @@ from sparring.games.settings import GameSettings, Preprocessing
 from sparring.games.stacks import stacked_spec
 from sparring.networks.torso import OwnTorso
 
-FORMAT, PLAIN_FORMAT = 2, 1  # a release that knows no reduction would play its agents wrongly
+FORMAT = 1
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
 KINDS: dict[str, Any] = {
     QAgent.kind: (QAgent, QBlueprint),
@@ -49,9 +49,9 @@ _DAMAGE = (
 
 def save(agent: Agent, folder: Path) -> None:
     game = agent.game and agent.game.model_dump(exclude_none=True)
-    card = {"format": PLAIN_FORMAT, **_card(within(agent)), "game": game}
+    card = {"format": FORMAT, **_card(within(agent)), "game": game}
     if isinstance(agent, ReducedAgent):
-        card |= {"format": FORMAT, "reduction": agent.reduction.to_json()}
+        card["reduction"] = agent.reduction.to_json()
     # safetensors takes neither the channels-last layout nor tensors that share memory.
     weights = {
         name: tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)

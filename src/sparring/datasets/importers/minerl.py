@@ -25,7 +25,7 @@ from sparring.datasets.importers.replaying import Match, Unusable
 from sparring.games.old_gym import undotted
 from sparring.games.settings import OLD_GYM, GameSettings
 
-VIDEO, METADATA = "recording.mp4", "metadata.json"
+ARCHIVE, VIDEO, METADATA = "rendered.npz", "recording.mp4", "metadata.json"
 PICTURE = (64, 64, 3)
 GAME = re.compile(r"MineRL\w+-v\d+")
 ARRAY = re.compile(r"(observation|action)[$_](.+)")

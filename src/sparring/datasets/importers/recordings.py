@@ -13,11 +13,13 @@ BYPRODUCTS = (".mp4", minerl.METADATA, "stats.jsonl")  # of the recorders, besid
 
 
 def without_byproducts(paths: Sequence[Path]) -> list[Path]:
-    """Those of a folder that has lost its archive stay, so that they are reported."""
+    """A stream that has lost its archive is listed by that name all the same, so that it is reported."""
     folders = {path.parent for path in paths if is_archive(path)}
+    lost = [each.parent for each in paths if each.name == minerl.VIDEO and each.parent not in folders]
+    folders.update(lost)
     return [
         path
-        for path in paths
+        for path in (*paths, *(folder / minerl.ARCHIVE for folder in lost))
         if not (path.parent in folders and path.name.endswith(BYPRODUCTS))
         if not (folders and path.name == "VERSION")
     ]
@@ -43,4 +45,6 @@ def _read(archive: Archive, path: Path, game: str | None) -> Match:
         if minerl.is_game(game):
             raise Unusable("it is of Crafter, and the data set is not. --env chooses which")
         return crafter.read(archive, game)
+    if not archive.names:
+        raise Unusable("it is a zip file with no arrays in it. Unpack it first")
     raise Unusable("it is a recording of neither Crafter nor MineRL. For a table, give --obs and --action")
