@@ -6,14 +6,16 @@ from functools import partial
 
 import numpy as np
 import torch
+from gymnasium.spaces import Dict, Discrete
 from numpy.random import Generator
 
 from sparring.agents.agent import Agent
-from sparring.core import limits
+from sparring.core import limits, nested, spaces
 from sparring.core.errors import InputError, unknown
-from sparring.core.imports import import_extra
+from sparring.core.imports import check_extra, import_extra
 from sparring.core.nested import Nested
 from sparring.core.records import Spec, Turn
+from sparring.games.crafter import rules as crafter
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.card_counting import PLAYABLE, USELESS, CardCounting
 
@@ -93,9 +95,41 @@ class MCTS(Agent):
         return np.array(actions), None, None
 
 
+class Miner(Agent):
+    """Crafter from the picture alone: makes each tool in turn, keeps itself alive, and digs for a diamond."""
+
+    kind = "bot"
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        seen, actions = spec.observation_space, Discrete(len(crafter.ACTIONS))
+        picture = seen.spaces.get("pixels", seen) if isinstance(seen, Dict) else seen
+        if spaces.layout(picture) != (crafter.SIDE, crafter.SIDE, 3) or spec.action_space != actions:
+            raise InputError(
+                "bot:miner plays sparring/Crafter-v0 and sparring/CrafterDiamond-v0, "
+                f"but this game has {spec.in_brief}."
+            )
+        check_extra("crafter", "crafter")
+        from sparring.games.crafter import painter, sight, trail
+
+        self._reader, self._trail = sight.Reader(painter.painter(crafter.SIDE)), trail
+
+    def blank_memory(self) -> Nested:
+        return nested.take(self._trail.blank(), np.newaxis)
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        pictures = turn.observation["pixels"] if isinstance(turn.observation, dict) else turn.observation
+        names = [
+            self._trail.follow(nested.take(memory, row), scene) if scene else "noop"
+            for row, scene in enumerate(map(self._reader.read, pictures))
+        ]
+        return np.array([crafter.ACTIONS.index(name) for name in names]), None, memory
+
+
 BOTS: dict[str, type[Agent]] = {
     "random": RandomAgent,
     f"{PREFIX}careful": Careful,
+    f"{PREFIX}miner": Miner,
     **{f"{PREFIX}mcts-{simulations}": MCTS for simulations in (100, 1000)},
 }
 

@@ -10,9 +10,9 @@ from crafter.engine import World
 from sparring.core.nested import Array
 from sparring.games.crafter import terrain
 from sparring.games.crafter.painter import SPRITES, painter
-from sparring.games.crafter.rules import COLUMNS, ROWS, SIDE
+from sparring.games.crafter.rules import AREA, COLUMNS, ROWS, SIDE
 
-AREA, CHUNK = 64, 12  # the sides of the world, and of the squares in which creatures come and go
+CHUNK = 12  # the side of the squares in which creatures come and go
 ACTIVE = 2 * COLUMNS  # creatures this far from the player stand still
 FILM_SIDE = 576
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
 
+AREA = 64  # cells along each side of the world
 SIDE = 64  # of the picture that an agent sees
 COLUMNS, ROWS = 9, 7  # of the land in view. Two more rows show what the player has
 MOST = 9  # of any item or vital
