@@ -11,21 +11,17 @@ from sparring.games.crafter.walker import BACK, FAR, LEFT_OF, PICKAXES, RIGHT_OF
 
 ROCK, LOWLAND = tuple(PICKAXES), ("grass", "tree", "sand", "water", "cow")
 TABLE_WOOD, FURNACE_STONE = 2, 4
-FIRST_WOOD = 8  # for one table, the four tools made there, and some to spare
+FIRST_WOOD = 4  # for a table, a pickaxe and a sword
 DRINK_AT, EAT_AT = 6, 7  # from what is in view
 SEEK_AT = 4  # with so little food or drink it leaves the mountain by day
-NIGHT_SEEK_AT = 0
 TIRED_AT = 3
 NIGHT, BEDTIME, SAFE = 0.7, 0.4, 0.8  # levels of daylight
-FLEE_LIGHT, FLEE_HEALTH = 0.7, 4
-NIGHT_REACH, SKELETON_REACH = 3, 2
+FLEE_HEALTH = 4
+NIGHT_REACH, SKELETON_REACH = 3, 2  # steps out of its way
 KEEP_ON, TURN_FOR = 0.3, 0.15  # shares of a lane that hold what it seeks
 LANES = (np.s_[:4, 2:5], np.s_[5:, 2:5], np.s_[3:6, :3], np.s_[3:6, 4:])  # for each way, the cells ahead
 LOOKOUTS = ((1, 3), (7, 3), (4, 1), (4, 5))  # and where it watches for the world's edge
-CAMP = np.s_[2:7, 1:6]
-BACKTRACK = 0.7
-SPARE = 2
-NAP = 1
+SPARE = 2  # of coal and iron
 
 
 class Moment(Walker):
@@ -65,7 +61,7 @@ class Moment(Walker):
         if energy == MOST or (self.has["iron_pickaxe"] and self.where("diamond").any()):
             return None
         if not self.has["wood_pickaxe"]:  # a nap on the first morning is short and safe
-            return "sleep" if NAP and daylight > SAFE and not self.where("zombie", "skeleton").any() else None
+            return "sleep" if daylight > SAFE and not self.where("zombie", "skeleton").any() else None
         return self._burrow() if energy <= TIRED_AT or daylight < BEDTIME else None
 
     def garden(self) -> str | None:
@@ -107,7 +103,7 @@ class Moment(Walker):
         if self.way in ways and promise(self.way) >= KEEP_ON:
             return self.advance(self.way)
         onward = [way for way in ways if way != BACK[self.way]]
-        if onward and (self.scene.daylight >= BACKTRACK or self._needs_lowland() or max(map(promise, onward)) > 0):
+        if onward and (self.scene.daylight >= NIGHT or self._needs_lowland() or max(map(promise, onward)) > 0):
             ways = onward  # it turns back only from a dead end, or to stay in a mountain at night
         return self.advance(max(ways, key=promise)) if ways else "noop"
 
@@ -121,7 +117,7 @@ class Moment(Walker):
         for way, name in enumerate(WAYS):
             danger |= facing(self.where(f"arrow-{name}"))[..., BACK[way]]
         zombies = self.where("zombie")
-        if zombies.any() and (self.scene.daylight < FLEE_LIGHT or self.has["health"] <= FLEE_HEALTH):
+        if zombies.any() and (self.scene.daylight < NIGHT or self.has["health"] <= FLEE_HEALTH):
             approach = facing(zombies).any(2) & self.where(*FLOOR, "player")
             danger |= approach | facing(approach).any(2)
         return danger
@@ -140,11 +136,8 @@ class Moment(Walker):
         return None
 
     def _build_table(self) -> str | None:
-        """The first stands by a mountain, so that it serves for the stone tools too."""
-        is_first = not self.has["wood_pickaxe"]
-        if is_first and not (self.has["wood"] >= FIRST_WOOD and self.where("stone")[CAMP].any()):
-            return None
-        return self.place("table", self.effort > 0) if self.has["wood"] > TABLE_WOOD else None
+        least = TABLE_WOOD + 1 if self.has["wood_pickaxe"] else FIRST_WOOD
+        return self.place("table", self.effort > 0) if self.has["wood"] >= least else None
 
     def _build_furnace(self, by_table: Array) -> str | None:
         return self.place("furnace", by_table) if self.has["stone"] >= FURNACE_STONE else None
@@ -163,11 +156,11 @@ class Moment(Walker):
         return "place_stone" if beds[now] else self.go(beds, within=2) or self.strike("stone")
 
     def _wood_wanted(self) -> int:
-        return TABLE_WOOD + 2 if self.has["stone_sword"] else MOST if not self.has["wood_pickaxe"] else 3
+        return TABLE_WOOD + 2 if self.has["stone_sword"] else MOST
 
     def _needs_lowland(self) -> bool:
         has = self.has
         if self._is_hiding:
-            return min(has["drink"], has["food"]) < NIGHT_SEEK_AT
+            return False
         least_wood = 0 if has["iron_pickaxe"] else TABLE_WOOD + 1 if has["wood_pickaxe"] else FIRST_WOOD
         return has["wood"] < least_wood or min(has["drink"], has["food"]) <= SEEK_AT
