@@ -21,7 +21,7 @@ from sparring.datasets.importing import import_games
 from sparring.experiments.unplugged import BEST, stages
 
 HOME = RUNS / "othello"
-STEPS, SEARCH, TEMPERATURES = 2_000_000, 50, (0, 0.25, 0.5)
+STEPS, SEARCH, TEMPERATURES = 4_000_000, 50, (0, 0.25, 0.5)
 CHOOSING, REPORTED = {"seed": 1, "games": 200}, {"seed": 0, "games": 400}
 
 
@@ -42,8 +42,8 @@ def trained(name):
         given = {"data": data, "steps": STEPS, "overrides": {}}
     else:
         best = Dataset(HOME / "best") if (HOME / "best").exists() else filtered(data, HOME / "best", BEST)
-        plans = stages(data, best, agent("bc"), STEPS)
-        plans["mzu"] = plans["mzs"] | {"steps": STEPS // 50, "overrides": {"algo.reanalyse": 1}}
+        plans = stages(data, best, agent("bc"), STEPS // 2)  # to fit in an hour
+        plans["mzu"] = plans["mzs"] | {"steps": 20_000, "overrides": {"algo.reanalyse": 1}}
         plans["mzs-short"] = plans["mzu"] | {"overrides": {}}
         given = plans[name]
     given["overrides"] |= {"eval.episodes": 10, "threads": 1}

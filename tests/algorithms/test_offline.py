@@ -12,7 +12,7 @@ from written import othello
 
 import sparring
 from sparring import InputError
-from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
+from sparring.algorithms.catalogue import ALGORITHMS
 from sparring.datasets.filtering import Filter, filtered
 from sparring.datasets.importing import import_games
 from sparring.datasets.writing import writing
@@ -49,7 +49,7 @@ def best_moves(agent):
 
 
 def test_none_is_left_out():
-    assert {*OFFLINE, *BY_PLAY} == {*ALGORITHMS}
+    assert {*OFFLINE} == {name for name, each in ALGORITHMS.items() if not each.plays}
 
 
 @pytest.mark.parametrize("algo", ["oac", "eoac"])

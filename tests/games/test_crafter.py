@@ -10,11 +10,14 @@ from gymnasium.utils.env_checker import check_env
 
 import sparring
 from sparring import InputError
+from sparring.algorithms.catalogue import ALGORITHMS
 from sparring.games.catalogue import open_game
-from sparring.games.crafter import rules
+from sparring.games.crafter import painter, rules, sight
 from sparring.games.crafter.env import Crafter, CrafterDiamond
 from sparring.games.crafter.rules import ACTIONS, CHAIN
 from sparring.games.settings import GameSettings
+from sparring.training import drafts
+from sparring.training.resolving import OwnCode, resolve
 
 GAMES = ["sparring/Crafter-v0", "sparring/CrafterDiamond-v0"]
 
@@ -159,3 +162,37 @@ def test_its_video_is_the_agents_view_drawn_large():
     assert large.shape == (576, 576, 3)
     colours = [picture.reshape(9, len(picture) // 9, 9, -1, 3).mean((1, 3)) for picture in (small, large)]
     assert np.abs(colours[0] - colours[1]).mean() < 5
+
+
+def test_the_miner_reads_the_land_and_the_inventory_from_the_picture_by_day_and_night():
+    env, reader, right = CrafterDiamond(), sight.Reader(painter.painter(rules.SIDE)), []
+    env.reset(seed=3)
+    for time in range(0, 300, 15):
+        env._engine._step, env._engine.player.inventory["stone"] = time, time % 10
+        seen, *_, info = env.step(1 + time // 15 % 4)
+        scene, (land, sprites) = reader.read(seen["pixels"]), env._engine._world.view(env._engine.player.pos)
+        assert scene.has == info["inventory"]
+        right += (scene.cells == land)[(sprites == 0) & ~scene.where("dark")].tolist()
+    assert np.mean(right) > 0.99
+
+
+def test_the_miner_makes_stone_tools_and_its_play_is_labelled_as_a_bots():
+    data = sparring.record("bot:miner", env=lambda: CrafterDiamond("stone_pickaxe"), episodes=2, out="data")
+    assert data.flat.episodes["return"].min() >= 1 + 4 + 8 + 16 + 32
+    assert data.flat.sources == {"bot": 2}
+    with pytest.raises(InputError, match="bot:miner plays"):
+        sparring.evaluate("bot:miner", env="CartPole-v1")
+
+
+@pytest.fixture(scope="module")
+def mined(tmp_path_factory):
+    out = tmp_path_factory.mktemp("mined") / "data"
+    return sparring.record("bot:miner", env=lambda: CrafterDiamond("table"), episodes=2, out=out)
+
+
+@pytest.mark.parametrize("name", [name for name in drafts.RECIPES.paths if name.startswith("diamond")])
+def test_a_recipe_resolves_to_one_that_stays_the_same(mined, name):
+    draft = drafts.read_recipe(name)
+    draft |= {"data": str(mined.path)} if ALGORITHMS[draft["algo"]["name"]].learns_from_data else {}
+    recipe = resolve(draft, OwnCode())
+    assert resolve(recipe.document(), OwnCode()) == recipe

@@ -137,6 +137,19 @@ def test_a_residual_network_with_two_inputs_equals_its_twin():
     torch.testing.assert_close(twinned(network, space, twin)(x), twin(x))
 
 
+def test_a_vector_is_added_at_every_place_of_a_picture():
+    shift = ["flatten", {"type": "dense", "units": 2}, {"type": "reshape", "shape": [2, 1, 1]}]
+    network = {
+        "chains": {
+            "shift": shift,
+            "sum": [{"type": "input"}, {"type": "merge", "mode": "add", "with": "shift"}],
+        }
+    }
+    twin = Apply(lambda x, dense: (x + dense(x.flatten(1))[..., None, None]).flatten(1), nn.Linear(50, 2))
+    x = torch.randn(3, 2, 5, 5)
+    torch.testing.assert_close(twinned(network, Box(-9, 9, (2, 5, 5)), twin)(x), twin(x))
+
+
 def test_an_lstm_over_sequences_equals_its_twin_and_starts_afresh_where_told():
     torso, twin = (
         make_torso(Network.named({"links": [{"type": "lstm", "units": 3}]}), Box(-9, 9, (2,))),

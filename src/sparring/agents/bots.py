@@ -15,6 +15,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.imports import check_extra, import_extra
 from sparring.core.nested import Nested
 from sparring.core.records import Spec, Turn
+from sparring.games import key_door
 from sparring.games.crafter import rules as crafter
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.card_counting import PLAYABLE, USELESS, CardCounting
@@ -126,9 +127,26 @@ class Miner(Agent):
         return np.array([crafter.ACTIONS.index(name) for name in names]), None, memory
 
 
+class Locksmith(Agent):
+    """The shortest way through the key-and-door game."""
+
+    kind = "bot"
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        if spec.observation_space != key_door.KeyDoor().observation_space:
+            raise InputError(f"bot:locksmith plays sparring/KeyDoor-v0, but this game has {spec.in_brief}.")
+
+    def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
+        seen = turn.observation
+        rows = zip(map(tuple, seen["player"]), map(tuple, seen["key"]), seen["inventory"]["key"], strict=True)
+        return np.array([key_door.best_action(*row) for row in rows]), None, None
+
+
 BOTS: dict[str, type[Agent]] = {
     "random": RandomAgent,
     f"{PREFIX}careful": Careful,
+    f"{PREFIX}locksmith": Locksmith,
     f"{PREFIX}miner": Miner,
     **{f"{PREFIX}mcts-{simulations}": MCTS for simulations in (100, 1000)},
 }

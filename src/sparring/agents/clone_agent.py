@@ -45,7 +45,8 @@ class CloneBlueprint(PolicyBlueprint):
     action_words: tuple[tuple[str, ...] | None, ...] | None = None
 
     def shaping(self) -> dict[str, Any]:
-        return {key: value for key, value in super().shaping().items() if key not in ("model", "gamma")}
+        free = ("model", "critic", "gamma")
+        return {key: value for key, value in super().shaping().items() if key not in free}
 
 
 class Skill(nn.Module):

@@ -89,6 +89,11 @@ class PolicyAgent(Agent):
     def policy(self, features: Features, mask: Tensor | None) -> Distribution:
         return self.actor.distribution(features, mask)
 
+    def likelihood(self, features: Features, mask: Tensor | None, draw: Draw) -> tuple[Tensor, Tensor]:
+        """The log-probability of each draw, and the entropy of what it was drawn from."""
+        distribution = self.policy(features, mask)
+        return distribution.log_prob(draw), distribution.entropy()
+
     def consider(
         self, turn: Turn, memory: Array | None = None
     ) -> tuple[Distribution, Array | None, Tensor | None]:

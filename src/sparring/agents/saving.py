@@ -13,11 +13,13 @@ from safetensors import SafetensorError
 
 from sparring.agents.agent import Agent
 from sparring.agents.bad_agent import BADAgent, BADBlueprint
+from sparring.agents.chain_agent import ChainAgent, ChainBlueprint
 from sparring.agents.clone_agent import CloneAgent, CloneBlueprint
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.agents.q_agent import QAgent, QBlueprint
 from sparring.agents.reduced import ReducedAgent, in_full, within
 from sparring.agents.team import TeamAgent
+from sparring.agents.tiered_agent import TieredAgent, TieredBlueprint
 from sparring.core import files, roles, spaces
 from sparring.core.errors import InputError, check_format
 from sparring.core.records import Spec
@@ -33,6 +35,8 @@ KINDS: dict[str, Any] = {
     PolicyAgent.kind: (PolicyAgent, PolicyBlueprint),
     CloneAgent.kind: (CloneAgent, CloneBlueprint),
     BADAgent.kind: (BADAgent, BADBlueprint),
+    ChainAgent.kind: (ChainAgent, ChainBlueprint),
+    TieredAgent.kind: (TieredAgent, TieredBlueprint),
 }
 _DAMAGE = (
     OSError,
@@ -91,10 +95,12 @@ def load(path: str | PathLike[str], *, torso: OwnTorso | None = None) -> Agent:
     return agent.member(seat)
 
 
-def network_of(path: str) -> Any:
-    """As an agent's card has it, if there is one that can be read."""
-    with suppress(InputError, *_DAMAGE):
-        return json.loads((_locate(path)[0] / CARD).read_bytes())["blueprint"]["network"]
+def card_of(path: str | PathLike[str]) -> dict[str, Any]:
+    """What is written of an agent. `load` says so if that is damaged."""
+    with suppress(*_DAMAGE):
+        card = json.loads((_locate(fspath(path))[0] / CARD).read_bytes())
+        return {"kind": card["kind"], "blueprint": dict(card["blueprint"])}
+    return {}
 
 
 def reduction_of(path: str | PathLike[str]) -> Reduction | None:
@@ -122,11 +128,10 @@ def inherit(agent: Agent, source: Agent, name: str) -> None:
                 f"The agent {name} has {key}: {theirs.get(key)}, but this run's has "
                 f"{ours.get(key)}. Give this run the same algorithm and settings as that one."
             )
-    if isinstance(agent, CloneAgent):  # a model is taken over only if both have one
-        model = {key: value for key, value in agent.module.state_dict().items() if key.startswith("model.")}
-        weights = model | {
-            key: value for key, value in weights.items() if model or not key.startswith("model.")
-        }
+    if isinstance(agent, CloneAgent):  # these parts are taken over only if both have them
+        for part in ("model.", "critic."):
+            own = {key: value for key, value in agent.module.state_dict().items() if key.startswith(part)}
+            weights = own | {key: value for key, value in weights.items() if own or not key.startswith(part)}
     set_weights(agent, weights, f"The weights of {name}")
 
 

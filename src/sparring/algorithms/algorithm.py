@@ -41,10 +41,14 @@ class Setup:
     compute: Compute
     seed: int
     torso: OwnTorso | None = None
-    pretrained: bool = False  # the agent is going to be given another's weights
+    inherited: Mapping[str, Any] | None = None  # the blueprint of an agent whose weights will be taken over
     open_game: Callable[[], Game] | None = None  # more copies, also in another process
     data: Dataset | None = None
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
+
+    @property
+    def pretrained(self) -> bool:
+        return self.inherited is not None
 
     def on_cpu(self) -> Self:
         return replace(self, compute=Compute(torch.device("cpu")))
@@ -73,6 +77,7 @@ class Algorithm(ABC):
     marks: ClassVar[tuple[str, ...]] = ()  # settings whose defaults are what sets it apart from another
     tabular: ClassVar[bool] = False
     learns_from_data: ClassVar[bool] = False
+    plays: ClassVar[bool] = True  # its `steps` are the game's
     has_processes: ClassVar[bool] = False  # it plays in processes of its own
     agent: Agent
     phases: tuple[Phase, ...] = (Phase("play"),)

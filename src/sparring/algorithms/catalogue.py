@@ -9,6 +9,12 @@ from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.cooperative.bad import BAD
 from sparring.algorithms.distributed.apex import Apex
 from sparring.algorithms.distributed.async_q import AsyncQ
+from sparring.algorithms.hierarchy.hdqfd import HDQfD
+from sparring.algorithms.hierarchy.mlsh import MLSH
+from sparring.algorithms.hierarchy.options import Options
+from sparring.algorithms.imitation.adversarial import AIRL, GAIL, SoftAIRL
+from sparring.algorithms.imitation.dqfd import DQfD
+from sparring.algorithms.imitation.guided import GuidedPPO
 from sparring.algorithms.offline.bc import BC
 from sparring.algorithms.offline.muzero import MuZeroSupervised
 from sparring.algorithms.offline.oac import OAC, EmphaticOAC
@@ -42,6 +48,14 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "sac": SAC,
     "bad": BAD,
     "bc": BC,
+    "bc-ppo": GuidedPPO,
+    "dqfd": DQfD,
+    "hdqfd": HDQfD,
+    "options": Options,
+    "mlsh": MLSH,
+    "gail": GAIL,
+    "airl": AIRL,
+    "airl-sac": SoftAIRL,
     "oac": OAC,
     "eoac": EmphaticOAC,
     "mzs": MuZeroSupervised,

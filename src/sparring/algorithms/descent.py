@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from sparring.algorithms.algorithm import Metrics, Setup
 from sparring.core import limits
 from sparring.core.errors import NotFinite
+from sparring.core.nested import Array
 from sparring.core.records import Experience
 from sparring.core.settings import Count, Positive, Real, Settings
 from sparring.experience.replay import Sample
@@ -50,17 +51,22 @@ class DescentConfig(GradientConfig):
     """Of the methods that learn by play."""
 
     clip_rewards: bool = False
+    squash_rewards: bool = False
     end_at_lost_life: bool = False
     penalty_share: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
 
     def as_learned(self, experience: Experience, steps: int) -> Experience:
-        if (share := self.penalty_share.at(steps)) < 1:
-            experience = replace(experience, reward=np.maximum(experience.reward, share * experience.reward))
         if self.end_at_lost_life and experience.lost_life is not None:
             experience = replace(experience, terminated=experience.terminated | experience.lost_life)
-        return (
-            replace(experience, reward=np.clip(experience.reward, -1, 1)) if self.clip_rewards else experience
-        )
+        reward = self.learned_reward(experience.reward, steps)
+        return experience if reward is experience.reward else replace(experience, reward=reward)
+
+    def learned_reward(self, reward: Array, steps: int) -> Array:
+        if (share := self.penalty_share.at(steps)) < 1:
+            reward = np.maximum(reward, share * reward)
+        if self.squash_rewards:
+            reward = np.sign(reward) * np.log1p(np.abs(reward))
+        return np.clip(reward, -1, 1) if self.clip_rewards else reward
 
 
 class Update:

@@ -44,7 +44,13 @@ class ReplayConfig(DescentConfig):
         }
 
 
-def local_replay(config: ReplayConfig, setup: Setup, actions: Space[Any], alpha: float = 0.0) -> Replay:
+def local_replay(
+    config: ReplayConfig,
+    setup: Setup,
+    actions: Space[Any],
+    alpha: float = 0.0,
+    keeps_first_step: bool = False,
+) -> Replay:
     """`actions` is the space in which the algorithm stores actions, and so masks."""
     spec, device = replace(setup.spec, action_space=actions), setup.compute.device
     check_memory(config, spec, free_memory(device))
@@ -60,6 +66,7 @@ def local_replay(config: ReplayConfig, setup: Setup, actions: Space[Any], alpha:
         alpha=alpha,
         seed=derive(setup.seed, "replay"),
         device=device,
+        keeps_first_step=keeps_first_step,
     )
 
 

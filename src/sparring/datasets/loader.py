@@ -57,6 +57,7 @@ class Spans:
 class Steps:
     """Some rows, as a learner needs them."""
 
+    rows: Array
     observation: Nested
     mask: Array | None
     action: Nested
@@ -91,6 +92,17 @@ class Loader:
         """The rows of independent steps."""
         self._drawn += count
         return self._anywhere(count)
+
+    def stretches(self, count: int, length: int) -> Array:
+        """The rows of independent stretches of steps, end to end. One may run into another game."""
+        self._drawn += count * length
+        places = self._rng.integers(len(self.training), size=(count, 1)) + np.arange(length)
+        return self.training[places.ravel() % len(self.training)]
+
+    def at(self, places: Array) -> Array:
+        """The rows of steps that the caller has drawn, by their places among the training steps."""
+        self._drawn += len(places)
+        return self.training[places]
 
     def follow(self, count: int, length: int) -> tuple[Array, Array]:
         """Rows, [count, length], and whether each step is followed by the next of its episode.
@@ -133,19 +145,19 @@ class Loader:
         return drawn * (self._rng.random(count) < self._augment)
 
     def gather(self, rows: Array, symmetry: Array | None = None) -> Steps:
-        flat, columns, episode = self.flat, self.flat.columns, self.flat.episode_of(rows)
-        mask, action = flat.masks(rows) if self._spec.masked else None, nested.take(columns["action"], rows)
+        columns, episode = self.flat.columns, self.flat.episode_of(rows)
+        mask, action = self.masks(rows), nested.take(columns["action"], rows)
         if symmetry is not None and (board := self._spec.board):
             action = board.inverse_moves[symmetry, action]
             mask = None if mask is None else np.take_along_axis(mask, board.moves[symmetry], 1)
-        is_over = (rows + 1 == self.last_rows(rows)) & self._columns["terminated"][episode]
         return Steps(
+            rows,
             self.observations(rows, symmetry),
             mask,
             action,
             self._columns["rating"][episode],
             columns["reward"][rows],
-            self.discounts(rows) * ~is_over,
+            self.discounts(rows) * ~self.ends_game(rows),
             self.returns[rows],
             self._reach[rows],
         )
@@ -161,6 +173,14 @@ class Loader:
             return seen
         places = spec.board.sights[symmetry][:, None]
         return np.take_along_axis(seen.reshape(len(rows), -1, places.shape[2]), places, 2).reshape(seen.shape)
+
+    def masks(self, rows: Array) -> Array | None:
+        return self.flat.masks(rows) if self._spec.masked else None
+
+    def ends_game(self, rows: Array) -> Array:
+        """A time limit is no end."""
+        is_last = rows + 1 == self.last_rows(rows)
+        return np.asarray(is_last & self._columns["terminated"][self.flat.episode_of(rows)])
 
     def discounts(self, rows: Array) -> Array:
         return np.asarray(self._gamma ** self.flat.columns[DURATION][rows])

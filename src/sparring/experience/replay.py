@@ -16,6 +16,7 @@ from sparring.experience.frames import Frames, frame_bytes
 from sparring.experience.tensors import to_tensors
 
 NONE = -1
+LEAP = ("reward", "discount", "next")  # the columns that lead from a row to its bootstrap
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,15 @@ class Replay:
         alpha: float,
         seed: int,
         device: torch.device,
+        keeps_first_step: bool = False,
     ) -> None:
         from sparring.experience.sum_tree import SumTree  # Numba takes half a second to import
 
         self._stack, self._gamma, self._alpha, self._device = spec.frame_stack, gamma, alpha, device
         self.frames = Frames(_blank_frame(spec), capacity, device)
         self._rows = nested.zeros(capacity, _blank_row(spec))
+        if keeps_first_step:
+            self._rows["first_step"] = {name: self._rows[name].copy() for name in LEAP}
         self._priorities = SumTree(capacity)
         self._top_priority, self.largest_reward = 1.0, 0.0
         self._latest = np.full(spec.streams, NONE)  # each stream's last observation
@@ -109,6 +113,9 @@ class Replay:
         nested.put(rows["mask"], slots, experience.mask)
         rows["reward"][slots], rows["discount"][slots] = 0, 1
         there = self._latest[streams] = self._store_next(experience, slots)
+        if "first_step" in rows:
+            leap = (experience.reward, experience.discount(self._gamma), there)
+            nested.put(rows["first_step"], slots, dict(zip(LEAP, leap, strict=True)))
 
         window = np.column_stack([self._unfinished[streams, 1:], here])
         row, place = np.nonzero(self._kept(window))
@@ -133,8 +140,12 @@ class Replay:
             self._priorities.set(slots[broken], 0)
         return None
 
-    def gather(self, slots: Array, beta: float = 0.0) -> Sample:
-        rows = self._rows
+    @property
+    def total_priority(self) -> float:
+        return self._priorities.total
+
+    def gather(self, slots: Array, beta: float = 0.0, *, first_step: bool = False) -> Sample:
+        rows = self._rows | self._rows["first_step"] if first_step else self._rows
         following = rows["next"][slots] % self.frames.capacity
         priorities = self._priorities.values[slots]
         columns = {name: nested.take(rows[name], slots) for name in ("mask", "action", "reward", "discount")}

@@ -32,7 +32,12 @@ class Rollout:
         return Experience(**whole)
 
     def returns(
-        self, whole: Experience, value: Valuer, gamma: float, trace: float, values: Array | None = None
+        self,
+        whole: Experience,
+        value: Valuer,
+        gamma: float,
+        trace: float | Array,
+        values: Array | None = None,
     ) -> tuple[Array, Array]:
         """Each row's value, unless play has noted the `values` already, and its λ-return."""
         values = self._values(value, (whole.observation, whole.mask)) if values is None else values

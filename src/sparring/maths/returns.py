@@ -17,7 +17,7 @@ def n_step_return(rewards: Sequence[float], discounts: Sequence[float], bootstra
 
 
 def lambda_returns(
-    reward: Array, discount: Array, next_value: Array, successor: Array, trace: float
+    reward: Array, discount: Array, next_value: Array, successor: Array, trace: float | Array
 ) -> Array:
     """G = r + d·((1 − λ)·V(s′) + λ·G′). Less V(s), it is the generalised advantage (Schulman et al. 2016).
 
@@ -25,7 +25,7 @@ def lambda_returns(
     the trace is cut and G = r + d·V(s′). The discount d is 0 only once the game is over.
     """
     returns, rows = (reward + discount * next_value).tolist(), np.flatnonzero(successor >= 0)[::-1]
-    columns = (rows, successor[rows], trace * discount[rows], next_value[rows])
+    columns = (rows, successor[rows], (trace * discount)[rows], next_value[rows])
     for row, later, weight, value in zip(*(column.tolist() for column in columns), strict=True):
         returns[row] += weight * (returns[later] - value)
     return np.array(returns)
@@ -34,3 +34,14 @@ def lambda_returns(
 def best_action(q: Tensor, legal: Tensor | None) -> Tensor:
     """The legal action with the highest value. q and legal are […, actions]; returns […]."""
     return (q if legal is None else q.masked_fill(~legal, -torch.inf)).argmax(-1)
+
+
+def margin_loss(q: Tensor, shown: Tensor, legal: Tensor | None, margin: float) -> Tensor:
+    """How far the action shown is from beating every other legal one by `margin` (Hester et al. 2018).
+
+    q is […, batch, actions], shown is [batch] and legal is [batch, actions]; returns […, batch].
+    """
+    is_shown = torch.arange(q.shape[-1], device=q.device) == shown[:, None]
+    rivals = q + margin * ~is_shown
+    best = (rivals if legal is None else rivals.masked_fill(~(legal | is_shown), -torch.inf)).amax(-1)
+    return best - (q * is_shown).sum(-1)

@@ -306,7 +306,8 @@ class Merge(Activated):
 
     def output_shape(self, shape: Shape, *others: Shape) -> Shape:
         if self.mode == "add":
-            if any(other != shape for other in others):
+            for_each_channel = (shape[0], *[1] * (len(shape) - 1)) if len(shape) > 2 else shape
+            if any(other not in (shape, for_each_channel) for other in others):
                 raise Misfit("equal shapes to add")
             return shape
         if (axis := self.axis_of(shape)) >= len(shape):

@@ -12,6 +12,7 @@ from sparring.agents.reduced import in_full, within
 from sparring.algorithms.algorithm import ClusterSettings, Setup
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.algorithms.team import Team
+from sparring.core.errors import InputError
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
 from sparring.datasets.reducing import relabelled
@@ -60,7 +61,7 @@ class Assembly:
             compute.Compute(device, recipe.precision == "bfloat16"),
             derive(recipe.seed, "algorithm"),
             self.torso,
-            pretrained=recipe.init is not None,
+            inherited=recorded.card.get("blueprint", {}) if recipe.init else None,
             open_game=partial(open_reduced, opener(recipe.env, own.env), self.reduction)
             if self.game
             else None,
@@ -70,6 +71,8 @@ class Assembly:
         config = read_config(algorithm, recipe.algo)
         self.algorithm = Team(config, setup, algorithm) if setup.spec.roles else algorithm(config, setup)
         cleanup.callback(self.algorithm.close)
+        if recipe.steps == 0 and len(self.algorithm.phases) == 1:
+            raise InputError("With 0 steps, this run would learn nothing. Give it more.")
         self.other = episodes.partner(recipe.eval.other, whole_game, self.torso) if whole_game else None
         self.algorithm.agent.game = recipe.env if self.game else None
 

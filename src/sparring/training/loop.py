@@ -66,7 +66,7 @@ class Loop:
         self._window = Window()
         play: Any = assembly.game and Play(assembly.game, derive(self.recipe.seed, "play"))
         self._phase_sources: list[Source] = [phase.source or play for phase in self.algorithm.phases]
-        self._sources = list({id(source): source for source in self._phase_sources}.values())
+        self._sources = list({id(source): source for source in self._phase_sources if source}.values())
         self.meters = [source for source in self._sources if isinstance(source, Metered)]
         self._checkpoints = Checkpoints(folder / CHECKPOINT)
         self._saving = Chore(self.recipe.checkpoint_seconds, share=0.03)
@@ -110,6 +110,8 @@ class Loop:
             raise InputError(
                 f"This run has made {self.clock.steps:,} steps already. --steps is the number in all."
             )
+        if not self._phase_sources[-1]:
+            raise InputError("This run has no game. Start another from its agent, with --init and --env.")
         if self.reached_goal:
             self.recipe = self.recipe.model_copy(update={"until": None})
 
@@ -130,9 +132,8 @@ class Loop:
         """Do what is due, and say whether the run is over. Cut short, it can simply be done again."""
         recipe = self.recipe
         in_last_phase = self.clock.phase == len(self.algorithm.phases) - 1
-        spent = (
-            in_last_phase and self.clock.steps >= (recipe.steps or np.inf)
-        ) or self.seconds >= self._deadline
+        has_stepped = in_last_phase and recipe.steps is not None and self.clock.steps >= recipe.steps
+        spent = has_stepped or self.seconds >= self._deadline
         row_due = self._has_passed(recipe.log_every)
         if (
             (spent and self.score is None)

@@ -60,7 +60,7 @@ class Outline(Settings):
     data: Annotated[str | list[str] | None, BeforeValidator(_one_or_more)] = None
     reduce_actions: ReductionSettings | None = None
     init: str | None = None
-    steps: Count | None
+    steps: Whole | None  # 0 stops where play would begin
     minutes: Positive | None = None
     until: Real | None = None
     seed: Whole = 0

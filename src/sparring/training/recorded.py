@@ -4,12 +4,15 @@ import logging
 from contextlib import suppress
 from functools import cached_property
 from os import PathLike
+from typing import Any
 
 from gymnasium.spaces import Box
 
-from sparring.agents.saving import reduction_of
+from sparring.agents.clone_agent import CloneAgent
+from sparring.agents.saving import card_of, reduction_of
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import ALGORITHMS, BY_PLAY
+from sparring.algorithms.imitation.guided import GuidedPPO
 from sparring.core import spaces
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
@@ -43,6 +46,15 @@ class Recorded:
     @cached_property
     def data(self) -> Dataset | None:
         return joined(self.sets) if self.sets else None
+
+    @cached_property
+    def card(self) -> dict[str, Any]:
+        """Of the agent whose weights are taken over."""
+        return card_of(self._agent) if self._agent else {}
+
+    @property
+    def starts_from_clone(self) -> bool:
+        return self.card.get("kind") == CloneAgent.kind
 
     def reduction(self, spec: Spec) -> Reduction | None:
         """Weights that are taken over bring their own, since no other would mean the same to them."""
@@ -92,15 +104,26 @@ def with_data(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
     return with_defaults(draft, defaults) | {"data": paths if len(paths) > 1 else paths[0]}
 
 
-def check_purpose(name: str, algorithm: type[Algorithm], outline: Outline) -> None:
-    if algorithm.learns_from_data and outline.data is None:
+def with_guidance(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
+    """PPO that is given demonstrations, or their clone, is bc-ppo."""
+    name = str(outline.algo.get("name", "ppo")).lower()
+    is_shown = outline.data and not outline.reduce_actions
+    if name != "ppo" or not (is_shown or recorded.starts_from_clone):
+        return draft
+    log.info("Picked bc-ppo, which is ppo from a clone.")
+    return draft | {"algo": {**outline.algo, "name": "bc-ppo"}}
+
+
+def check_purpose(name: str, algorithm: type[Algorithm], outline: Outline, recorded: Recorded) -> None:
+    has_enough = outline.data or (algorithm is GuidedPPO and recorded.starts_from_clone)
+    if algorithm.learns_from_data and not has_enough:
         raise InputError(f"{name} learns from recorded play. Give it a data set, with --data.")
     if outline.data is not None and not (algorithm.learns_from_data or outline.reduce_actions):
         others = ", ".join(other for other in ALGORITHMS if other not in BY_PLAY)
         raise InputError(
             f"{name} learns by playing, and takes no data. These do: {others}. With reduce_actions, any does."
         )
-    if not (algorithm.learns_from_data or outline.env.is_named):
+    if algorithm.plays and outline.steps != 0 and not outline.env.is_named:
         raise InputError(f"{name} learns by playing, so it needs a game. Name one, with --env.")
 
 

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 
-from sparring.agents.saving import network_of
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import check_fit, find_algorithm, suitable
 from sparring.algorithms.cooperative.bad import BAD
@@ -23,7 +22,14 @@ from sparring.networks.readings import is_pixels
 from sparring.networks.torso import OwnTorso
 from sparring.training.drafts import Draft, read_recipe, with_defaults
 from sparring.training.recipe import Outline, Recipe
-from sparring.training.recorded import Recorded, budget_for, check_purpose, spec_with, with_data
+from sparring.training.recorded import (
+    Recorded,
+    budget_for,
+    check_purpose,
+    spec_with,
+    with_data,
+    with_guidance,
+)
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +54,7 @@ def with_choices(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -
     """A draft that names its algorithm: if it didn't, the one that suits its game."""
     recorded = recorded or recorded_in(draft)
     draft = with_data(draft, _outline(draft), recorded)
+    draft = with_guidance(draft, _outline(draft), recorded)
     game = _outline(draft).env
     if not game.is_named and not draft.get("data"):
         raise InputError(
@@ -74,7 +81,7 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
         raise InputError("The run would never end. Give it steps, minutes or until.")
     name, data = str(outline.algo["name"]), recorded.data
     algorithm = find_algorithm(name)
-    check_purpose(name, algorithm, outline)
+    check_purpose(name, algorithm, outline, recorded)
     spec = spec_with(data, describe_game(outline.env, own.env) if outline.env.is_named else None, outline.env)
     if reduction := recorded.reduction(spec):
         if issubclass(algorithm, BAD):
@@ -84,19 +91,18 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
 
     roles = spec.roles or (spec,)
     horizon = outline.steps or (
-        budget_for(data) if data and algorithm.learns_from_data else algorithm.budget(roles[0])
+        budget_for(data) if data and not algorithm.plays else algorithm.budget(roles[0])
     )
     defaults: Draft = {
         "env": {},
         "steps": None if outline.minutes else horizon,
         "algo": {},
         "network": usual_network(spec),
-        "eval": {"every": max(horizon // EVALUATIONS, 1000), **(AGAINST_RANDOM if spec.zero_sum else {})},
-        "log_every": max(horizon // ROWS, 10),
+        "eval": AGAINST_RANDOM if spec.zero_sum else {},
     }
     defaults = with_defaults(algorithm.defaults(roles[0], horizon), defaults)
-    if data and outline.init:
-        defaults["network"] = network_of(outline.init) or defaults["network"]
+    if algorithm.learns_from_data:
+        defaults["network"] = recorded.card.get("blueprint", {}).get("network") or defaults["network"]
     network = Network.named(draft.get("network") or defaults["network"])
     defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
     for key, rate in rates_of(network, outline.algo).items():
@@ -110,6 +116,10 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
             f"{name} {need}, which is for 'q-learning' and 'sarsa' alone. For others, use 'dqn'."
         )
     config = read_config(algorithm, draft["algo"])
+    span = horizon + (0 if outline.init else getattr(config, "clone_steps", 0))
+    draft = with_defaults(
+        draft, {"eval": {"every": max(span // EVALUATIONS, 1000)}, "log_every": max(span // ROWS, 10)}
+    )
     work = max(_work(network, role) for role in roles) * max(
         1, getattr(config, "batch_size", 0) // compute.BATCH
     )

@@ -19,7 +19,7 @@ class BC(Algorithm):
 
     Config: ClassVar[type[CloningConfig]] = CloningConfig
     ranges = {"algo.lr": LR_RANGE["algo.lr"]}  # noqa: RUF012
-    learns_from_data = True
+    learns_from_data, plays = True, False
     agent: CloneAgent
 
     @classmethod

@@ -1,7 +1,7 @@
 """What the methods that learn from a data set share. Each can begin by cloning."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -47,26 +47,29 @@ def continuous_actions(spec: Spec, settings: Mapping[str, Any]) -> str | None:
     return "discrete actions" if Codec(spec.action_space).reals else None
 
 
+def passing_over_illegal(losses: Tensor) -> Tensor:
+    """A recorded action that its own mask forbids teaches nothing."""
+    return losses * (losses < 1e8)
+
+
 class Cloning:
     """An agent, its data, and the supervised loss of both its policy and its value."""
 
+    Agent: ClassVar[type[CloneAgent]] = CloneAgent
+    Blueprint: ClassVar[type[CloneBlueprint]] = CloneBlueprint
+
     def __init__(
-        self, config: CloningConfig, setup: Setup, *, model: bool = False, needs_value: bool = False
+        self, config: CloningConfig, setup: Setup, *, needs_value: bool = False, **blueprint: Any
     ) -> None:
         assert setup.data
         data, spec, self._config = setup.data, setup.spec, config
         if needs_value and not data.flat.rewarded:
             raise InputError(f"{data.path} has no rewards, so nothing says what is better. Use --algo bc.")
         cells = spec.board and spec.board.has_cell_actions and (spec.observation_space.shape or ())[-2:]
-        self.agent = CloneAgent(
-            spec,
-            setup.blueprint(
-                CloneBlueprint,
-                config,
-                **{"critic": "state" if data.flat.rewarded else None, "shared_torso": True, "model": model},
-                **{"board": cells or None, "action_words": data.subject.action_words},
-            ),
-            setup.torso,
+        usual: dict[str, Any] = {"critic": "state" if data.flat.rewarded else None, "shared_torso": True}
+        usual |= {"board": cells or None, "action_words": data.subject.action_words}
+        self.agent = self.Agent(
+            spec, setup.blueprint(self.Blueprint, config, **usual | blueprint), setup.torso
         )
         self.agent.options = CloneOptions(temperature=config.eval_temperature)
         self.agent.module.to(setup.compute.device)
@@ -89,12 +92,11 @@ class Cloning:
             self._calibrate()
 
     def step(self, lr: float) -> Metrics:
-        """One update on independent steps."""
-        loader, size = self.loader, self._config.batch_size
-        rows, symmetry = loader.draw(size), loader.symmetries(size)
-        steps = loader.gather(rows, symmetry)
+        """One update."""
+        rows, symmetry = self._draw(self._config.batch_size)
+        steps = self.loader.gather(rows, symmetry)
         self.optimiser.set_rate(lr)
-        self._update(**self.labelled(steps), returns=self.returns(steps, rows, symmetry))
+        self._update(**self.labelled(steps), returns=self.returns(steps, symmetry))
         return self._update.metrics()
 
     def labelled(self, steps: Steps) -> dict[str, Any]:
@@ -107,12 +109,12 @@ class Cloning:
         return tensors
 
     @torch.no_grad()
-    def returns(self, steps: Steps, rows: Array, symmetry: Array | None) -> Tensor:
+    def returns(self, steps: Steps, symmetry: Array | None) -> Tensor:
         """An episode that was cut short goes on with the value of its last observation."""
         returns: Tensor = self.agent.tensors(steps.returns)
         if self.agent.critic and len(cut := np.flatnonzero(steps.reach > 1e-3)):
             last = self.loader.observations(
-                self.loader.last_rows(rows[cut]), None if symmetry is None else symmetry[cut]
+                self.loader.last_rows(steps.rows[cut]), None if symmetry is None else symmetry[cut]
             )
             beyond = self.agent.worth(self.agent.actor.torso(self.agent.tensors(last)))
             return returns.index_add(
@@ -121,9 +123,7 @@ class Cloning:
         return returns
 
     def policy_losses(self, features: Features, mask: Tensor | None, draw: Draw, rating: Tensor) -> Tensor:
-        """A recorded action that its own mask forbids is passed over."""
-        losses = -self.agent.policy(features, mask, rating).log_prob(draw)
-        return losses if mask is None else losses * (losses < 1e8)
+        return passing_over_illegal(-self.agent.policy(features, mask, rating).log_prob(draw))
 
     def value_losses(self, features: Features, returns: Tensor) -> Tensor:
         critic = self.agent.critic
@@ -147,9 +147,12 @@ class Cloning:
             if "reals" in draw:
                 measures["held_out_score"] -= (mode["reals"] - draw["reals"]).square().mean(1)
             if agent.critic:
-                measures["held_out_value_loss"] = self.value_losses(features, self.returns(steps, rows, None))
+                measures["held_out_value_loss"] = self.value_losses(features, self.returns(steps, None))
             found.append(measures)
         return {name: torch.cat([each[name] for each in found]).mean().item() for name in (found or [{}])[0]}
+
+    def _draw(self, count: int) -> tuple[Array, Array | None]:
+        return self.loader.draw(count), self.loader.symmetries(count)
 
     def _calibrate(self) -> None:
         training, agent = self.loader.training, self.agent

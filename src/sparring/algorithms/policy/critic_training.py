@@ -57,9 +57,11 @@ class CriticTraining:
         agent: PolicyAgent,
         next_value: NextValue,
         target_actor: bool,
+        relabel: Callable[[Sample], Sample] = lambda sample: sample,
     ) -> None:
         assert isinstance(agent.critic, ActionCritics)
         self._config, self._agent, self._next_value = config, agent, next_value
+        self._relabel = relabel
         self.critics, codec = agent.critic, agent.codec
         followed = agent.module if target_actor else self.critics
         self.target = copy.deepcopy(followed)
@@ -91,7 +93,7 @@ class CriticTraining:
             # At first the targets take the whole of the weights, which may be another agent's.
             self._follower.follow(1 if self.rehearsal.updates == 1 else self._config.tau)
             self._optimiser.set_rate(self._lr.at(clock.steps))
-            sample = self.replay.gather(slots)
+            sample = self._relabel(self.replay.gather(slots))
             self.update(**vars(sample))
             yield sample
 

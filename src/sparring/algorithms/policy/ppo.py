@@ -3,20 +3,20 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from sparring.agents.agent import PlayOptions
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE, Measures, Update, Weight, falling
 from sparring.algorithms.rollouts import RolloutConfig, absorb, new_rollout
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.core.clock import Clock
-from sparring.core.nested import Nested
+from sparring.core.nested import Array, Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec, Turn
 from sparring.core.settings import Count, Positive, Share
@@ -43,6 +43,10 @@ class PPOConfig(RolloutConfig):
     eval_temperature: Weight = 0.0
 
 
+def standardised(advantage: Array) -> Array:
+    return np.asarray((advantage - advantage.mean()) / (advantage.std() + 1e-8))
+
+
 @dataclass(frozen=True)
 class Sampler(Policy):
     """It notes each draw as it was before any clipping to the bounds, and how likely that was."""
@@ -62,7 +66,7 @@ class Sampler(Policy):
 class PPO(Algorithm):
     """Policy gradients on the newest play, in steps that stay near the policy that played."""
 
-    Config = PPOConfig
+    Config: ClassVar[type[PPOConfig]] = PPOConfig
     ranges = LR_RANGE | {
         "algo.trace_decay": [0.8, 0.9, 0.95, 0.98],
         "algo.entropy_weight": {"low": 1e-4, "high": 0.05, "log": True},
@@ -80,7 +84,7 @@ class PPO(Algorithm):
         else:
             algo = {"lr": falling(1e-3, steps, 0.02), "gamma": 0.995}
         if spec.zero_sum:  # or self-play would meet only its own lines of play
-            algo["entropy_weight"] = 0.3
+            algo["entropy_weight"] = 0.6
         sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=256)
         return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes}
 
@@ -91,9 +95,8 @@ class PPO(Algorithm):
         return {"shared_torso": True} if VALUE in (network.outputs or ()) else {}
 
     def __init__(self, config: PPOConfig, setup: Setup) -> None:
-        self.config, self._setup = config, setup
-        self.agent = setup.policy_agent(config, critic="state")
-        self.agent.options = PlayOptions(temperature=config.eval_temperature)
+        self.config, self._setup, self.agent = config, setup, self._new_agent(config, setup)
+        self.agent.options = self.agent.Options(temperature=config.eval_temperature)
         assert isinstance(self.agent.critic, StateCritic)
         self.actor, self.critic = self.agent.actor, self.agent.critic
         self.rollout = new_rollout(config, setup)
@@ -105,7 +108,10 @@ class PPO(Algorithm):
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.agent.module)
         self._update = Update(self._descend, setup, fixed=not self.agent.memory.width)
 
-    def behaviour(self, clock: Clock) -> Sampler:
+    def _new_agent(self, config: Any, setup: Setup) -> PolicyAgent:
+        return setup.policy_agent(config, critic="state")
+
+    def behaviour(self, clock: Clock) -> Policy:
         return Sampler(self.agent)
 
     def observe(self, experience: Experience, clock: Clock) -> None:
@@ -116,25 +122,8 @@ class PPO(Algorithm):
         if self.rollout.size < config.rollout:
             return {}
         whole = self.rollout.take()
-        absorb(self.agent.module, whole, self._setup)
-        extras = dict(whole.extras)
-        recalled = replace(
-            whole,
-            observation=(whole.observation, extras["memory"]),
-            next_observation=(whole.next_observation, extras.pop("later")),
-        )
-        values, returns = self.rollout.returns(
-            recalled, self._value, config.gamma.at(clock.steps), config.trace_decay, extras.pop("value")
-        )
-        self.critic.returns.absorb(self.agent.tensors(returns))
-        advantage = returns - values
-        columns = {
-            "observation": whole.observation,
-            "mask": whole.mask,
-            "returns": returns,
-            "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8),
-            **extras,
-        }
+        self._absorb(whole)
+        columns = self._columns(whole, clock)
         self.optimiser.set_rate(config.lr.at(clock.steps))
         for batch in (
             self.rollout.sequences(columns, config.epochs, whole, config.sequence_length)
@@ -143,6 +132,26 @@ class PPO(Algorithm):
         ):
             self._update(**batch)
         return self._update.metrics()
+
+    def _absorb(self, whole: Experience) -> None:
+        absorb(self.agent.module, whole, self._setup)
+
+    def _columns(self, whole: Experience, clock: Clock) -> dict[str, Nested]:
+        """The arguments of `_descend`, for every row."""
+        values, returns = self._returns(whole, clock, self.config.trace_decay)
+        self.critic.returns.absorb(self.agent.tensors(returns))
+        columns = {"observation": whole.observation, "mask": whole.mask, "returns": returns}
+        noted = {name: whole.extras[name] for name in ("draw", "log_prob", "memory")}
+        return columns | noted | {"advantage": standardised(returns - values)}
+
+    def _returns(self, whole: Experience, clock: Clock, trace: float | Array) -> tuple[Array, Array]:
+        recalled = replace(
+            whole,
+            observation=(whole.observation, whole.extras["memory"]),
+            next_observation=(whole.next_observation, whole.extras["later"]),
+        )
+        gamma = self.config.gamma.at(clock.steps)
+        return self.rollout.returns(recalled, self._value, gamma, trace, whole.extras["value"])
 
     def _value(self, with_memory: Nested, mask: Tensor | None) -> Tensor:
         with self._precision():
@@ -158,26 +167,24 @@ class PPO(Algorithm):
         returns: Tensor,
         memory: Tensor | None,
         starts: Tensor | None = None,
+        **more: Tensor,
     ) -> Measures:
         config = self.config
         with self._learning(), self._precision(), self.agent.memory.recalling(memory, starts):
             features = self.actor.torso(observation)
             value = self.critic(observation, lambda: features)
-        distribution = self.actor.distribution(features, mask)
-        log_ratio, entropy = distribution.log_prob(draw) - log_prob, distribution.entropy().mean()
+        now, entropies = self.agent.likelihood(features, mask, draw)
+        log_ratio, entropy = now - log_prob, entropies.mean()
         value_loss = (value - self.critic.standardised(returns)).square().mean()
         gain = clipped_surrogate(log_ratio, advantage, config.clip).mean() + config.entropy_weight * entropy
         loss = config.value_weight * value_loss - gain
-        norm = self.optimiser.step(loss)
+        measures = self._step(loss, now, **more)
         with torch.no_grad():
             divergence = (log_ratio.expm1() - log_ratio).mean()
-        return {
-            "loss": loss,
-            "grad_norm": norm,
-            "value_loss": value_loss,
-            "entropy": entropy,
-            "kl": divergence,
-        }
+        return measures | {"value_loss": value_loss, "entropy": entropy, "kl": divergence}
+
+    def _step(self, loss: Tensor, log_prob: Tensor, **more: Tensor) -> Measures:
+        return {"loss": loss, "grad_norm": self.optimiser.step(loss)}
 
     def state(self) -> State:
         return {"optimiser": self.optimiser.state(), "rollout": self.rollout.state()}

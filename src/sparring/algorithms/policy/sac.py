@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from numpy.random import Generator
@@ -12,7 +12,7 @@ from torch import Tensor
 from sparring.agents.bots import RandomAgent
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
-from sparring.algorithms.descent import LR_RANGE, Measures, Update
+from sparring.algorithms.descent import LR_RANGE, Measures, Update, Weight
 from sparring.algorithms.policy.critic_training import CriticConfig, CriticTraining, critic_defaults
 from sparring.algorithms.value.exploration import uncountable_actions
 from sparring.core.clock import Clock
@@ -22,6 +22,7 @@ from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec, Turn
 from sparring.core.settings import Positive, Real
 from sparring.core.state import State
+from sparring.experience.replay import Sample
 from sparring.maths.policies import Categories
 from sparring.networks.critics import ActionCritics
 from sparring.networks.torso import Learning
@@ -32,6 +33,7 @@ TEMPERATURE_PACE = 3.0  # its logarithm has far to go, so it moves this much fas
 class SACConfig(CriticConfig):
     first_temperature: Positive
     target_entropy: Real  # for each real, or else as a share of the most that the legal actions allow
+    eval_temperature: Weight = 0.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Sampler(Policy):
 class SAC(Algorithm):
     """An actor that seeks both reward and entropy, from a replay. For continuous or discrete actions."""
 
-    Config = SACConfig
+    Config: ClassVar[type[SACConfig]] = SACConfig
     ranges = LR_RANGE | {"algo.n_step": [1, 3, 5], "algo.tau": [0.005, 0.02, 0.05]}
     agent: PolicyAgent
 
@@ -68,7 +70,8 @@ class SAC(Algorithm):
 
     def __init__(self, config: SACConfig, setup: Setup) -> None:
         self.config, self.agent = config, setup.policy_agent(config, critic="action", squashed=True)
-        self.training = CriticTraining(config, setup, self.agent, self._next_value, target_actor=False)
+        self.agent.options = self.agent.Options(temperature=config.eval_temperature)
+        self.training = CriticTraining(config, setup, self.agent, self._next_value, False, self._relabel)
         self._warmth = torch.zeros((), device=setup.compute.device, requires_grad=True)
         weights = [*self.agent.actor.parameters(), self._warmth]
         self.optimiser = config.optimiser(weights, setup.network)
@@ -91,6 +94,9 @@ class SAC(Algorithm):
             self.optimiser.set_rate(self.config.lr.at(clock.steps))
             self._update(observation=sample.observation, mask=sample.mask)
         return self.training.update.metrics() | self._update.metrics()
+
+    def _relabel(self, sample: Sample) -> Sample:
+        return sample
 
     def _prospects(
         self, critics: ActionCritics, observation: Nested, mask: Tensor | None

@@ -13,6 +13,7 @@ from sparring.algorithms.spaces import has_large_pictures
 from sparring.algorithms.value.exploration import AGAINST_ITSELF, Explorer, ValueConfig, uncountable_actions
 from sparring.algorithms.value.learner import LearnerConfig, Priority, QLearner, plain_if_whole
 from sparring.core.clock import Clock
+from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec
 from sparring.core.settings import Share, lower_case
 from sparring.core.state import State
@@ -62,16 +63,19 @@ class DQN(Algorithm):
 
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         self.config = config
-        self.learner = QLearner(config, setup, config.priority if config.priority_alpha else None)
+        self.learner = self._new_learner(setup)
         self.agent = self.learner.agent
         self.rehearsal = Rehearsal(config, self._new_replay(setup))
+
+    def _new_learner(self, setup: Setup) -> QLearner:
+        return QLearner(self.config, setup, self.config.priority if self.config.priority_alpha else None)
 
     def _new_replay(self, setup: Setup) -> Recollection:
         columns = Discrete(len(self.agent.columns))
         self.replay = local_replay(self.config, setup, columns, self.config.priority_alpha)
         return self.replay
 
-    def behaviour(self, clock: Clock) -> Explorer:
+    def behaviour(self, clock: Clock) -> Policy:
         agent = self.learner.newest if self.rehearsal.updates else self.agent
         return Explorer(agent, **self.config.exploration_at(clock.steps))
 

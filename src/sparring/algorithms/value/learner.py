@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.agents.agent import PlayOptions
-from sparring.agents.q_agent import Atoms, Heads
+from sparring.agents.q_agent import Atoms, Heads, QAgent
 from sparring.algorithms.algorithm import Defaults, Setup
 from sparring.algorithms.descent import DescentConfig, Measures, Update
 from sparring.algorithms.value.exploration import ValueConfig
@@ -50,10 +50,16 @@ def plain_if_whole(network: Network, settings: Mapping[str, Any]) -> Defaults:
 class QLearner:
     """`agent` is the one that is saved, and `newest` the one that learns."""
 
-    def __init__(self, config: LearnerConfig, setup: Setup, priority: Priority | None = None) -> None:
+    def __init__(
+        self,
+        config: LearnerConfig,
+        setup: Setup,
+        priority: Priority | None = None,
+        agent: QAgent | None = None,
+    ) -> None:
         if config.actions and setup.spec.masked:
             raise InputError("algo.actions could leave nothing legal in a game with action masks. Remove it.")
-        self.config, self._priority, self.agent = config, priority, setup.q_agent(config)
+        self.config, self._priority, self.agent = config, priority, agent or setup.q_agent(config)
         self.agent.options = PlayOptions(epsilon=config.eval_epsilon)
         for layer in self.agent.module.modules():
             if isinstance(layer, NoisyLinear):
@@ -103,19 +109,14 @@ class QLearner:
         return project(reward[:, None] + sample.discount[:, None] * atoms, following.softmax(-1), atoms)
 
     def _descend(self, **columns: Any) -> Measures:
-        sample, atoms = Sample(**columns), self.online.atoms
+        sample = Sample(**columns)
         with self.online.shaken(), self.target.shaken(), self._precision():
             with torch.no_grad():
                 targets = self.targets(sample)
             with self._learning():
                 output = self.online(sample.observation)
         predicted = of_action(output, sample.action[None])
-        if atoms is not None:
-            losses = -(targets * predicted.log_softmax(-1)).sum(-1)
-        elif self.config.loss == "huber":
-            losses = functional.huber_loss(predicted, targets, reduction="none")
-        else:
-            losses = (predicted - targets) ** 2
+        losses = self._losses(predicted, targets)
         loss = (losses * sample.weight).mean()
         norm = self.optimiser.step(loss)
         with torch.no_grad():
@@ -123,6 +124,13 @@ class QLearner:
             if self._priority:
                 measures["errors"] = self._errors(predicted, targets, losses).mean(0)
         return measures
+
+    def _losses(self, predicted: Tensor, targets: Tensor) -> Tensor:
+        if self.online.atoms is not None:
+            return -(targets * predicted.log_softmax(-1)).sum(-1)
+        if self.config.loss == "huber":
+            return functional.huber_loss(predicted, targets, reduction="none")
+        return (predicted - targets) ** 2
 
     def _errors(self, predicted: Tensor, targets: Tensor, losses: Tensor) -> Tensor:
         if self._priority == "loss":

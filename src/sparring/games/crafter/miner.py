@@ -47,7 +47,9 @@ class Moment(Walker):
     def craft(self) -> str | None:
         tool, by_table = self._next_tool(), around(self.where("table"))
         if tool is None:
-            is_due = self.has["stone_sword"] and not self.has["iron_pickaxe"] and not self.where("furnace").any()
+            is_due = (
+                self.has["stone_sword"] and not self.has["iron_pickaxe"] and not self.where("furnace").any()
+            )
             return self._build_furnace(by_table) if is_due else None
         if not self.can_reach(by_table):
             return self._build_table()
@@ -96,14 +98,16 @@ class Moment(Walker):
         lit, edge = ~self.where("dark"), self.where("edge")
 
         def promise(way: int) -> float:
-            share = np.count_nonzero(sought[LANES[way]]) / max(1, np.count_nonzero(lit[LANES[way]]))
+            share = np.count_nonzero(sought[LANES[way]]) / (np.count_nonzero(lit[LANES[way]]) or 1)
             return -1 if edge[LOOKOUTS[way]] else share * (share >= TURN_FOR)
 
         ways = [way for way in self.ways if self.is_open(way)]
         if self.way in ways and promise(self.way) >= KEEP_ON:
             return self.advance(self.way)
         onward = [way for way in ways if way != BACK[self.way]]
-        if onward and (self.scene.daylight >= NIGHT or self._needs_lowland() or max(map(promise, onward)) > 0):
+        if onward and (
+            self.scene.daylight >= NIGHT or self._needs_lowland() or max(map(promise, onward)) > 0
+        ):
             ways = onward  # it turns back only from a dead end, or to stay in a mountain at night
         return self.advance(max(ways, key=promise)) if ways else "noop"
 

@@ -1,4 +1,4 @@
-"""What a player can make out in one of Crafter's pictures. Cells are [x, y], with the player in the middle."""
+"""What a player can make out in a picture of Crafter. Cells are [x, y], with the player in the middle."""
 
 from dataclasses import dataclass
 from functools import cache

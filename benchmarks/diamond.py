@@ -1,0 +1,103 @@
+"""Learning from demonstrations: Crafter, its bot, and every method on the way to a diamond.
+
+Name rows to run only those. The worlds that are reported were neither recorded, trained on nor tuned on.
+"""
+
+import sys
+import time
+from functools import partial
+
+import crafter
+import gymnasium
+import numpy as np
+from ledger import IMAGES, RUNS, Ledger, keep_curve
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+import sparring
+from sparring.games.crafter.rules import ACTIONS, FURTHEST
+
+GAME, HOME = "sparring/CrafterDiamond-v0", RUNS / "diamond"
+WORLDS = {"episodes": 100, "seed": 2026}
+SHOWN = ("bc", "bc-ppo", "options", "mlsh", "dqfd", "hdqfd", "gail", "airl", "airl-sac")
+UNAIDED = ("ppo", "rainbow", "ensemble")
+CLONED = 300_000  # samples, as in the other recipes
+
+
+def speed(steps=3000):
+    """Steps a second of random play, new worlds included."""
+
+    def pace(env, ends):
+        env.reset()  # compiles
+        began = time.process_time()
+        for action in np.random.default_rng(0).integers(len(ACTIONS), size=steps):
+            if any(env.step(action)[ends]):
+                env.reset()
+        return round(steps / (time.process_time() - began))
+
+    ours = gymnasium.make("sparring/Crafter-v0")
+    ours.reset(seed=0)
+    return {"shipped": pace(crafter.Env(seed=0), np.s_[2:3]), "ours": pace(ours, np.s_[2:4])}
+
+
+def demonstrations():
+    if not (HOME / "miner").exists():
+        sparring.record("bot:miner", env=GAME, episodes=1000, seed=1, out=HOME / "miner")
+    return HOME / "miner"
+
+
+def scored(agent):
+    found = sparring.evaluate(agent, env=GAME, **WORLDS)
+    furthest = np.bincount(
+        [int(each["furthest_item"]) for each in found.episode_facts], minlength=len(FURTHEST)
+    )
+    error = np.std(found.returns, ddof=1) / len(found.returns) ** 0.5
+    return {"mean": found.mean, "error": round(error, 1), "furthest": furthest.tolist(), **found.facts}
+
+
+def trained(name, recipe, **given):
+    folder = HOME / f"diamond-{name}"
+    if folder.exists():
+        run = sparring.resume(folder)
+    else:
+        given |= {} if recipe in UNAIDED else {"data": demonstrations()}
+        overrides = {"threads": 1, "eval.episodes": 1}
+        run = sparring.train(f"diamond-{recipe}", **given, out=folder, overrides=overrides)
+    keep_curve(folder)
+    return {"frames": 0 if recipe == "bc" else run.steps, "seconds": round(run.seconds), **scored(folder)}
+
+
+def from_clone(name, recipe, clone):
+    ledger.row(clone, ROWS[clone])
+    return trained(name, recipe, init=HOME / f"diamond-{clone}")
+
+
+def chart():
+    names = [name for name in ROWS if name != "speed"]
+    counts = np.array([ledger.row(name, ROWS[name])["furthest"] for name in names])
+    figure = Figure((8, 4.6), layout="constrained")
+    axes, colours = figure.subplots(), colormaps["viridis_r"](np.linspace(0, 1, len(FURTHEST)))
+    for item, count, end, colour in zip(FURTHEST, counts.T, counts.cumsum(1).T, colours, strict=True):
+        axes.barh(names, count, left=end - count, color=colour, label=item.replace("_", " "))
+    axes.set(xlabel="Worlds", xlim=(0, WORLDS["episodes"]), title="The furthest item reached")
+    axes.invert_yaxis()
+    figure.legend(loc="outside right center", frameon=False)
+    figure.savefig(IMAGES / "diamond.png", dpi=100)
+
+
+ROWS = {
+    "speed": speed,
+    "bot:miner": partial(scored, "bot:miner"),
+    "long-bc": partial(trained, "long-bc", "bc"),
+    "long-bc-ppo": partial(from_clone, "long-bc-ppo", "bc-ppo", "long-bc"),
+    **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
+    "bc": partial(trained, "bc", "bc", steps=CLONED),
+    **{name: partial(from_clone, name, name, "bc") for name in ("bc-ppo", "gail", "airl")},
+}
+
+if __name__ == "__main__":
+    ledger = Ledger("diamond", timings=False)
+    for name in sys.argv[1:] or ROWS:
+        ledger.row(name, ROWS[name])
+    if not sys.argv[1:]:
+        chart()

@@ -1,0 +1,14 @@
+# Crafter: a clone, refined by AIRL without the game's reward. Needs --data.
+env: {id: sparring/CrafterDiamond-v0, copies: 16}
+network: crafter
+algo:
+  name: airl
+  clone_steps: 3e5
+  lr: {start: 1e-4, end: 2e-5, steps: 1e5}
+  rollout: 2048
+  batch_size: 512
+  epochs: 1
+  value_weight: 0.1
+  eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
+steps: 1e5
+eval: {every: 0}

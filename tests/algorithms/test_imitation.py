@@ -1,0 +1,169 @@
+"""The methods that learn from demonstrations and from their own play."""
+
+import contextlib
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+import toys
+from gymnasium.wrappers import TransformReward
+from tools import learning_state, rows, stop_at, train, weights
+
+import sparring
+from sparring import InputError
+from sparring.agents.agent import Agent
+from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.datasets.subtasks import Subtasks
+from sparring.maths.returns import margin_loss
+
+DOOR = "sparring/KeyDoor-v0"
+CLONING = ["bc-ppo", "dqfd", "hdqfd", "options", "mlsh"]
+ADVERSARIAL = ["gail", "airl", "airl-sac"]
+SMALL = {"links": [{"type": "flatten"}, {"type": "dense", "units": 64, "activation": "relu"}]}
+
+
+class Leftward(Agent):
+    kind = "bot"
+
+    def choose(self, turn, memory, rng):
+        return np.zeros(len(turn), int), None, None
+
+
+def guessing():
+    return toys.Huge(False)
+
+
+@pytest.fixture(scope="module")
+def door(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("door")):
+        return sparring.record("bot:locksmith", env=DOOR, episodes=200, out="data")
+
+
+def quickly(data, algo, steps, settings=(), **keywords):
+    hurried = {"clone_lr": 1e-2, "clone_batch_size": 128, "batch_size": 128, "train_every": 16, "tau": 0.3}
+    chosen = hurried | dict(settings)
+    fields = ALGORITHMS[algo].Config.model_fields
+    overrides = {f"algo.{key}": value for key, value in chosen.items() if key in fields}
+    overrides |= keywords.pop("overrides", {})
+    return train(data=data, algo=algo, steps=steps, network=SMALL, overrides=overrides, **keywords)
+
+
+def test_none_is_left_out():
+    playing = {name for name, each in ALGORITHMS.items() if each.learns_from_data and each.plays}
+    assert playing == {*CLONING, *ADVERSARIAL}
+
+
+def test_the_margin_is_over_legal_rivals_and_vanishes_once_it_is_won():
+    q, action = torch.tensor([[1.0, 3.0, 2.5]] * 3), torch.tensor([0, 1, 1])
+    legal = torch.tensor([[1, 1, 1], [1, 1, 1], [1, 1, 0]], dtype=torch.bool)
+    assert margin_loss(q, action, legal, 0.8).tolist() == pytest.approx([2.8, 0.3, 0])
+
+
+def test_subtasks_come_from_what_the_inventory_gains(door):
+    found = Subtasks(door.flat, ["treasure", "key"])
+    assert found.chain == (("key", 1), ("treasure", 1))
+    (episode,) = door.read([0])
+    has_key = episode.observations["inventory"]["key"][:-1]
+    assert found.served[: len(episode)].tolist() == (1 - has_key).tolist()
+    assert np.flatnonzero(found.ends[: len(episode)]).tolist() == [has_key.argmax() - 1, len(episode) - 1]
+
+
+def test_the_door_is_never_opened_by_chance_and_always_by_its_bot(door):
+    assert sparring.evaluate("random", env=DOOR, episodes=300).mean == 0
+    assert door.flat.episodes["return"].min() == 1
+
+
+@pytest.mark.parametrize("algo", CLONING)
+def test_it_opens_the_door_with_no_game_steps_and_still_does_after_some(door, algo):
+    run = quickly(door, algo, 0, {"clone_steps": 50_000})
+    assert run.steps == 0 and sparring.evaluate(run.path, episodes=40).mean >= 0.85
+    more = quickly(door, algo, 600, init=run.path)
+    assert weights(more) != weights(run) and sparring.evaluate(more.path, episodes=40).mean >= 0.8
+
+
+@pytest.mark.parametrize("algo", [*CLONING, *ADVERSARIAL])
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(door, algo):
+    given = {"settings": {"clone_steps": 256, "replay_size": 1000}, "overrides": {"log_every": 1}}
+    with pytest.raises(KeyboardInterrupt):
+        quickly(door, algo, 320, **given, out="broken", callback=stop_at(128))
+    with pytest.raises(KeyboardInterrupt):
+        stop = stop_at(208)
+        sparring.resume(
+            "broken", progress=False, callback=lambda event: event.phase == "play" and stop(event)
+        )
+    unbroken = quickly(door, algo, 320, **given)
+    assert learning_state(sparring.resume("broken", progress=False)) == learning_state(unbroken)
+
+
+def test_own_play_never_replaces_a_demonstration():
+    data = sparring.record("random", env=guessing, episodes=20, out="data")
+    before = {path: path.read_bytes() for path in data.path.rglob("*") if path.is_file()}
+    run = quickly(data, "dqfd", 800, {"clone_steps": 256, "replay_size": 200}, env=guessing)
+    assert float(rows(run)[-1]["shown_share"]) > 0.1
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_hdqfd_forgets_on_its_schedule(door):
+    share = {"start": 1, "end": 0, "steps": 160}
+    run = quickly(door, "hdqfd", 320, {"clone_steps": 256, "shown_share": share}, overrides={"log_every": 80})
+    shares = [float(row["shown_share"]) for row in rows(run) if row["shown_share"]]
+    assert shares == sorted(shares, reverse=True) and shares[0] > 0.7 and shares[-1] == 0
+
+
+@pytest.mark.parametrize("algo", ADVERSARIAL)
+def test_an_imitator_of_falling_falls_early_too_whatever_the_game_pays(algo):
+    data = sparring.record(Leftward, env="CartPole-v1", episodes=20, out="data")
+    run = quickly(data, algo, 4000, {"lr": 3e-3})
+    assert sparring.evaluate(f"{run.path}@temperature=1").mean < 14  # at random it is 22
+
+
+@pytest.mark.parametrize("algo", ADVERSARIAL)
+def test_it_never_reads_the_games_reward(algo):
+    def paying(factor):
+        return lambda: TransformReward(gymnasium.make("CartPole-v1"), lambda reward: factor * reward)
+
+    data = sparring.record("random", env="CartPole-v1", episodes=3, out="data")
+    assert len({weights(quickly(data, algo, 256, env=paying(factor))) for factor in (1, -3)}) == 1
+
+
+def test_ppo_from_a_clone_warms_its_critic_first_and_then_leaves_the_clone_as_far_as_the_pull_allows():
+    data = sparring.record("random", env=guessing, episodes=200, out="data")
+    clone = train(data=data, env=guessing, steps=2000, network=SMALL)
+
+    def refined(**settings):
+        overrides = {f"algo.{key}": value for key, value in (settings | {"lr": 3e-3}).items()}
+        return train(env=guessing, algo="ppo", init=clone.path, steps=1000, overrides=overrides)
+
+    before, warmed = clone.agent, refined(warm_up=2000).agent
+    assert all(map(torch.equal, *(each.actor.state_dict().values() for each in (before, warmed))))
+    assert not all(map(torch.equal, *(each.critic.head.parameters() for each in (before, warmed))))
+    loose, tight = (
+        sparring.evaluate(
+            f"{refined(warm_up=0, pull=pull).path}@temperature=1", env=guessing, episodes=200
+        ).mean
+        for pull in (0.01, 30)
+    )
+    assert loose > 9000 and tight < 6500  # the clone guesses, and gets 5,000
+
+
+def test_what_a_method_lacks_is_said_before_it_starts(door):
+    pole = sparring.record("random", env="CartPole-v1", episodes=2, out="pole")
+    for algo in (*CLONING, *ADVERSARIAL):
+        with pytest.raises(InputError, match="Give it a data set"):
+            train(env=DOOR, algo=algo)
+    for algo in ("hdqfd", "options"):
+        with pytest.raises(InputError, match="needs an inventory"):
+            train(data=pole, algo=algo)
+    with pytest.raises(InputError, match="learn nothing"):
+        train(data=pole, algo="gail", steps=0)
+    with pytest.raises(InputError, match="gain no item"):
+        train(data=sparring.record(Leftward, env=DOOR, episodes=30, out="lost"), algo="options")
+
+
+def test_with_no_game_a_hierarchy_is_cloned_and_scored_on_held_out_steps():
+    data = sparring.dataset(np.arange(400) % 2, np.arange(400) % 2, episodes=np.arange(400) // 10)
+    assert quickly(data, "mlsh", 0, {"clone_steps": 4000}).score == 1
+    for algo, steps in (("mlsh", 100), ("dqfd", 0)):
+        with pytest.raises(InputError, match="--env"):
+            quickly(data, algo, steps)
