@@ -52,7 +52,7 @@ def scored(agent):
         [int(each["furthest_item"]) for each in found.episode_facts], minlength=len(FURTHEST)
     )
     error = np.std(found.returns, ddof=1) / len(found.returns) ** 0.5
-    return {"mean": found.mean, "error": round(error, 1), "furthest": furthest.tolist(), **found.facts}
+    return {"mean": found.mean, "error": round(float(error), 1), "furthest": furthest.tolist(), **found.facts}
 
 
 def trained(name, recipe, **given):
@@ -67,9 +67,11 @@ def trained(name, recipe, **given):
     return {"frames": 0 if recipe == "bc" else run.steps, "seconds": round(run.seconds), **scored(folder)}
 
 
-def from_clone(name, recipe, clone):
-    ledger.row(clone, ROWS[clone])
-    return trained(name, recipe, init=HOME / f"diamond-{clone}")
+def from_clone(name):
+    """One clone stands in for the cloning that each of these recipes would do."""
+    if not (HOME / "diamond-bc").exists():
+        ROWS["bc"]()
+    return trained(name, name, init=HOME / "diamond-bc")
 
 
 def chart():
@@ -89,10 +91,9 @@ ROWS = {
     "speed": speed,
     "bot:miner": partial(scored, "bot:miner"),
     "long-bc": partial(trained, "long-bc", "bc"),
-    "long-bc-ppo": partial(from_clone, "long-bc-ppo", "bc-ppo", "long-bc"),
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),
-    **{name: partial(from_clone, name, name, "bc") for name in ("bc-ppo", "gail", "airl")},
+    **{name: partial(from_clone, name) for name in ("bc-ppo", "gail", "airl")},
 }
 
 if __name__ == "__main__":

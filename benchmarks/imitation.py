@@ -13,11 +13,12 @@ import sparring
 
 SEEDS = (10, 11, 12)  # the settings were chosen on others
 POLE, DOOR = "CartPole-v1", "sparring/KeyDoor-v0"
-QUIET = {"progress": False, "overrides": {"eval.every": 0, "eval.episodes": 1, "threads": 1}}
+QUIET = {"eval.every": 0, "eval.episodes": 1, "threads": 1}
 
 
-def scores(folder, game, **given):
-    runs = (sparring.train(**given, seed=seed, out=folder / str(seed), **QUIET) for seed in SEEDS)
+def scores(folder, game, overrides=(), **given):
+    given |= {"overrides": QUIET | dict(overrides), "progress": False}
+    runs = (sparring.train(**given, seed=seed, out=folder / str(seed)) for seed in SEEDS)
     return {"scores": [sparring.evaluate(run, env=game, episodes=100).mean for run in runs]}
 
 
@@ -31,7 +32,7 @@ def cartpole(algo, folder):
     data = sparring.record(expert, env=unpaid_pole, episodes=10, out=folder / "data")
     return {
         "shown": data.steps / 10,
-        **scores(folder, POLE, env=unpaid_pole, data=data, algo=algo, steps=60_000),
+        **scores(folder, POLE, env=unpaid_pole, data=data, algo=algo, steps=30_000),
     }
 
 
@@ -39,7 +40,7 @@ def key_door(algo, folder):
     if algo == "dqn":
         return scores(folder, DOOR, env=DOOR, algo=algo, steps=100_000)
     data = sparring.record("bot:locksmith", env=DOOR, episodes=200, out=folder / "data")
-    return scores(folder, DOOR, data=data, algo=algo, steps=10_000)
+    return scores(folder, DOOR, {"algo.clone_steps": 50_000}, data=data, algo=algo, steps=10_000)
 
 
 def in_scratch(measure, algo):

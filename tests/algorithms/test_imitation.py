@@ -147,6 +147,13 @@ def test_ppo_from_a_clone_warms_its_critic_first_and_then_leaves_the_clone_as_fa
     assert loose > 9000 and tight < 6500  # the clone guesses, and gets 5,000
 
 
+@pytest.mark.parametrize(("squash", "value"), [(False, 5000), (True, 0)])
+def test_the_clones_values_are_kept_only_for_the_same_rewards(squash, value):
+    data = sparring.record("random", env=guessing, episodes=200, out="data")
+    run = quickly(data, "bc-ppo", 8, {"clone_steps": 1000, "squash_rewards": squash}, env=guessing)
+    assert run.agent.value([5100]) == pytest.approx(value, rel=0.3)
+
+
 def test_what_a_method_lacks_is_said_before_it_starts(door):
     pole = sparring.record("random", env="CartPole-v1", episodes=2, out="pole")
     for algo in (*CLONING, *ADVERSARIAL):

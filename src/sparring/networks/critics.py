@@ -31,6 +31,11 @@ class StateCritic(nn.Module):
     def of_features(self, features: Features) -> Tensor:
         return in_float32(self.head, features[VALUE])[:, 0]
 
+    def forget(self) -> None:
+        """Expect nothing anywhere."""
+        for numbers in (*list(self.head.parameters())[-2:], self.returns.count, self.returns.mean):
+            numbers.data.zero_()
+
     def in_rewards(self, standard: Tensor) -> Tensor:
         return standard * self.returns.deviation + self.returns.mean
 

@@ -9,7 +9,6 @@ algo:
   batch_size: 512
   epochs: 1
   value_weight: 0.1
-  squash_rewards: true
   eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
 steps: 1e5
 eval: {every: 0}

@@ -26,7 +26,8 @@ class Event:
     recipe: Recipe
     agent: Agent
     phase: str
-    steps: int
+    steps: int  # within the phase
+    planned: int | None  # for the phase
     seconds: float
     recent_score: float | None  # the mean of the last training episodes
     metrics: Row  # the newest row
@@ -55,6 +56,8 @@ def progress_display(shown: bool) -> Iterator[Callback]:
         if event.kind == "start":
             first, next_line = event, event.seconds + LINE_SECONDS
             console.print(_opening(event))
+        if event.phase != first.phase:
+            first = event
         status, done = _status(event, first)
         bar.update(task, description=status, completed=done or 0, total=None if done is None else 1)
         if event.kind == "metrics" and "eval_score" in event.metrics:
@@ -79,12 +82,12 @@ def _opening(event: Event) -> str:
 
 def _status(event: Event, first: Event) -> tuple[str, float | None]:
     """A line of text, and the share of the run that is done if that is known."""
-    recipe, parts = event.recipe, [f"{event.steps:,} steps"]
+    recipe, parts = event.recipe, [f"{event.steps:,} steps" + (" of cloning" if event.phase == "clone" else "")]
     speed = (event.steps - first.steps) / max(event.seconds - first.seconds, 1e-9)
     left = []
     if speed > 0:
         parts.append(f"{speed:,.0f} steps/s")
-        left += [(recipe.steps - event.steps) / speed] if recipe.steps else []
+        left += [(event.planned - event.steps) / speed] if event.planned else []
     if recipe.minutes and first.seconds < 60 * recipe.minutes:
         left.append(60 * recipe.minutes - event.seconds)
     if left:

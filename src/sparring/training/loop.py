@@ -241,12 +241,14 @@ class Loop:
 
     def _tell(self, kind: Kind) -> None:
         rows, recent = self.progress.rows, self.progress.recent_scores
+        phase = self.algorithm.phases[self.clock.phase]
         event = Event(
             kind=kind,
             run=self.folder,
             recipe=self.recipe,
             agent=self.assembly.agent,
-            phase=self.algorithm.phases[self.clock.phase].name,
+            phase=phase.name,
+            planned=phase.steps or self.recipe.steps,
             steps=self.clock.steps,
             seconds=self.seconds,
             recent_score=fmean(recent) if recent else None,

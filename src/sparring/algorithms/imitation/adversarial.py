@@ -32,6 +32,7 @@ class GAIL(GuidedPPO):
 
     Config = GAILConfig
     shaped: ClassVar[bool] = False
+    _changes_rewards = True
 
     @classmethod
     def defaults(cls, spec: Spec, steps: int) -> Defaults:

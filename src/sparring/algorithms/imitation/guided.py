@@ -36,6 +36,7 @@ class GuidedConfig(PPOConfig):
     clone_batch_size: BatchSize = 256
     held_out: Annotated[Share, Field(lt=1)] = 0.05
     warm_up: Whole  # the first steps of play, in which the actor stays as it is
+    warm_up_lr: Positive = 1e-3
     pull: Weight = 1.0
 
     def for_cloning(self) -> CloningConfig:
@@ -91,11 +92,22 @@ class GuidedPPO(PPO):
         if self.cloning and clock.phase < len(self.phases) - 1:
             return self.cloning.step(self._cloning_rate.at(clock.steps))
         if not clock.steps:
-            self.critic.returns.count.zero_()  # its own returns are of another size than the data's
-            if self._clone:
-                Follower(self._clone.module, self.agent.module).follow()
+            self._begin_play()
         self.optimiser = self._warming if self._clone and clock.steps < self.config.warm_up else self._whole
         return super().learn(clock)
+
+    def _begin_play(self) -> None:
+        if self._clone:
+            Follower(self._clone.module, self.agent.module).follow()
+        if self._changes_rewards:  # by the clone's values, gaining a prize would then look like a loss
+            self.critic.forget()
+
+    @property
+    def _changes_rewards(self) -> bool:
+        return self.config.clip_rewards or self.config.squash_rewards
+
+    def _rate(self, clock: Clock) -> float:
+        return self.config.warm_up_lr if self.optimiser is self._warming else super()._rate(clock)
 
     def assess(self) -> Metrics:
         found = self.cloning.assess() if self.cloning else {}

@@ -124,7 +124,7 @@ class PPO(Algorithm):
         whole = self.rollout.take()
         self._absorb(whole)
         columns = self._columns(whole, clock)
-        self.optimiser.set_rate(config.lr.at(clock.steps))
+        self.optimiser.set_rate(self._rate(clock))
         for batch in (
             self.rollout.sequences(columns, config.epochs, whole, config.sequence_length)
             if self.agent.memory.width
@@ -132,6 +132,9 @@ class PPO(Algorithm):
         ):
             self._update(**batch)
         return self._update.metrics()
+
+    def _rate(self, clock: Clock) -> float:
+        return self.config.lr.at(clock.steps)
 
     def _absorb(self, whole: Experience) -> None:
         absorb(self.agent.module, whole, self._setup)
