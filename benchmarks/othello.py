@@ -84,7 +84,7 @@ def against_the_clone(*others):
 ROWS = {
     **{name: partial(trained, name) for name in ("bc", "ft-bc", "oac", "eoac", "mzs", "mzs-short", "mzu")},
     "temperatures": lambda: table([agent("bc", f"@temperature={each}") for each in TEMPERATURES], CHOOSING),
-    "choosing": lambda: table(six(), CHOOSING),
+    "choosing": lambda: table(six(), CHOOSING | {"games": 100}),
     "league": lambda: table(six(), REPORTED),
     "against mcts": lambda: table(["bot:mcts-1000", chosen("choosing")], REPORTED | {"games": 100}),
     "true rules": lambda: against_the_clone(agent("mzs", f"@search={SEARCH},rules=true")),

@@ -95,7 +95,7 @@ class CloneAgent(PolicyAgent):
                 )
             features, shape = body.features[POLICY], spec.observation_space.shape or ()
             self.model = self.module["model"] = (
-                BoardDynamics(features, self.codec, shape)
+                BoardDynamics(features, self.codec, shape, spec.masked)
                 if blueprint.board and len(shape) == 3
                 else FeatureDynamics(features, self.codec)
             )
@@ -193,4 +193,4 @@ class CloneAgent(PolicyAgent):
         reward, discount, mover = self.model.outcome(features[POLICY])
         same, other, _ = mover.softmax(1).T
         paid, carry = to_arrays((reward * self.unit, discount.clamp(0, 1) * (same - other)))
-        return paid, carry, self._nodes(rng, following, features, None)
+        return paid, carry, self._nodes(rng, following, features, self.model.legal(following))

@@ -11,20 +11,48 @@ from sparring.core.codec import Codec
 from sparring.networks.heads import quiet_head
 from sparring.networks.links import Shape
 
-UNITS, BOARD_UNITS = 256, 128
+UNITS, BOARD_UNITS, LEGALITY_UNITS = 256, 128, 64
 SAME_SIDE, OTHER_SIDE, OVER = range(3)  # who moves next
 SHARPNESS = 10.0  # a sure prediction takes logits far larger than a few thousand updates would reach
+
+
+class Legality(nn.Module):
+    """For each action, the logit of its being legal. Every cell is judged alike, by what lies around it."""
+
+    offsets: Tensor
+
+    def __init__(self, planes: int, offsets: Tensor, others: int) -> None:
+        super().__init__()
+        self.register_buffer("offsets", offsets, persistent=False)
+        self.around = nn.Linear(planes * (int(offsets.max()) + 1), LEGALITY_UNITS)
+        self.cell, self._planes = quiet_head(LEGALITY_UNITS, 1, 0.1), planes
+        self.others = nn.Parameter(torch.zeros(2, others))  # such as a pass, which depends on the cells
+
+    def forward(self, state: Tensor) -> Tensor:
+        weight = self.around.weight.unflatten(1, (self._planes, -1))[:, :, self.offsets]
+        hidden = state.flatten(1).float() @ weight.permute(1, 3, 2, 0).flatten(2).flatten(0, 1)
+        hidden = (hidden.unflatten(1, (-1, LEGALITY_UNITS)) + self.around.bias).relu()
+        cells, (gain, shift) = SHARPNESS * self.cell(hidden)[..., 0].float(), self.others
+        return torch.cat([cells, gain * cells.detach().amax(1, keepdim=True) + SHARPNESS * shift], 1)
 
 
 class Dynamics(nn.Module, ABC):
     def __init__(self, features: int) -> None:
         super().__init__()
+        self.legality: Legality | None = None
         self.outcomes = nn.Sequential(nn.Linear(features, 32), nn.ReLU(), quiet_head(32, 5, 0.1))
 
     def outcome(self, following: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From the features that a move leads to: its reward, its discount, and the logits of who is next."""
         outcome = self.outcomes(following).float()
         return outcome[:, 0], 1 + outcome[:, 1], outcome[:, 2:]
+
+    def legal(self, state: Tensor) -> Tensor | None:
+        """The mask that it expects there. None leaves it to the policy to know."""
+        if self.legality is None:
+            return None
+        logits = self.legality(state)
+        return (logits > 0) | (logits == logits.amax(1, keepdim=True))
 
     @abstractmethod
     def forward(self, state: Tensor, digits: Tensor) -> Tensor: ...
@@ -65,13 +93,14 @@ class BoardDynamics(Dynamics):
 
     offsets: Tensor
 
-    def __init__(self, features: int, codec: Codec, shape: Shape) -> None:
+    def __init__(self, features: int, codec: Codec, shape: Shape, masked: bool) -> None:
         super().__init__(features)
         planes, cells, reach = shape[0], math.prod(shape[1:]), 2 * max(shape[1:]) - 1
         rows, columns = torch.cartesian_prod(*map(torch.arange, shape[1:])).T
         # For each action, where each cell lies from it. A pass sees nothing, and has a place of its own.
         offsets = (rows - rows[:, None] + reach // 2) * reach + columns - columns[:, None] + reach // 2
         self._places = reach * reach
+        self.legality = Legality(planes, offsets, codec.mask_width - cells) if masked else None
         offsets = functional.pad(offsets, (0, 0, 0, codec.mask_width - cells), value=self._places)
         self.register_buffer("offsets", offsets, persistent=False)
         self.usual = quiet_head(planes, planes, 0.1)  # what becomes of a cell that the move leaves alone

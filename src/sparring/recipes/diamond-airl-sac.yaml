@@ -5,7 +5,7 @@ algo:
   name: airl-sac
   optimizer: adam
   batch_size: 128
-  train_every: 128
+  train_every: 256
   discriminator_every: 2
   eval_temperature: 1
 steps: 1e5

@@ -146,8 +146,10 @@ class MuZeroSupervised(Improving):
             return (torch.stack([policy, value]) * is_real[rows]).mean(1)
 
         real = predictions(nested.take(features, slice(known)), slice(known), mask)
-        # An imagined position has no mask, so there the policy learns what is legal too.
-        unreal = predictions(nested.take(features, slice(known, None)), late, None)
+        # An imagined position has no mask. Unless the model predicts one, the policy learns what is legal.
+        unreal = predictions(
+            nested.take(features, slice(known, None)), late, mask if model.legality else None
+        )
         unit = agent.unit
         errors = (reward - targets["reward"][early] / unit).square() + (
             discount - targets["discount"][early]
@@ -162,4 +164,10 @@ class MuZeroSupervised(Improving):
         measures |= {"imagined_policy_loss": unreal[0], "imagined_value_loss": unreal[1], "drift": drift}
         loss = real[0] + unreal[0] + config.value_weight * (real[1] + unreal[1])
         loss = loss + measures["outcome_loss"] + config.consistency_weight * drift
+        if model.legality and mask is not None:
+            errors = functional.binary_cross_entropy_with_logits(
+                model.legality(seen), mask.float(), reduction="none"
+            )
+            measures["legality_loss"] = errors.sum(1).mean()
+            loss = loss + measures["legality_loss"]
         return measures | {"loss": loss, "grad_norm": cloning.optimiser.step(loss)}
