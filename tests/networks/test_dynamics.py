@@ -36,5 +36,5 @@ def test_a_model_of_a_board_learns_which_moves_are_legal_and_which_discs_they_tu
             binary_cross_entropy_with_logits(model.legality(before[rows]), legal[rows]).backward()
             optimiser.step()
         before, moves, after, legal = plies(5, rng)
-        assert (model.legal(before) == legal).all(1).float().mean() > 0.4
+        assert (model.legal(before) != legal).sum() < 0.25 * legal.sum()
         assert (model(before, moves).round() == after).flatten(1).all(1).float().mean() > 0.5
