@@ -12,7 +12,7 @@ algo:
   max_grad_norm: 1.0
   normalize: true
   clip_rewards: false
-  squash_rewards: true
+  squash_rewards: false
   end_at_lost_life: false
   penalty_share: 1.0
   gamma: 0.99
@@ -31,6 +31,7 @@ algo:
   clone_batch_size: 256
   held_out: 0.05
   warm_up: 10000
+  warm_up_lr: 0.001
   pull: 1.0
 network:
   format: 1

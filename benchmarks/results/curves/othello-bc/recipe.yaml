@@ -6,7 +6,7 @@ env:
   kwargs: {}
 algo:
   name: bc
-  lr: {start: 0.003, end: 6e-05, steps: 3000000}
+  lr: {start: 0.003, end: 6e-05, steps: 4000000}
   batch_size: 256
   optimizer: null
   max_grad_norm: 10.0
@@ -101,11 +101,12 @@ network:
           activation: relu
           mode: add
           with: [block2]
+  optimizer: {type: muon}
 data: /work/main/runs/benchmarks/othello/data
-steps: 3000000
+steps: 4000000
 seed: 0
-eval: {every: 300000, episodes: 10, with: random}
-log_every: 30000
+eval: {every: 400000, episodes: 10, with: random}
+log_every: 40000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32

@@ -6,7 +6,7 @@ env:
   kwargs: {}
 algo:
   name: bc
-  lr: {start: 0.0002, end: 2e-05, steps: 300000}
+  lr: {start: 0.0002, end: 2e-05, steps: 200000}
   batch_size: 256
   optimizer: null
   max_grad_norm: 10.0
@@ -101,12 +101,13 @@ network:
           activation: relu
           mode: add
           with: [block2]
+  optimizer: {type: muon}
 data: /work/main/runs/benchmarks/othello/best
 init: /work/main/runs/benchmarks/othello/othello-bc
-steps: 300000
+steps: 200000
 seed: 0
-eval: {every: 30000, episodes: 10, with: random}
-log_every: 3000
+eval: {every: 20000, episodes: 10, with: random}
+log_every: 2000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32

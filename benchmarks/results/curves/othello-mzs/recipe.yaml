@@ -6,7 +6,7 @@ env:
   kwargs: {}
 algo:
   name: mzs
-  lr: {start: 0.002, end: 4e-05, steps: 1200000}
+  lr: {start: 0.002, end: 4e-05, steps: 800000}
   batch_size: 256
   optimizer: null
   max_grad_norm: 10.0
@@ -17,7 +17,7 @@ algo:
   held_out: 0.05
   augment: 0.5
   eval_temperature: 0.0
-  clone_steps: 600000
+  clone_steps: 400000
   unroll: 3
   n_step: 6
   consistency_weight: 1.0
@@ -107,12 +107,13 @@ network:
           activation: relu
           mode: add
           with: [block2]
+  optimizer: {type: muon}
 data: /work/main/runs/benchmarks/othello/data
 init: /work/main/runs/benchmarks/othello/othello-bc
-steps: 1200000
+steps: 800000
 seed: 0
-eval: {every: 120000, episodes: 10, with: random}
-log_every: 12000
+eval: {every: 80000, episodes: 10, with: random}
+log_every: 8000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32
