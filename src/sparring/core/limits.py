@@ -16,6 +16,7 @@ EXPERIMENT_BYTES = 5_000_000  # an RLSimion file
 EXPERIMENT_NETWORKS = 100
 PARAMETERS = 200_000_000  # of a network, or cells of a table
 CHOICES = 10_000  # joint actions that a value is kept for, or flags of a mask
+UNITS = 4096  # rows of a strategy game's observation
 BATCH_SIZE = 65_536
 N_STEP = 1000
 ATOMS = 501

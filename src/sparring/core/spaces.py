@@ -8,6 +8,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from sparring.core import nested
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 
@@ -62,11 +63,15 @@ def layout(space: Space[Any]) -> Nested:
     """What must match for an agent, or a data set, to fit a game. The bounds of a Box may differ."""
     if isinstance(space, Labelled):
         return space.shape, space.game, space.rules
+    if isinstance(space, Commands):
+        return space.arguments, list(space.functions)
     return nested.apply(lambda part: part.shape if isinstance(part, Box) else part, parts(space))
 
 
 def brief(space: Space[Any]) -> str:
     """For people: a Box without its bounds, which can fill a page."""
+    if isinstance(space, Commands):
+        return repr(space)
     return str(
         nested.apply(lambda part: _Text(f"Box{part.shape}" if isinstance(part, Box) else part), parts(space))
     )
@@ -125,6 +130,8 @@ class Batcher:
 
 def to_json(space: Space[Any]) -> dict[str, Any]:
     match space:
+        case Commands():
+            return {"type": "Commands", **space.arguments}
         case Dict():
             return {"type": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
         case Tuple():
@@ -150,6 +157,8 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
 
 def from_json(data: dict[str, Any]) -> Space[Any]:
     match data["type"]:
+        case "Commands":
+            return Commands(**{key: value for key, value in data.items() if key != "type"})
         case "Dict":
             return Dict([(key, from_json(part)) for key, part in data["parts"]])
         case "Tuple":

@@ -16,6 +16,7 @@ import numpy as np
 
 from sparring.core import nested, spaces
 from sparring.core.codec import Codec
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.datasets.episodes import DURATION, PLY, UNKNOWN, Episode, Subject
@@ -30,8 +31,13 @@ EPISODE = np.dtype(
 )
 
 
+def _mask_width(subject: Subject) -> int:
+    """The observations of a strategy game say what is allowed, in far less room."""
+    return 0 if isinstance(subject.action_space, Commands) else Codec(subject.action_space).mask_width
+
+
 def _blank_row(subject: Subject) -> dict[str, Nested]:
-    flags = Codec(subject.action_space).mask_width
+    flags = _mask_width(subject)
     return {
         "observation": spaces.blank(subject.observation_space, 1),
         "action": spaces.blank(subject.action_space, 1),
@@ -53,7 +59,7 @@ def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
 class FlatWriter:
     def __init__(self, folder: Path, subject: Subject, cleanup: ExitStack) -> None:
         folder.mkdir()
-        self._folder, self._blank, self._codec = folder, _blank_row(subject), Codec(subject.action_space)
+        self._folder, self._blank, self._flags = folder, _blank_row(subject), _mask_width(subject)
         count = len(nested.leaves(self._blank))
         self._files = [cleanup.enter_context((folder / f"{n}.bin").open("wb")) for n in range(count)]
         self._table = bytearray()
@@ -61,7 +67,7 @@ class FlatWriter:
         self._sources, self._players = Counter[str](), set[str]()
 
     def add(self, episode: Episode) -> None:
-        steps, infos, flags = len(episode), episode.infos, self._codec.mask_width
+        steps, infos, flags = len(episode), episode.infos, self._flags
         mask = (
             np.ones((steps + 1, flags), bool) if episode.mask is None else _flags(episode.mask, steps, flags)
         )
@@ -125,7 +131,7 @@ class Flat:
         self.rows, self.masked, self.rewarded = index["rows"], index["masked"], index["rewarded"]
         self.sources, self.players = index["sources"], index["players"]
         self.episodes: Array = np.load(folder / TABLE)
-        self.flags, blank = Codec(subject.action_space).mask_width, _blank_row(subject)
+        self.flags, blank = _mask_width(subject), _blank_row(subject)
         mapped = [
             np.asarray(np.memmap(folder / f"{n}.bin", like.dtype, "r", shape=(self.rows, *like.shape[1:])))
             if math.prod(like.shape)

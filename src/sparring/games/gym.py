@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 from gymnasium.wrappers import FrameStackObservation
 
 from sparring.core.codec import Codec
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.limits import CHOICES
 from sparring.core.nested import Array, Nested
@@ -39,7 +40,8 @@ class GymGame:
             raise InputError(f"{name} returns the same game each time. It must make a new one on each call.")
         env = self._envs[0]
         self._actions = Codec(env.action_space)
-        if (width := self._actions.mask_width + self._actions.reals) > CHOICES:
+        width = self._actions.mask_width + self._actions.reals
+        if width > CHOICES and not isinstance(env.action_space, Commands):
             raise InputError(
                 f"The parts of {name}'s actions have {width:,} values; the limit is {CHOICES:,}."
             )
