@@ -3,13 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.errors import InputError
+from sparring.core.errors import BudgetSpent, InputError
 
 if TYPE_CHECKING:
     from sparring.agents.export import export
     from sparring.agents.saving import load
     from sparring.agents.spiel_bot import spiel_bot
     from sparring.algorithms.algorithm import Algorithm
+    from sparring.competition.competing import compete
+    from sparring.core.commands import Commands, three_streams
     from sparring.core.settings import Settings
     from sparring.datasets.arrays import dataset
     from sparring.evaluation.episodes import evaluate
@@ -24,10 +26,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Algorithm",
+    "BudgetSpent",
+    "Commands",
     "InputError",
     "OldGym",
     "Settings",
     "compare",
+    "compete",
     "dataset",
     "evaluate",
     "export",
@@ -37,6 +42,7 @@ __all__ = [
     "record",
     "resume",
     "spiel_bot",
+    "three_streams",
     "train",
     "tune",
     "watch",
@@ -45,9 +51,11 @@ __all__ = [
 # Imported at first use, so that `sparring --help` doesn't wait for PyTorch.
 _HOMES = {
     "Algorithm": "algorithms.algorithm",
+    "Commands": "core.commands",
     "OldGym": "games.old_gym",
     "Settings": "core.settings",
     "compare": "experiments.comparing",
+    "compete": "competition.competing",
     "dataset": "datasets.arrays",
     "evaluate": "evaluation.episodes",
     "export": "agents.export",
@@ -57,6 +65,7 @@ _HOMES = {
     "record": "evaluation.recording",
     "resume": "training.runs",
     "spiel_bot": "agents.spiel_bot",
+    "three_streams": "core.commands",
     "train": "training.runs",
     "tune": "experiments.tuning",
     "watch": "evaluation.video",

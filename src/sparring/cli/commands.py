@@ -237,6 +237,38 @@ def unplugged(
 
 
 @app.command()
+def compete(
+    entries: Annotated[
+        list[Path], Argument(metavar="ENTRY...", help="Folders or zips, or a folder of them.")
+    ],
+    rules: Annotated[str, Option(metavar="FILE", help="Or a built-in name; see `sparring list rules`.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="The folder for the results and logs.")] = None,
+    data: Annotated[str | None, Option(metavar="DATASET", help="The demonstrations.")] = None,
+    after: Annotated[Path | None, Option(metavar="DIR", help="The round whose top teams go on.")] = None,
+    check: Annotated[bool, Option("--check", help="Try one entry on a tiny budget.")] = False,
+    trusting: Annotated[bool, Option("--no-isolation", help="Run entries without a sandbox.")] = False,
+    overrides: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set any rule.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Retrain entries within a budget of frames, and rank them. The same command resumes."""
+    with result(as_json) as show:
+        board = sparring.compete(
+            *entries,
+            rules=rules,
+            out=out,
+            data=data,
+            after=after,
+            check=check,
+            isolation=not trusting,
+            overrides=_parse(overrides),
+        )
+        show(*board.report())
+        if check and (tried := board.entries[0])["reason"]:
+            log = f" Its log: {board.path / tried['folder'] / 'log.txt'}" if tried["folder"] else ""
+            raise InputError(f"The entry failed. {tried['reason']}{log}")
+
+
+@app.command()
 def plot(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = Path("scores.png"),
@@ -345,7 +377,7 @@ def studio(
 
 @app.command("list")
 def list_(
-    kind: Annotated[str | None, Argument(metavar="[recipes|algos|games|networks|bots]")] = None,
+    kind: Annotated[str | None, Argument(metavar="[recipes|algos|games|networks|rules|bots]")] = None,
     as_json: Json = False,
 ) -> None:
     """Show what is built in."""

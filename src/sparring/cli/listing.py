@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from sparring.agents.bots import BOTS
 from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.competition.rules import RULES
 from sparring.core.errors import unknown
 from sparring.games.catalogue import game_ids
 from sparring.networks.description import NETWORKS
@@ -14,6 +15,7 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "algos": lambda: _first_lines(ALGORITHMS),
     "games": lambda: dict.fromkeys(game_ids(), ""),
     "networks": NETWORKS.summaries,
+    "rules": RULES.summaries,
     "bots": lambda: _first_lines(BOTS),
 }
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,27 @@ class Codec:
         return self.join(
             digits, np.where(self.bounded, rng.uniform(-1, 1, shape), rng.standard_normal(shape))
         )
+
+    def holds(self, flat: object) -> bool:
+        """Whether that, whatever it is, is a list that makes one flat row within the space."""
+        if not (isinstance(flat, list) and len(flat) == len(self._bounds)):
+            return False
+        return all(
+            type(value) in (int, float) and low <= value <= high and not (is_whole and value % 1)
+            for value, (low, high, is_whole) in zip(flat, self._bounds, strict=True)
+        )
+
+    @cached_property
+    def _bounds(self) -> list[tuple[float, float, bool]]:
+        low, high = np.zeros((2, len(self.is_real)))
+        low[~self.is_real], high[~self.is_real] = self.starts, self.starts + self.sizes - 1
+        # A bound such as 0.1 is not quite that in float32.
+        slack = 1e-6 * np.abs(self.radius)
+        low[self.is_real], high[self.is_real] = self.low - slack, self.high + slack
+        widths = [span.stop - span.start for span in self.spans]
+        is_whole = np.repeat([part.dtype.kind != "f" for part in self._leaves], widths)
+        columns = (low.clip(min=-WIDEST), high.clip(max=WIDEST), is_whole)
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
     def allows(self, mask: Array, flat: Sequence[float]) -> bool:
         digits = np.array(flat)[~self.is_real].astype(np.int64) - self.starts

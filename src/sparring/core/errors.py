@@ -12,6 +12,10 @@ class NotFinite(InputError):
     """A NaN or an infinity turned up in a reward, an observation or a loss."""
 
 
+class BudgetSpent(Exception):
+    """A competition's entry has used all its frames. It may still save what it has learned."""
+
+
 class WorkerDied(RuntimeError):
     """A process that was working for us has gone."""
 

@@ -36,7 +36,7 @@ lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, st
 def spelled(word: Any, known: Iterable[str]) -> Any:
     """The known word that differs from this one in case and separators at most, or else this one."""
     bare = re.sub(r"[\s_-]", "", str(word)).lower()
-    return next((each for each in known if each.replace("_", "") == bare), word)
+    return next((each for each in known if re.sub("[_-]", "", each) == bare), word)
 
 
 def any_spelling(literal: Any) -> BeforeValidator:

@@ -75,6 +75,15 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     return Stacked(game, frames) if frames > 1 else game
 
 
+def open_env(settings: GameSettings) -> gymnasium.Env[Any, Any]:
+    """One copy, as Gymnasium itself makes it."""
+    if settings.name.startswith(OLD_GYM):
+        return modernised(_make_old(settings.name, dict(settings.kwargs)))
+    if settings.name.startswith(OTHER_FAMILIES):
+        raise InputError(f"{settings.name} has several seats, and this needs a Gymnasium game of one.")
+    return modernised(_make(_registration(settings.name), dict(settings.kwargs), filming=False))
+
+
 def opener(settings: GameSettings, maker: Maker | None) -> Callable[[], Game]:
     """Opens the game for training on one thread, even in a process where its id was never registered."""
     is_registered = settings.id is not None and not settings.id.startswith(OTHER_FAMILIES)

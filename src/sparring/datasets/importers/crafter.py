@@ -13,10 +13,10 @@ from sparring.datasets.episodes import UNKNOWN, Episode, Subject
 from sparring.datasets.importers.archives import Archive, check_lengths
 from sparring.datasets.importers.replaying import Match, Unusable
 from sparring.games.catalogue import describe_game
-from sparring.games.crafter.rules import ACTIONS, CHAIN, ITEMS, MOST, SIDE, VITALS
+from sparring.games.crafter.rules import ACTIONS, CHAIN, GAMES, ITEMS, MOST, SIDE, VITALS
 from sparring.games.settings import GameSettings
 
-PLAIN, DIAMOND = "sparring/Crafter-v0", "sparring/CrafterDiamond-v0"
+PLAIN, DIAMOND = GAMES
 PICTURE = (SIDE, SIDE, 3)
 
 

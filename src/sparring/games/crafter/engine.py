@@ -20,9 +20,10 @@ FILM_SIDE = 576
 class Engine(crafter.Env):  # type: ignore[misc]
     """A step gives what Crafter's does, but for the map of the world in its info."""
 
-    def __init__(self) -> None:
+    def __init__(self, pack_seed: int | None = None) -> None:
         # Crafter's own would load every texture again for each copy.
-        self._world, self._view, self._painter = QuickWorld(), (COLUMNS, COLUMNS), painter(SIDE)
+        self._world, self._view, self._painter = QuickWorld(), (COLUMNS, COLUMNS), painter(SIDE, pack_seed)
+        self._pack_seed = pack_seed
         self._reward, self._length, self._sem_view = True, None, lambda: None
 
     @property
@@ -41,7 +42,8 @@ class Engine(crafter.Env):  # type: ignore[misc]
 
     def film(self) -> Array:
         """A large picture. The night's static has its own generator, so the episode is left as it was."""
-        return painter(FILM_SIDE).paint(self._world, self._player, np.random.default_rng(self._step))
+        static = np.random.default_rng(self._step)
+        return painter(FILM_SIDE, self._pack_seed).paint(self._world, self._player, static)
 
     def _obs(self) -> Array:
         return self._painter.paint(self._world, self._player, self._world.random)

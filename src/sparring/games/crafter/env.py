@@ -25,11 +25,17 @@ class Crafter(gymnasium.Env[Any, Any]):
     }
     overall_facts = staticmethod(rules.overall_facts)
 
-    def __init__(self, render_mode: str | None = None) -> None:
+    def __init__(self, render_mode: str | None = None, textures: str | int = "original") -> None:
+        is_seed = type(textures) is int and textures >= 0
+        if not is_seed and str(textures) not in rules.PACKS:
+            raise InputError(f"textures is {textures!r}, but should be {', '.join(rules.PACKS)} or a seed.")
         check_extra("crafter", "crafter")
         from sparring.games.crafter.engine import Engine
 
-        self.render_mode, self._engine = render_mode, Engine()
+        self.render_mode, self._engine = (
+            render_mode,
+            Engine(int(textures) if is_seed else rules.PACKS[str(textures)]),
+        )
         self.observation_space: gymnasium.Space[Any] = Box(0, 255, (SIDE, SIDE, 3), np.uint8)
         self.action_space = Discrete(len(ACTIONS))
         self._seed = self._episode = 0
@@ -68,13 +74,17 @@ class CrafterDiamond(Crafter):
     """
 
     def __init__(
-        self, goal: str | None = "diamond", dense: bool = False, render_mode: str | None = None
+        self,
+        goal: str | None = "diamond",
+        dense: bool = False,
+        render_mode: str | None = None,
+        textures: str | int = "original",
     ) -> None:
         if goal not in (*CHAIN, None):
             raise unknown("goal", goal, CHAIN)
         if not isinstance(dense, bool):
             raise InputError(f"dense is {dense!r}, but should be true or false.")
-        super().__init__(render_mode)
+        super().__init__(render_mode, textures)
         self._goal, self._dense = goal, dense
         self.observation_space = Dict(
             pixels=self.observation_space,

@@ -1,7 +1,6 @@
 """Crafter's pictures, to the bit, from tiles that are drawn once. As in Crafter, arrays are [x, y]."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from PIL import Image
 from sparring.core.nested import Array
 from sparring.games.crafter.rules import COLUMNS, MOST, ROWS
 from sparring.games.crafter.terrain import MATERIALS
+from sparring.games.crafter.textures import pack
 
 WAYS = ("left", "right", "up", "down")
 SPRITES = (
@@ -26,10 +26,10 @@ BEYOND = 127  # the grey outside the world
 
 
 class Painter:
-    def __init__(self, side: int, folder: Path) -> None:
-        """For pictures `side` pixels square, from the textures in `folder`."""
+    def __init__(self, side: int, pack_seed: int | None) -> None:
+        """For pictures `side` pixels square."""
         self.side, self.unit = side, side // COLUMNS
-        textures, unit = engine.Textures(folder), np.array([self.unit] * 2)
+        textures, unit = pack(pack_seed), np.array([self.unit] * 2)
         self.tiles = np.array([[_tile(textures, each, on, unit) for on in SPRITES] for each in MATERIALS])
         shelf = engine.ItemView(textures, (COLUMNS, COLUMNS - ROWS))
         # For each count, the rows under the land when the player has that many of everything.
@@ -53,8 +53,8 @@ class Painter:
 
 
 @cache
-def painter(side: int, folder: Path = constants.root / "assets") -> Painter:
-    return Painter(side, folder)
+def painter(side: int, pack_seed: int | None = None) -> Painter:
+    return Painter(side, pack_seed)
 
 
 def _tile(textures: Any, material: str | None, sprite: str | None, unit: Array) -> Array:

@@ -1,0 +1,145 @@
+format: 1
+env:
+  id: sparring/CrafterDiamond-v0
+  copies: 16
+  workers: 0
+  kwargs: {}
+algo:
+  name: mlsh
+  lr: {start: 0.0001, end: 2e-05, steps: 100000}
+  batch_size: 512
+  optimizer: null
+  max_grad_norm: 1.0
+  normalize: true
+  clip_rewards: false
+  squash_rewards: false
+  end_at_lost_life: false
+  penalty_share: 1.0
+  gamma: 0.99
+  rollout: 2048
+  epochs: 1
+  trace_decay: 0.95
+  clip: 0.2
+  entropy_weight: 0.0
+  value_weight: 0.1
+  shared_torso: true
+  critic_network: null
+  sequence_length: 16
+  eval_temperature: 0.5
+  clone_steps: 300000
+  clone_lr: 0.003
+  clone_batch_size: 256
+  held_out: 0.05
+  warm_up: 10000
+  warm_up_lr: 0.001
+  pull: 1.0
+  sub_policies: 4
+  period: 8
+network:
+  format: 1
+  name: crafter
+  role: torso
+  inputs:
+    view:
+      reads: observation.pixels
+      crop: {top: 0, bottom: 15, left: 0, right: 1}
+    inventory: {reads: observation.inventory}
+    vitals: {reads: observation.vitals}
+  chains:
+    needs:
+      from: inventory
+      links:
+        - type: merge
+          activation: linear
+          mode: concatenate
+          with: [vitals]
+        - {type: dense, activation: relu, units: 128, bias: true}
+    shift:
+      from: needs
+      links:
+        - {type: dense, activation: linear, units: 32, bias: true}
+        - type: reshape
+          shape: [32, 1, 1]
+    tiles:
+      from: view
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [7]
+          stride: [7]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [1]
+          stride: [1]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [shift]
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+    block:
+      from: tiles
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [tiles]
+    summary:
+      from: block
+      links:
+        - {type: flatten}
+        - type: merge
+          activation: linear
+          mode: concatenate
+          with: [needs]
+        - {type: dense, activation: linear, units: 256, bias: true}
+        - {type: layer_norm, activation: relu}
+    thought:
+      from: summary
+      links:
+        - {type: dense, activation: linear, units: 256, bias: true}
+        - type: merge
+          activation: linear
+          mode: add
+          with: [summary]
+        - {type: layer_norm, activation: relu}
+  optimizer: {type: muon}
+data: /work/main/runs/benchmarks/diamond/miner
+steps: 100000
+seed: 0
+eval: {every: 0, episodes: 1}
+log_every: 4000
+checkpoint_seconds: 30.0
+device: cpu
+precision: bfloat16
+threads: 1

@@ -1,0 +1,13 @@
+# The recipe diamond-bc-ppo, shortened to fit the rules "classroom".
+env: {id: sparring/CrafterDiamond-v0, copies: 16}
+network: crafter
+algo:
+  name: bc-ppo
+  clone_steps: 1.5e5
+  lr: {start: 1e-4, end: 2e-5, steps: 2e4}
+  rollout: 2048
+  batch_size: 512
+  epochs: 1
+  value_weight: 0.1
+  eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
+steps: 2e4

@@ -1,0 +1,8 @@
+# The recipe diamond-bc, shortened to fit the rules "classroom".
+env: sparring/CrafterDiamond-v0
+network: crafter
+algo:
+  name: bc
+  value_weight: 0.1
+  eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
+steps: 2e5

@@ -1,0 +1,1 @@
+"""A fair competition: rules, metered games, isolated entries and a leaderboard."""

@@ -1,0 +1,108 @@
+"""One round of a competition: what `sparring.compete` does."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from sparring.competition.arena import Arena
+from sparring.competition.demonstrations import disguised
+from sparring.competition.entries import Entry, find_entries, printable
+from sparring.competition.leaderboard import Leaderboard
+from sparring.competition.record import DATA, Record, advanced
+from sparring.competition.referee import Referee
+from sparring.competition.results import ERROR, Result
+from sparring.competition.rules import RULES, Rules
+from sparring.competition.sandbox import Sandbox
+from sparring.competition.wire import Fault
+from sparring.core import files
+from sparring.core.errors import InputError
+from sparring.datasets.dataset import Dataset, stamp_of
+from sparring.training import folder
+from sparring.training.recorded import spec_with
+from sparring.training.summary import machine
+
+log = logging.getLogger(__name__)
+
+Place = str | PathLike[str]
+TRIAL_DEMONSTRATIONS = 5
+
+
+def compete(
+    *entries: Place,
+    rules: str | Path,
+    out: Place | None = None,
+    data: Place | None = None,
+    after: Place | None = None,
+    check: bool = False,
+    isolation: bool = True,
+    overrides: Mapping[str, Any] | None = None,
+) -> Leaderboard:
+    """Retrain and score the entries under those rules. Whatever is finished in `out` is not done again.
+
+    `after` is the folder of an earlier round, whose top teams alone take part. `check` tries one entry on a
+    tiny budget, without isolation.
+    """
+    given = Rules.from_file(rules, {**(overrides or {}), **({} if data is None else {"data": fspath(data)})})
+    given, isolated = given.for_a_trial() if check else given, isolation and not check
+    found, teams = find_entries(entries), None if after is None else advanced(Path(after))
+    if check and len(found) > 1:
+        raise InputError(f"--check tries one entry, and these are {len(found)}.")
+    if out is None and not check:
+        raise InputError("Name a folder for the results, with --out.")
+    shown = Dataset(given.data) if given.data and given.retrain else None
+    given = given.model_copy(update={"data": str(shown.path)}) if shown else given
+    path = Path(files.unused(Path("runs", "check")) if out is None else out).resolve()
+    record = Record(path, given, isolated, stamp_of(shown.path) if shown else None)
+    arena = Arena(record.rules)
+    spec_with(shown, arena.spec, given.env)  # refuses the data of another game
+    secrets = [path, RULES.find(rules), *(entry.source for entry in found), *([shown.path] if shown else [])]
+    sandbox = Sandbox(record.rules, isolated, secrets)
+
+    files.make_folder(path)
+    with folder.locked(path):
+        record.write()
+        most = TRIAL_DEMONSTRATIONS if check else None
+        demonstrations = disguised(shown, arena, path / DATA, most) if shown else None
+        referee = Referee(record.rules, arena, sandbox, demonstrations)
+        try:
+            results = list(_results(found, teams, referee, record))
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(
+                "The same command goes on after the entries that have finished."
+            ) from None
+        board = Leaderboard(path, isolated, record.rules, results)
+        board.write()
+        record.write(
+            held_out_seeds=arena.held_out_seeds,
+            entries=[vars(result) for result in results],
+            advancing=board.advancing,
+            **machine(),
+        )
+    return board
+
+
+def _results(
+    entries: list[Entry], teams: list[str] | None, referee: Referee, record: Record
+) -> Iterator[Result]:
+    submitted, most = Counter[str](), record.rules.max_submissions
+    for number, entry in enumerate(entries, 1):
+        result = Result(entry.name, entry.team)
+        submitted[entry.team] += 1
+        try:
+            if teams is not None and entry.team not in teams:
+                raise Fault("Its team did not go on from the round before.")
+            if most and submitted[entry.team] > most:
+                raise Fault(f"It comes after the {most} submissions that a team may make.")
+            result.sha256, result.removed = entry.inspect(referee.largest)
+        except Fault as fault:
+            yield result.fail(ERROR, printable(str(fault)))
+            continue
+        if not (finished := record.finished(result)):
+            log.info(f"Entry {number} of {len(entries)}: {entry.name}.")
+            result.folder = record.place(result)
+            record.keep(finished := referee.judge(entry, result, record.path / result.folder))
+            log.info(f"  {finished.status}: {finished.reason or format(finished.score, '.4g')}")
+        yield finished

@@ -1,0 +1,94 @@
+"""The program in an entry's process. It alone imports the entry, and needs no more than Gymnasium."""
+
+import faulthandler
+import json
+import os
+import random
+import signal
+import site
+import sys
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from multiprocessing.connection import Client, Connection
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import numpy as np
+
+from sparring.competition import wire
+from sparring.competition.metered import MakeEnv, flat, spaces_in
+from sparring.core import spaces
+from sparring.core.errors import BudgetSpent, InputError
+
+
+def main() -> None:
+    Thread(target=_follow_the_harness, args=(os.dup(0),), daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    faulthandler.enable()
+    has_code = Path("entry.py").is_file()
+    if not has_code:
+        import_module("sparring.competition.recipe_entry")  # takes seconds, and the clock is not yet running
+    address = sys.argv.pop()
+    connection = Client(address)
+    brief = json.loads(connection.recv_bytes())
+    _settle(brief)
+    try:
+        entry = import_module("entry" if has_code else "sparring.competition.recipe_entry")
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(brief["seed"])
+        if brief["task"] == "train":
+            with suppress(BudgetSpent):
+                entry.train(
+                    MakeEnv(address, brief), brief["data"] and Path(brief["data"]), Path(brief["out"])
+                )
+            wire.say(connection, "trained")
+        else:
+            _play(entry.load(Path(brief["out"]) if brief["out"] else _brought()), connection, brief)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)  # its own threads might go on for ever
+
+
+def describe() -> None:
+    """Where this Python lives, and where it keeps Crafter, which an isolated entry may not play by itself."""
+    folders = [sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parent, *site.getsitepackages()]
+    games = list(crafter.submodule_search_locations or ()) if (crafter := find_spec("crafter")) else []
+    print(json.dumps({"folders": [*map(str, folders)], "games": games}))
+
+
+def _follow_the_harness(pipe: int) -> None:
+    os.read(pipe, 1)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+def _settle(brief: dict[str, Any]) -> None:
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, brief["cores"])
+    if brief["minutes"] < 10**6:  # so that the log of one that hangs shows where
+        faulthandler.dump_traceback_later(max(60 * brief["minutes"] - 1, 55 * brief["minutes"]))
+    random.seed(brief["seed"])
+    np.random.seed(brief["seed"] % 2**32)  # noqa: NPY002  # for entries that use the global one
+    sys.path.insert(0, str(Path.cwd()))
+
+
+def _brought() -> Path:
+    for name in ("out", "agent"):
+        if Path(name).is_dir():
+            return Path(name).absolute()
+    raise InputError("This round retrains nothing, so an entry must bring its agent/ or its out/.")
+
+
+def _play(agent: Any, connection: Connection, brief: dict[str, Any]) -> None:
+    seen, actions = spaces_in(brief)
+    sights, parts = wire.Sights(seen, brief["flags"]), spaces.parts(actions)
+    while (message := connection.recv_bytes())[0] == wire.SIGHT:
+        sight = sights.unpacked(message)
+        if sight.first and hasattr(agent, "reset"):
+            agent.reset()
+        mask = {} if sight.mask is None else {"mask": sight.mask.astype(np.int8)}
+        wire.say(connection, flat(parts, agent.act(sight.observation, **mask)))

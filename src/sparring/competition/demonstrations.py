@@ -1,0 +1,81 @@
+"""The demonstrations of a round, redrawn in its textures and relabelled by its shuffle."""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from sparring.competition.arena import Arena
+from sparring.competition.shuffle import Shuffle
+from sparring.core import nested, spaces
+from sparring.core.errors import InputError
+from sparring.core.records import MASK
+from sparring.datasets.dataset import Dataset
+from sparring.datasets.episodes import DURATION, PLY, Episode, Subject
+from sparring.datasets.writing import writing
+from sparring.games.catalogue import open_env
+from sparring.games.settings import GameSettings
+
+log = logging.getLogger(__name__)
+
+TOLD = ("game", "seat", "rating", "result", "source")  # a seed would let an entry draw the original pictures
+
+
+def disguised(data: Dataset, arena: Arena, path: Path, most: int | None) -> Path:
+    """They are made once, and only if the round changes the game."""
+    episodes = min(data.episodes, most or data.episodes)
+    recorded = data.subject.game or GameSettings(id=arena.settings.id)
+    dressed = arena.dressed(recorded)
+    if not (arena.shuffle or dressed != recorded):
+        data.flat  # noqa: B018  # prepared here, so that it costs no entry its time
+        return data.path
+    if not path.exists():
+        log.info(f"Making the {episodes:,} demonstrations match this round's game. This is done once.")
+        with writing(path) as writer, ExitStack() as cleanup:
+            env = cleanup.enter_context(open_env(dressed)) if dressed != recorded else None
+            writer.begin(Subject(arena.spec.observation_space, arena.action_space))
+            for number, episode in enumerate(data.read(range(episodes))):
+                episode = (
+                    episode if env is None else _redrawn(episode, env, f"Episode {number} of {data.path}")
+                )
+                episode = _relabelled(episode, arena.shuffle) if arena.shuffle else episode
+                about = {key: episode.about[key] for key in TOLD if key in episode.about}
+                infos = {key: episode.infos[key] for key in (MASK, PLY, DURATION) if key in episode.infos}
+                writer.add(replace(episode, infos=infos, about=about))
+    return path
+
+
+def _redrawn(episode: Episode, env: gymnasium.Env[Any, Any], name: str) -> Episode:
+    """By playing it again from its seed."""
+    if "seed" not in episode.about:
+        raise InputError(f"{name} has no seed, so it cannot be redrawn. Use data from `sparring record`.")
+    observations, rewards = [env.reset(seed=int(episode.about["seed"]))[0]], []
+    for action in episode.actions.tolist():
+        observation, reward, terminated, *_ = env.step(action)
+        observations.append(observation)
+        rewards.append(float(reward))
+    if terminated != episode.terminated or not np.allclose(rewards, episode.rewards):
+        raise InputError(
+            f"{name} does not repeat from its seed, so it cannot be redrawn. "
+            "Use data from `sparring record`, with its idle steps."
+        )
+    parts = spaces.parts(env.observation_space)
+    stacked = nested.apply(lambda part, *leaves: np.array(leaves, part.dtype), parts, *observations)
+    return replace(episode, observations=stacked)
+
+
+def _relabelled(episode: Episode, shuffle: Shuffle) -> Episode:
+    masks = {}
+    if episode.mask is not None:
+        flags = [np.reshape(leaf, (len(leaf), -1)) for leaf in nested.leaves(episode.mask)]
+        masks[MASK] = shuffle.mask(np.concatenate(flags, 1))
+    return replace(
+        episode,
+        observations=shuffle.observation(episode.observations),
+        actions=shuffle.shown(episode.actions),
+        infos=episode.infos | masks,
+    )

@@ -1,0 +1,49 @@
+"""The harness's side of training: it owns every copy of the game, and counts every frame."""
+
+from contextlib import closing
+from itertools import count
+from multiprocessing.connection import Connection
+from threading import Lock
+from typing import Any
+
+from sparring.competition import wire
+from sparring.competition.arena import Arena, Copy
+from sparring.core.seeds import derive
+
+
+class Meter:
+    def __init__(self, arena: Arena, budget: int, training_seed: int) -> None:
+        self._arena, self._budget, self._training_seed = arena, budget, training_seed
+        self._lock, self._copies = Lock(), count()
+        self.frames = 0
+
+    def serve(self, connection: Connection) -> None:
+        """One copy, for as long as the entry keeps it open."""
+        with self._lock:
+            copy, seed = Copy(self._arena), derive(next(self._copies), "unseeded")
+        with closing(copy):
+            while True:
+                request = wire.hear(connection)
+                with self._lock:
+                    answer, seed = self._answer(copy, request, seed)
+                connection.send_bytes(answer)
+
+    def _answer(self, copy: Copy, request: Any, seed: int) -> tuple[bytes, int]:
+        """An entry's seed picks among the episodes of training. Without one, it follows from the last."""
+        try:
+            if isinstance(request, dict):
+                seed = request["seed"] if request.get("seed") is not None else derive(seed, "next")
+                if type(seed) is not int or not 0 <= seed < 2**128:
+                    return _refusal(f"The seed {seed!r:.80} is not a whole number from 0 up."), 0
+                return copy.pack(copy.reset(self._arena.training_seed(self._training_seed, seed))), seed
+            if self.frames + self._arena.step_frames > self._budget:
+                return bytes([wire.SPENT]), seed
+            sight = copy.step(request)
+        except wire.Fault as fault:
+            return _refusal(str(fault)), seed
+        self.frames += self._arena.step_frames
+        return copy.pack(sight), seed
+
+
+def _refusal(reason: str) -> bytes:
+    return bytes([wire.FAULT]) + reason.encode(errors="replace")

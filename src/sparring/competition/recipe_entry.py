@@ -1,0 +1,79 @@
+"""The `train` and `load` of an entry that is only a recipe."""
+
+import logging
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sparring.agents import saving
+from sparring.algorithms.catalogue import find_algorithm
+from sparring.competition.metered import MakeEnv
+from sparring.core.errors import BudgetSpent
+from sparring.training import drafts, folder, runs
+from sparring.training.events import Event
+
+SHARE_OF_TIME = 0.85  # the rest is for making the run, and for saving its agent
+RESERVE_SECONDS = 120  # at most
+OVERRULED = ("init", "until", "eval", "cluster", "tune", "data")
+
+
+def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
+    """The rules choose the game, the data, the seed and the limits. The recipe chooses the rest."""
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    recipe = drafts.read_recipe(Path(folder.RECIPE).absolute())
+    name = recipe.get("algo", {}).get("name")
+    algorithm = find_algorithm(name) if isinstance(name, str) else None
+    wants_data = (
+        recipe.get("data")
+        or recipe.get("reduce_actions") is not None
+        or (algorithm and algorithm.learns_from_data)
+    )
+    draft = {key: value for key, value in recipe.items() if key not in OVERRULED}
+    draft["env"] = {
+        key: value for key, value in recipe.get("env", {}).items() if key in ("copies", "preprocessing")
+    }
+    if algorithm.plays if algorithm else not wants_data:
+        steps = draft.get("steps")  # default schedules stretch over them, so they must fit the budget
+        draft["steps"] = min(steps, make_env.steps) if isinstance(steps, int | float) else make_env.steps
+    minutes = max(SHARE_OF_TIME * make_env.minutes, make_env.minutes - RESERVE_SECONDS / 60)
+    events: list[Event] = []
+
+    def heed(event: Event) -> None:
+        events[:] = [event]
+        if event.kind == "evaluating":  # the run's last act, which would only spend frames
+            raise BudgetSpent
+
+    with suppress(BudgetSpent):
+        runs.train(
+            draft,
+            env=make_env,
+            data=data if wants_data else None,
+            minutes=minutes,
+            seed=make_env.seed,
+            device="cpu",
+            out=out,
+            overrides={"eval.every": 0, "threads": torch.get_num_threads()},
+            callback=heed,
+        )
+    saving.save(events[0].agent, out / folder.AGENT)
+
+
+def load(out: Path) -> "Repeatable":
+    return Repeatable(out)
+
+
+class Repeatable:
+    """An agent whose sampled actions are the same each time that it is scored."""
+
+    def __init__(self, folder: Path) -> None:
+        torso = saving.card_of(folder).get("blueprint", {}).get("network", {}).get("module")
+        self._agent, self._episodes = saving.load(folder, torso=torso), count()
+
+    def reset(self) -> None:
+        self._agent.reset(seed=next(self._episodes))
+
+    def act(self, observation: Any, mask: Any = None) -> Any:
+        return self._agent.act(observation, mask)

@@ -1,0 +1,86 @@
+"""The rules of one round."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field
+
+from sparring.core import documents, limits
+from sparring.core.errors import InputError, check_format
+from sparring.core.settings import Count, Positive, Settings, Whole, any_spelling
+from sparring.games.settings import GameSettings
+
+FORMAT = 1  # of a rules file, and so of the folder of a competition
+RULES = documents.Shelf("rules", Path(__file__).parent / "builtin")
+TRIAL = {"frames": 1000, "minutes": 1.0, "episodes": 2}  # the most that --check gives
+
+Textures = Literal["original", "validation", "held-out"]
+
+
+def _listed(seeds: object) -> object:
+    if type(seeds) is int and seeds > limits.TRAININGS:
+        raise ValueError(f"should be at most {limits.TRAININGS}")
+    return [*range(seeds)] if type(seeds) is int else seeds
+
+
+Seeds = Annotated[list[Whole], Field(min_length=1, max_length=limits.TRAININGS), BeforeValidator(_listed)]
+
+
+class Rules(Settings):
+    format: int = FORMAT
+    env: GameSettings
+    frames: Whole
+    minutes: Positive
+    episodes: Annotated[Count, Field(le=limits.EPISODES)]
+    scoring_minutes: Positive | None = None  # as many as `minutes`
+    data: str | None = None
+    textures: Annotated[Textures, any_spelling(Textures)] = "original"
+    shuffle_actions: bool = False
+    retrain: bool = True
+    max_file_mb: Positive = 4.0
+    memory_mb: Count = 8000
+    threads: Annotated[Count, Field(le=limits.THREADS)] = 1
+    seed: Whole | None = None  # drawn when the round begins, so that no entrant can know it
+    training_seeds: Seeds = [0]  # noqa: RUF012
+    max_submissions: Count | None = None
+    advance: Count | None = None
+    python: str = sys.executable
+
+    @classmethod
+    def from_file(cls, name: str | Path, overrides: Mapping[str, Any]) -> Self:
+        """A path in the file counts from the file's own folder."""
+        path = RULES.find(name)
+        document = documents.read(path)
+        check_format(document.get("format", FORMAT), FORMAT, path)
+        for key in ("data", "python"):
+            if isinstance(given := document.get(key), str) and (path.parent / given).exists():
+                document[key] = str((path.parent / given).absolute())
+        try:
+            rules = cls.read(document | dict(overrides))
+            rules._check()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return rules
+
+    def for_a_trial(self) -> Self:
+        """Small, and with none of the round's secrets."""
+        small = {key: min(getattr(self, key), most) for key, most in TRIAL.items()}
+        return self.model_copy(update=small | {"seed": 0, "training_seeds": [0], "python": sys.executable})
+
+    def document(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True) | {
+            "env": self.env.model_dump(exclude_defaults=True)
+        }
+
+    def _check(self) -> None:
+        for key in sorted(self.env.model_fields_set - {"id", "kwargs"}):
+            raise InputError(f"env.{key} is each entry's own choice. Give env an id and kwargs alone.")
+        if self.env.id is None:
+            raise InputError("env.id is missing.")
+        if len(set(self.training_seeds)) < len(self.training_seeds):
+            raise InputError(f"training_seeds is {self.training_seeds}, but each should be another.")
+        if not self.retrain and (self.shuffle_actions or self.textures == "held-out"):
+            secret = "shuffle_actions" if self.shuffle_actions else "textures: held-out"
+            raise InputError(f"With retrain: false, no agent could have learned {secret}. Change one.")
