@@ -207,3 +207,18 @@ def test_data_and_algorithms_must_go_together(nim):
     )
     with pytest.raises(InputError, match="moves of every seat"):
         train(data=won, algo="mzs")
+
+
+def test_a_clone_with_an_lstm_remembers_across_batches():
+    rng = np.random.default_rng(0)
+    cues = rng.integers(2, size=200)
+    seen = np.zeros((200, 3, 2), np.float32)
+    seen[np.arange(200), 0, cues] = 1
+    data = sparring.dataset(
+        seen.reshape(-1, 2), cues.repeat(3), episodes=np.arange(200).repeat(3), out="cues"
+    )
+    scores = [
+        train(data=data, network=name, steps=8000, overrides={"algo.rollout": 4}).score
+        for name in ("mlp", "lstm")
+    ]
+    assert scores[0] < 0.9 < 0.99 < scores[1]

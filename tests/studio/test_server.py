@@ -78,7 +78,7 @@ def test_nothing_outside_the_folder_is_read_or_written(client, way):
     assert (Path("secret.yaml").read_text(), client.get("networks").json()) == ("links: [flatten]", [])
 
 
-@pytest.mark.parametrize("name", sorted(NETWORKS.paths.keys() - {"table"}))
+@pytest.mark.parametrize("name", sorted(NETWORKS.paths.keys() - {"table", "streams", "alphastar"}))
 def test_a_network_that_is_opened_and_saved_is_the_same(client, name):
     drawing = client.get("network", params={"path": name}).json()["drawing"]
     assert client.post("save", json={"path": "copy", "drawing": drawing}).json()["path"] == "copy.yaml"

@@ -13,17 +13,17 @@ from sparring.agents import lookahead
 from sparring.agents.agent import PlayOptions
 from sparring.agents.policy_agent import PolicyAgent, PolicyBlueprint
 from sparring.core import limits
+from sparring.core.commands import PARTS, Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Spec, Turn
 from sparring.core.settings import Count, Real, Share, Whole
 from sparring.experience.tensors import to_arrays
 from sparring.maths.choosing import sample
-from sparring.maths.policies import Distribution, Draw
+from sparring.maths.policies import Categories, Distribution, Draw
 from sparring.networks.boards import CellHead, overview
 from sparring.networks.critics import StateCritic
-from sparring.networks.dynamics import BoardDynamics, Dynamics, FeatureDynamics
-from sparring.networks.memory import refuse_memory
+from sparring.networks.dynamics import BoardDynamics, CommandDynamics, Dynamics, FeatureDynamics
 from sparring.networks.torso import Features, OwnTorso
 from sparring.networks.wiring import POLICY, VALUE
 from sparring.search.tree import Found, Nodes, search
@@ -79,7 +79,6 @@ class CloneAgent(PolicyAgent):
 
     def __init__(self, spec: Spec, blueprint: CloneBlueprint, torso: OwnTorso | None = None) -> None:
         super().__init__(spec, blueprint, torso)
-        refuse_memory(self.module)
         self.blueprint, body = blueprint, self.actor.torso
         planes = body.planes if body.planes and body.planes[1:] == blueprint.board else None
         if planes:
@@ -97,7 +96,9 @@ class CloneAgent(PolicyAgent):
             self.model = self.module["model"] = (
                 BoardDynamics(features, self.codec, shape, spec.masked)
                 if blueprint.board and len(shape) == 3
-                else FeatureDynamics(features, self.codec)
+                else CommandDynamics(features, spec.action_space)
+                if isinstance(spec.action_space, Commands)
+                else FeatureDynamics(features, self.codec.sizes)
             )
         self.module.eval()
 
@@ -114,18 +115,15 @@ class CloneAgent(PolicyAgent):
     def policy(self, features: Features, mask: Tensor | None, rating: Tensor | None = None) -> Distribution:
         """For players of those ratings, or else for the one that it aims at."""
         skilled = self.skill(features[POLICY], self.options.rating if rating is None else rating)
-        return self.actor.distribution({POLICY: skilled}, mask)
+        return self.actor.distribution(features | {POLICY: skilled}, mask)
 
     def worth(self, features: Features) -> Tensor:
         """The return that the data's players would get, in rewards."""
         assert isinstance(self.critic, StateCritic)
         return self.critic.in_rewards(self.critic.of_features(features))
 
-    def state_of(self, observation: Nested) -> Tensor:
-        """What its model goes on from."""
-        return observation if isinstance(self.model, BoardDynamics) else self.actor.torso(observation)[POLICY]
-
     def features_of(self, state: Tensor) -> Features:
+        """Of a state of its model."""
         if isinstance(self.model, BoardDynamics):
             return self.actor.torso(state)
         return dict.fromkeys((POLICY, VALUE), state)
@@ -142,6 +140,8 @@ class CloneAgent(PolicyAgent):
     def search(self, turn: Turn, simulations: int, rng: Generator) -> Found:
         if self.critic is None or self.codec.reals:
             raise InputError("Search needs discrete actions, and an agent whose data had rewards.")
+        if self.memory.width:
+            raise InputError("An agent with an LSTM cannot search.")
         observation, mask = self.tensors((turn.observation, turn.mask))
         judge = partial(self._nodes, rng)
         if not self.options.rules:
@@ -149,8 +149,10 @@ class CloneAgent(PolicyAgent):
                 raise InputError(
                     "This agent has no learned model to search. Train mzs, or add rules=true to its options."
                 )
-            state = self.state_of(observation)
-            root = judge(state, self.features_of(state), mask)
+            features = self.actor.torso(observation)
+            root = judge(
+                observation if isinstance(self.model, BoardDynamics) else features[POLICY], features, mask
+            )
             return search(root, partial(self._imagine, rng), simulations)
         if turn.position is None or self.spec.frame_space is not None:
             raise InputError(
@@ -179,12 +181,17 @@ class CloneAgent(PolicyAgent):
         return super().decide(observation, mask)
 
     def _nodes(self, rng: Generator, states: Any, features: Features, mask: Tensor | None) -> Nodes:
-        chances = self.policy(features, mask).parts["digits"].log_chances.exp()  # type: ignore[union-attr]
-        return Nodes(
-            states,
-            to_arrays(self.worth(features)),
-            lookahead.drawn(to_arrays(chances), self.options.draws, rng),
-        )
+        return Nodes(states, to_arrays(self.worth(features)), self._drawn(rng, features, mask))
+
+    def _drawn(self, rng: Generator, features: Features, mask: Tensor | None) -> Array:
+        """[batch, draws, digits]."""
+        draws, chances = self.options.draws, self.policy(features, mask).parts["digits"]
+        if isinstance(chances, Categories):
+            return lookahead.drawn(to_arrays(chances.log_chances.exp()), draws, rng)
+        repeated = {name: each.repeat_interleave(draws, 0) for name, each in features.items()}
+        digits: Array = to_arrays(self.draw(self.policy(repeated, None), rng)["digits"])
+        digits[:, self.codec.spans[PARTS.index("units")]].sort(1)  # the same units are the same command
+        return digits.reshape(-1, draws, digits.shape[1])
 
     def _imagine(self, rng: Generator, states: list[Tensor], digits: Array) -> tuple[Array, Array, Nodes]:
         assert self.model is not None

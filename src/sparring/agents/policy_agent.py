@@ -11,16 +11,19 @@ from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent, Blueprint
 from sparring.core import limits, nested
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Spec, Turn
 from sparring.core.settings import Count
 from sparring.experience.tensors import to_arrays, to_tensors
 from sparring.maths.policies import Distribution, Draw
-from sparring.networks.actors import Actor
+from sparring.networks.actors import Acting, Actor
+from sparring.networks.commanding import CommandActor
 from sparring.networks.critics import ActionCritics, StateCritic
 from sparring.networks.description import Network
 from sparring.networks.memory import Memory, refuse_memory
+from sparring.networks.streams import Streams
 from sparring.networks.torso import Features, OwnTorso, make_torso
 from sparring.networks.wiring import POLICY, VALUE
 
@@ -68,7 +71,11 @@ class PolicyAgent(Agent):
             blueprint.for_critic if shared else blueprint.network,
             jobs=[POLICY, VALUE] if shared else [POLICY],
         )
-        self.actor = Actor(body, self.codec, blueprint.squashed, blueprint.deterministic)
+        self.actor: Acting = (
+            CommandActor(body, spec.action_space)
+            if isinstance(body, Streams) and isinstance(spec.action_space, Commands)
+            else Actor(body, self.codec, blueprint.squashed, blueprint.deterministic)
+        )
         self.critic: StateCritic | ActionCritics | None = None
         if blueprint.critic == "state":
             self.critic = StateCritic(body if shared else make(blueprint.for_critic, jobs=[VALUE]), shared)
@@ -107,9 +114,7 @@ class PolicyAgent(Agent):
             elif isinstance(critic, StateCritic) and critic.torso and self.memory.width:
                 critic.torso(observation)  # so that its memory keeps up
             memory = to_arrays(self.memory.now())
-        if not all(
-            tensor.isfinite().all() for part in distribution.parts.values() for tensor in vars(part).values()
-        ):
+        if not all(part.is_finite() for part in distribution.parts.values()):
             raise NotFinite(NOT_FINITE)
         return distribution, memory, value
 
@@ -150,4 +155,6 @@ class PolicyAgent(Agent):
             return self.critic.in_rewards(self.critic(observation, lambda: self.actor.torso(observation)))
 
     def decide(self, observation: Nested, mask: Tensor | None) -> Draw:
+        if isinstance(self.actor, CommandActor):
+            raise InputError("An agent that gives commands cannot be exported: its heads run in a loop.")
         return self.actor.played(self.policy(self.actor.torso(observation), mask).mode())

@@ -73,12 +73,12 @@ class Update:
     """Runs a gradient step, as a CUDA graph where it can. Of what the step measures, scalars are metrics."""
 
     def __init__(self, step: Callable[..., Measures], setup: Setup, fixed: bool = True) -> None:
-        """`fixed` says that it runs the same kernels whatever the data. Users' own code may not."""
+        """`fixed` says that it runs the same kernels whatever the data. Only links are known to."""
 
         def call(batch: dict[str, Any]) -> Measures:
             return step(**batch)
 
-        graphed = setup.compute.device.type == "cuda" and fixed and not setup.network.module
+        graphed = setup.compute.device.type == "cuda" and fixed and bool(setup.network.all_chains)
         self._step: Callable[[dict[str, Any]], Measures] = Graphed(call) if graphed else call
         self._seen: dict[str, list[float]] = {}
 

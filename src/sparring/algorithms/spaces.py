@@ -1,5 +1,6 @@
 """What suits a game's spaces."""
 
+from sparring.core.commands import has_streams
 from sparring.core.records import Spec
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.readings import is_pixels, largest_picture, picture_shape, simple_parts
@@ -12,6 +13,8 @@ def usual_network(spec: Spec) -> str:
     if spec.roles:
         names = set(map(usual_network, spec.roles))
         return names.pop() if len(names) == 1 else "mlp"
+    if has_streams(spec.observation_space):
+        return "streams"
     if Rules.of(spec.observation_space):
         return "hanabi"
     parts = simple_parts(spec.observation_space)

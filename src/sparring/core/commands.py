@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from sparring.core import limits
@@ -12,6 +13,7 @@ from sparring.core.nested import Array
 
 PARTS = ("function", "delay", "queued", "repeat", "units", "target_unit", "target_place")
 ARGUMENTS = PARTS[2:]  # a function and a delay are always used
+STREAMS = {"scalars", "units", "kinds", "places", "selectable", "planes", "functions"}
 
 
 class Commands(Dict):
@@ -115,3 +117,8 @@ def three_streams(commands: Commands, *, scalars: Box, unit: Box, kinds: int, pl
         planes=planes,
         functions=MultiBinary(len(commands.functions)),
     )
+
+
+def has_streams(space: Space[Any]) -> bool:
+    """Whether `three_streams` made it, and nothing has stacked it since."""
+    return isinstance(space, Dict) and space.keys() >= STREAMS and len(space["kinds"].shape or ()) == 1

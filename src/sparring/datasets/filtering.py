@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from sparring.core import nested
 from sparring.core.codec import Codec
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.settings import Real, Settings, Share
@@ -60,27 +61,45 @@ def filtered(data: Dataset, out: str | PathLike[str], wanted: Filter) -> Dataset
 
 def without_idling(episode: Episode, codec: Codec, idle: Array) -> Episode:
     """A step takes on the rewards and the time of the idle ones after it; the first, of those before too."""
-    steps, busy = len(episode), np.flatnonzero((codec.flat(episode.actions) != idle).any(1))
-    if not len(busy):
-        return replace(episode, rewards=episode.rewards[:0])
+    steps, space = len(episode), codec.space
     infos = {
         PLY: np.arange(steps + 1, dtype=np.int32),
         DURATION: np.ones(steps + 1, np.int32),
         **episode.infos,
     }
+    if isinstance(space, Commands):
+        busy = _commanding(episode.actions["function"], infos[DURATION], space.delays)
+    else:
+        busy = np.flatnonzero((codec.flat(episode.actions) != idle).any(1))
+    if not len(busy):
+        return replace(episode, rewards=episode.rewards[:0])
     sights, delays = np.append(busy, steps), np.add.reduceat(infos[DURATION][:steps], busy)
 
     def kept(column: Array) -> Array:
         rows = {steps + 1: sights, steps: busy}.get(len(column) if np.ndim(column) else -1)
         return column if rows is None else column[rows]
 
+    actions = nested.take(episode.actions, busy)
+    if isinstance(space, Commands):  # the last step's delay is what was asked for, though the game ended
+        actions["delay"] = np.add.reduceat(episode.actions["delay"], busy).clip(max=space.delays)
     return replace(
         episode,
         observations=nested.take(episode.observations, sights),
-        actions=nested.take(episode.actions, busy),
+        actions=actions,
         rewards=np.add.reduceat(episode.rewards, np.append(0, busy[1:])),
         infos=nested.apply(kept, infos) | {DURATION: np.append(delays, 1).astype(np.int32)},
     )
+
+
+def _commanding(functions: Array, durations: Array, longest: int) -> Array:
+    """The steps that give a command, and those idle ones that no delay could have waited past."""
+    kept, waited = [], longest
+    for step, (function, duration) in enumerate(zip(functions.tolist(), durations.tolist(), strict=False)):
+        waited += duration
+        if function or waited > longest:
+            kept.append(step)
+            waited = duration
+    return np.array(kept, int)
 
 
 def _idle_action(subject: Subject, given: str | None) -> Array:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sparring.core import nested
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.protocols import Policy
@@ -80,6 +81,8 @@ class Loader:
                 f"{data.path} has lost its idle steps, so its frames cannot be stacked as they are in play. "
                 "Use the whole data, or --set env.preprocessing.frame_stack=1."
             )
+        # The seats of a game in real time don't take turns, so a rollout keeps to one of them.
+        self.movers = 1 if isinstance(spec.action_space, Commands) else spec.seats
         self.training, self.held_out = Spans.split(self.flat.episodes, held_out)
         self.returns, self._reach = timeline.returns_to_go(self.flat, gamma)
         self._rng, self._drawn = np.random.default_rng(seed), 0
@@ -212,4 +215,4 @@ class Loader:
 
     @cached_property
     def _following(self) -> Array:
-        return timeline.interleaved(self.flat, self._spec.seats)
+        return timeline.interleaved(self.flat, self.movers)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import torch
 from torch import Generator, Tensor
@@ -12,6 +12,20 @@ ILLEGAL = -1e9  # a logit with no chance. Being finite, it keeps 0 × log 0 and 
 _LOG_ROOT_TAU = math.log(2 * math.pi) / 2
 
 Draw = dict[str, Tensor]  # "digits" and "reals", where the action has them
+
+
+class Part(Protocol):
+    """Of an action: its digits, or its reals."""
+
+    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor: ...
+
+    def mode(self) -> Tensor: ...
+
+    def log_prob(self, values: Tensor, /) -> Tensor: ...
+
+    def entropy(self) -> Tensor: ...
+
+    def is_finite(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,9 @@ class Categories:
 
     def entropy(self) -> Tensor:
         return -(self.log_chances.exp() * self.log_chances).sum((1, 2))
+
+    def is_finite(self) -> bool:
+        return bool(self.log_chances.isfinite().all())
 
     def joint(self, sizes: list[int]) -> Tensor:
         """The chance of every combination of the parts, the last one fastest: [batch, ∏ sizes]."""
@@ -65,6 +82,9 @@ class Gaussian:
     def entropy(self) -> Tensor:
         return (self.log_deviation + _LOG_ROOT_TAU + 0.5).sum(1)
 
+    def is_finite(self) -> bool:
+        return bool(self.mean.isfinite().all() and self.log_deviation.isfinite().all())
+
     def squashed_log_prob(self, reals: Tensor) -> Tensor:
         """Of tanh(reals). ln(1 − tanh² x) is taken as 2·(ln 2 − x − softplus(−2x)), which stays finite."""
         return self.log_prob(reals) - 2 * (math.log(2) - reals - functional.softplus(-2 * reals)).sum(1)
@@ -74,7 +94,7 @@ class Gaussian:
 class Distribution:
     """Independent parts. A log-probability or an entropy is [batch]."""
 
-    parts: dict[str, Categories | Gaussian]
+    parts: dict[str, Part]
 
     def sample(self, generator: Generator | None = None, temperature: float = 1.0) -> Draw:
         return {name: part.sample(generator, temperature) for name, part in self.parts.items()}

@@ -1,5 +1,7 @@
 """Networks that give a distribution over actions."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,7 +9,7 @@ from torch import Tensor, nn
 from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
-from sparring.maths.policies import Categories, Distribution, Draw, Gaussian
+from sparring.maths.policies import Categories, Distribution, Draw, Gaussian, Part
 from sparring.networks.heads import in_float32
 from sparring.networks.torso import Features, Torso
 from sparring.networks.wiring import POLICY
@@ -16,7 +18,22 @@ FIRST_LOG_DEVIATION = -0.5
 LOG_DEVIATIONS = (-5.0, 2.0)
 
 
-class Actor(nn.Module):
+class Acting(nn.Module, ABC):
+    def __init__(self, torso: Torso) -> None:
+        super().__init__()
+        self.torso = torso
+
+    def forward(self, observation: Nested, mask: Tensor | None = None) -> Distribution:
+        return self.distribution(self.torso(observation), mask)
+
+    @abstractmethod
+    def distribution(self, features: Features, mask: Tensor | None) -> Distribution: ...
+
+    def played(self, draw: Draw) -> Draw:
+        return draw
+
+
+class Actor(Acting):
     """Logits for the digits, and a Gaussian for the reals.
 
     A `squashed` one plays the tanh of its reals, and its deviations depend on the observation. A
@@ -27,8 +44,8 @@ class Actor(nn.Module):
     exists: Tensor
 
     def __init__(self, torso: Torso, codec: Codec, squashed: bool, deterministic: bool = False) -> None:
-        super().__init__()
-        self.torso, self._squashed = torso, squashed
+        super().__init__(torso)
+        self._squashed = squashed
         self._flags, self._reals, self._is_lone = codec.mask_width, codec.reals, len(codec.sizes) == 1
         self._gives_spread = squashed and not deterministic
         counts = {
@@ -59,12 +76,9 @@ class Actor(nn.Module):
             "places", torch.tensor(codec.mask_starts[:, None] + values * exists), persistent=False
         )
 
-    def forward(self, observation: Nested, mask: Tensor | None = None) -> Distribution:
-        return self.distribution(self.torso(observation), mask)
-
     def distribution(self, features: Features, mask: Tensor | None) -> Distribution:
         output = in_float32(self.head, features[POLICY])
-        parts: dict[str, Categories | Gaussian] = {}
+        parts: dict[str, Part] = {}
         if self._is_lone:
             parts["digits"] = Categories.of(
                 output[:, None, : self._flags], None if mask is None else mask[:, None]

@@ -11,6 +11,7 @@ from sparring.core.errors import InputError, check_format
 from sparring.core.settings import Count, Sparse, Whole, lower_case
 from sparring.networks.links import Dense, LayerNorm, Link, Listed, Merge, Name, read_link
 from sparring.networks.optimiser_settings import OptimiserWithRate
+from sparring.networks.stream_sizes import StreamSizes
 
 FORMAT = 1
 NETWORKS = documents.Shelf("network", Path(__file__).parent / "builtin")
@@ -48,7 +49,7 @@ class Chain(Sparse):
 
 
 class Network(Sparse):
-    """A network: `chains`, or `links` for a lone chain. Or else a table, or a label for users' own code."""
+    """A network: `chains`, or `links` for a lone chain. Or else streams, a table, or users' own code."""
 
     format: int = FORMAT
     name: Name = "custom"
@@ -60,6 +61,7 @@ class Network(Sparse):
     chains: dict[Name, Chain] | None = None
     outputs: dict[Name, Name] | None = None  # by default, the link that feeds no other
     optimizer: OptimiserWithRate | None = None
+    streams: StreamSizes | None = None
     table: Literal[True] | None = None
     module: str | None = None  # a user's own torso: `module:Class`, or a label if Python code passed it
 
@@ -92,8 +94,8 @@ class Network(Sparse):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.links, self.chains, self.table, self.module))) != 1:
-            raise ValueError("should have exactly one of links, chains, module and table")
+        if sum(map(bool, (self.links, self.chains, self.streams, self.table, self.module))) != 1:
+            raise ValueError("should have exactly one of links, chains, streams, module and table")
         if self.crop and self.inputs is not None:
             raise ValueError("should have its crop within one of its inputs")
         if not self.all_chains and (self.inputs or self.outputs or self.role == "whole"):

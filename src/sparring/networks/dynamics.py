@@ -3,11 +3,15 @@
 import math
 from abc import ABC, abstractmethod
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from sparring.core.codec import Codec
+from sparring.core.commands import Commands
+from sparring.core.nested import Array
+from sparring.networks.commanding import OUTLINE, UNSAID
 from sparring.networks.heads import quiet_head
 from sparring.networks.links import Shape
 
@@ -54,6 +58,10 @@ class Dynamics(nn.Module, ABC):
         logits = self.legality(state)
         return (logits > 0) | (logits == logits.amax(1, keepdim=True))
 
+    def beyond_the_root(self, digits: Tensor) -> Tensor:
+        """As much of an action as can be chosen in an imagined position."""
+        return digits
+
     @abstractmethod
     def forward(self, state: Tensor, digits: Tensor) -> Tensor: ...
 
@@ -67,15 +75,16 @@ class FeatureDynamics(Dynamics):
 
     starts: Tensor
 
-    def __init__(self, features: int, codec: Codec) -> None:
+    def __init__(self, features: int, sizes: Array) -> None:
+        """`sizes` are those of the action's digits."""
         super().__init__(features)
-        self.action, self.skip = nn.Linear(codec.mask_width, UNITS), nn.Linear(features, features)
+        self.action, self.skip = nn.Linear(int(sizes.sum()), UNITS), nn.Linear(features, features)
         self.first = nn.Linear(features, UNITS)
         self.rest = nn.Sequential(
             nn.LayerNorm(UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU(), nn.Linear(UNITS, features)
         )
         nn.init.normal_(self.action.weight, std=0.5)  # or the action would be lost among the features
-        self.register_buffer("starts", torch.tensor(codec.mask_starts), persistent=False)
+        self.register_buffer("starts", torch.tensor(sizes.cumsum() - sizes), persistent=False)
 
     def forward(self, state: Tensor, digits: Tensor) -> Tensor:
         action = state.new_zeros(len(state), self.action.in_features).scatter(1, digits + self.starts, 1)
@@ -83,6 +92,33 @@ class FeatureDynamics(Dynamics):
 
     def drift(self, imagined: Tensor, real: Tensor) -> Tensor:
         return (imagined - real).square().mean(1) / (real.var(0).mean() + 1e-6)
+
+
+class CommandDynamics(FeatureDynamics):
+    """A row of units means nothing to the features, so it is told only how many are selected."""
+
+    def __init__(self, features: int, commands: Commands) -> None:
+        sizes = (
+            len(commands.functions),
+            commands.delays,
+            2,
+            commands.repeats,
+            commands.selected + 1,
+            *commands.grid,
+        )
+        super().__init__(features, np.array(sizes) + 1)  # any may be unsaid
+        self._commands = commands
+
+    def beyond_the_root(self, digits: Tensor) -> Tensor:
+        return functional.pad(digits[:, :OUTLINE], (0, digits.shape[1] - OUTLINE), value=UNSAID)
+
+    def forward(self, state: Tensor, digits: Tensor) -> Tensor:
+        first, picks, _, place = digits.split([4, self._commands.selected, 1, 1], 1)
+        width = self._commands.grid[1]
+        rest = torch.cat(
+            [(picks != self._commands.stop).sum(1, keepdim=True), place // width, place % width], 1
+        )
+        return super().forward(state, torch.cat([first, rest.where(place != UNSAID, UNSAID)], 1) - UNSAID)
 
 
 class BoardDynamics(Dynamics):

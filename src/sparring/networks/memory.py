@@ -34,6 +34,7 @@ class LSTM(nn.LSTMCell):
                 output, cell = both.chunk(2, 1)
             output, cell = super().forward(inputs, (output, cell))
             outputs.append(output)
+        self.state = torch.cat([output, cell], 1).float()
         return torch.cat(outputs)
 
 
@@ -61,7 +62,7 @@ class Memory:
                 cell.state = cell.starts = None
 
     def now(self) -> Tensor | None:
-        """Within `recalling`, what is remembered after a single step."""
+        """Within `recalling`, what is remembered after the last step."""
         states = [cell.state for cell in self._cells if cell.state is not None]
         return torch.cat(states, 1) if states else None
 
@@ -69,5 +70,5 @@ class Memory:
 def refuse_memory(network: nn.Module) -> None:
     if Memory(network).width:
         raise InputError(
-            "The network has an lstm link, which only ppo can train. Use --algo ppo, or remove it."
+            "The network has an LSTM, which only ppo and bc can train. Use one of them, or remove it."
         )

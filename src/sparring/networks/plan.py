@@ -69,7 +69,7 @@ class Plan:
     def on_its_own(cls, network: Network, spec: Spec | None) -> Self:
         """For the first seat, with no algorithm in view. If it reads the action, it is a critic."""
         if not network.all_chains:
-            kind = "a table" if network.table else "your own code"
+            kind = "a table" if network.table else "of three streams" if network.streams else "your own code"
             raise InputError(f"The network '{network.name}' is {kind}, and has no links.")
         if spec is None:
             return cls(network, None)

@@ -84,6 +84,10 @@ def make_torso(
     dense: type[nn.Linear] = nn.Linear,
 ) -> Torso:
     """A critic is also given `actions` numbers."""
+    if network.streams:
+        from sparring.networks.streams import make_streams  # which is a Torso, and so imports this
+
+        return make_streams(network, space, jobs, normalize, actions)
     if network.module:
         return _Own(network, space, _own_module(network.module, own), jobs, normalize, actions)
     return _Linked(Plan(network, space, actions, jobs).checked(), normalize, dense)

@@ -16,7 +16,7 @@ from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.games.catalogue import describe_game, game_ids
 from sparring.games.settings import GameSettings
-from sparring.networks.description import NETWORKS
+from sparring.networks.description import NETWORKS, Network
 from sparring.networks.rlsimion import importing
 from sparring.studio.drawing import Drawing
 from sparring.studio.forms import forms
@@ -65,7 +65,8 @@ def _editing(workspace: Workspace) -> APIRouter:
 
     @api.get("/catalogue")
     def catalogue() -> Any:
-        names = {"games": game_ids(), "algorithms": BY_PLAY, "built_in": NETWORKS.summaries()}
+        drawn = {name: line for name, line in NETWORKS.summaries().items() if Network.named(name).all_chains}
+        names = {"games": game_ids(), "algorithms": BY_PLAY, "built_in": drawn}
         return {"folder": str(workspace.folder), **names, **forms()}
 
     @api.get("/networks")

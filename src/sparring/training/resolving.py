@@ -10,6 +10,7 @@ from sparring.algorithms.descent import rates_of
 from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.spaces import usual_network
 from sparring.core import documents
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.records import Spec
 from sparring.core.settings import Settings
@@ -176,4 +177,7 @@ def _work(network: Network, spec: Spec) -> int:
     """Multiply-adds of a forward pass. A user's own torso is taken to be large if it reads pictures."""
     if network.module:
         return compute.LARGE if is_pixels(spec.observation_space) else 0
+    if sizes := network.streams:
+        rows = spec.action_space.rows if isinstance(spec.action_space, Commands) else 1
+        return 12 * sizes.layers * sizes.units**2 * rows
     return 0 if network.table else Plan(network, spec.observation_space).multiply_adds

@@ -123,5 +123,5 @@ eval: {every: 0, episodes: 1}
 log_every: 3000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

@@ -6,6 +6,7 @@ from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE
 from sparring.algorithms.offline.cloning import Cloning, CloningConfig
+from sparring.algorithms.offline.rollouts import RolloutCloning, RolloutConfig
 from sparring.core.clock import Clock, Phase
 from sparring.core.protocols import Policy
 from sparring.core.records import Spec
@@ -17,7 +18,7 @@ CLONING_RATE = 3e-3
 class BC(Algorithm):
     """Behaviour cloning: predict the recorded actions, and the returns that they led to."""
 
-    Config: ClassVar[type[CloningConfig]] = CloningConfig
+    Config: ClassVar[type[CloningConfig]] = RolloutConfig
     ranges = {"algo.lr": LR_RANGE["algo.lr"]}  # noqa: RUF012
     learns_from_data, plays = True, False
     agent: CloneAgent
@@ -32,7 +33,8 @@ class BC(Algorithm):
         self.phases = (Phase("clone", source=self.loader),)
 
     def _new_cloning(self, config: CloningConfig, setup: Setup) -> Cloning:
-        return Cloning(config, setup)
+        assert isinstance(config, RolloutConfig)
+        return RolloutCloning(config, setup)
 
     def behaviour(self, clock: Clock) -> Policy:
         return self.agent
@@ -44,7 +46,7 @@ class BC(Algorithm):
         return self.cloning.assess()
 
     def state(self) -> State:
-        return {"optimiser": self.cloning.optimiser.state()}
+        return self.cloning.state()
 
     def restore(self, state: State) -> None:
-        self.cloning.optimiser.restore(state["optimiser"])
+        self.cloning.restore(state)

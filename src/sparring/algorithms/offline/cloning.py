@@ -1,6 +1,6 @@
 """What the methods that learn from a data set share. Each can begin by cloning."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -12,17 +12,21 @@ from sparring.agents.clone_agent import CloneAgent, CloneBlueprint, CloneOptions
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup
 from sparring.algorithms.descent import GradientConfig, Measures, Update, Weight, falling
 from sparring.core.codec import Codec
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.records import Spec
 from sparring.core.seeds import derive
 from sparring.core.settings import Share
+from sparring.core.state import State
 from sparring.datasets.loader import Loader, Steps
 from sparring.maths.policies import Draw
 from sparring.networks.critics import StateCritic
+from sparring.networks.memory import refuse_memory
 from sparring.networks.torso import Features, Learning
 
 EXAMINED, CALIBRATED = 10_000, 1024  # steps
+TICK_DISCOUNT, COMMAND_TEMPERATURE = 0.9995, 0.5
 
 
 class CloningConfig(GradientConfig):
@@ -40,6 +44,8 @@ class CloningConfig(GradientConfig):
             "batch_size": 256 if steps >= 100_000 else 64,
             "gamma": 1 if spec.seats > 1 else 0.99,
         }
+        if isinstance(spec.action_space, Commands):
+            algo |= {"gamma": TICK_DISCOUNT, "eval_temperature": COMMAND_TEMPERATURE}
         return {"algo": algo, **({"network": "board"} if spec.board and spec.frame_space is None else {})}
 
 
@@ -57,6 +63,7 @@ class Cloning:
 
     Agent: ClassVar[type[CloneAgent]] = CloneAgent
     Blueprint: ClassVar[type[CloneBlueprint]] = CloneBlueprint
+    takes_memory: ClassVar[bool] = False
 
     def __init__(
         self, config: CloningConfig, setup: Setup, *, needs_value: bool = False, **blueprint: Any
@@ -71,6 +78,8 @@ class Cloning:
         self.agent = self.Agent(
             spec, setup.blueprint(self.Blueprint, config, **usual | blueprint), setup.torso
         )
+        if not self.takes_memory:
+            refuse_memory(self.agent.module)
         self.agent.options = CloneOptions(temperature=config.eval_temperature)
         self.agent.module.to(setup.compute.device)
         self.loader = Loader(
@@ -87,7 +96,7 @@ class Cloning:
             )
         self.optimiser = config.optimiser(self.agent.module.parameters(), setup.network)
         self.precision, self.learning = setup.compute.learning_precision, Learning(self.agent.module)
-        self._update = Update(self._descend, setup)
+        self._update = Update(self._descend, setup, fixed=not self.agent.memory.width)
         if not setup.pretrained:
             self._calibrate()
 
@@ -116,7 +125,7 @@ class Cloning:
             last = self.loader.observations(
                 self.loader.last_rows(steps.rows[cut]), None if symmetry is None else symmetry[cut]
             )
-            beyond = self.agent.worth(self.agent.actor.torso(self.agent.tensors(last)))
+            beyond = self.agent.worth(self._glance(self.agent.tensors(last)))
             return returns.index_add(
                 0, self.agent.tensors(cut), self.agent.tensors(steps.reach[cut]) * beyond
             )
@@ -135,10 +144,10 @@ class Cloning:
     def assess(self) -> Metrics:
         """On held-out games. The score is the share of actions predicted, less any reals' squared error."""
         agent, found = self.agent, []
-        for rows in self.loader.examined(EXAMINED, self._config.batch_size):
+        for rows in self._examined():
             steps = self.loader.gather(rows)
             given = self.labelled(steps)
-            features, draw = agent.actor.torso(given.pop("observation")), given["draw"]
+            features, draw = self._examine(rows, given.pop("observation")), given["draw"]
             mode, measures = agent.policy(features, given["mask"], given["rating"]).mode(), {}
             measures["held_out_loss"] = self.policy_losses(features, **given)
             measures["held_out_score"] = torch.zeros(len(rows), device=agent.actor.torso.device)
@@ -151,8 +160,28 @@ class Cloning:
             found.append(measures)
         return {name: torch.cat([each[name] for each in found]).mean().item() for name in (found or [{}])[0]}
 
+    def state(self) -> State:
+        return {"optimiser": self.optimiser.state()}
+
+    def restore(self, state: State) -> None:
+        self.optimiser.restore(state["optimiser"])
+
     def _draw(self, count: int) -> tuple[Array, Array | None]:
         return self.loader.draw(count), self.loader.symmetries(count)
+
+    def _look(self, observation: Nested) -> Features:
+        """At the steps that were drawn."""
+        return self.agent.actor.torso(observation)
+
+    def _glance(self, observation: Nested) -> Features:
+        """At steps whose past is not at hand."""
+        return self.agent.actor.torso(observation)
+
+    def _examined(self) -> Iterator[Array]:
+        return self.loader.examined(EXAMINED, self._config.batch_size)
+
+    def _examine(self, rows: Array, observation: Nested) -> Features:
+        return self.agent.actor.torso(observation)
 
     def _calibrate(self) -> None:
         training, agent = self.loader.training, self.agent
@@ -169,7 +198,7 @@ class Cloning:
         self, observation: Nested, mask: Tensor | None, draw: Draw, rating: Tensor, returns: Tensor
     ) -> Measures:
         with self.learning(), self.precision():
-            features = self.agent.actor.torso(observation)
+            features = self._look(observation)
         policy_loss = self.policy_losses(features, mask, draw, rating).mean()
         value_loss = self.value_losses(features, returns).mean()
         loss = policy_loss + self._config.value_weight * value_loss

@@ -54,7 +54,7 @@ class MuZeroSupervised(Improving):
         self._spec, self._seed, self._update = setup.spec, setup.seed, Update(self._descend, setup)
         self._length, steps = config.unroll + 1, self.loader.training
         following = self.loader.following(steps[np.linspace(0, len(steps), 1000, endpoint=False).astype(int)])
-        if setup.spec.seats > 1 and (following == UNKNOWN).mean() > 0.8:
+        if self.loader.movers > 1 and (following == UNKNOWN).mean() > 0.8:
             raise InputError(
                 "mzs needs the moves of every seat, which this data lacks. Give it the unfiltered games."
             )
@@ -87,7 +87,7 @@ class MuZeroSupervised(Improving):
         mover = np.where(
             following == END, OVER, np.where(changes & self._spec.zero_sum, OTHER_SIDE, SAME_SIDE)
         )
-        return mover, self.loader.discounts(rows) ** (1 / self._spec.seats)
+        return mover, self.loader.discounts(rows) ** (1 / self.loader.movers)
 
     @torch.no_grad()
     def _n_step_returns(self, steps: Steps, plies: Array, symmetry: Array | None) -> Array:
@@ -129,27 +129,29 @@ class MuZeroSupervised(Improving):
         count = len(returns) // self._length
         early, late = slice(-count), slice(count, None)
         with cloning.learning(), cloning.precision():
-            seen = agent.state_of(observation)
-            state, states = seen[:count], []
+            # Where the states are features, those of the later real positions cost nothing more to train.
+            present = None if isinstance(model, BoardDynamics) else agent.actor.torso(observation)
+            seen = observation if present is None else present[POLICY]
+            state, states = seen[:count], list[Tensor]()
             for digits in draw["digits"].chunk(self._length)[:-1]:
-                states.append(model(state, digits))
+                states.append(model(state, model.beyond_the_root(digits) if states else digits))
                 state = states[-1].lerp(states[-1].detach(), 0.5)  # halves the gradient
             imagined = torch.cat(states)
-            # Where the states are features, those of the later real positions cost nothing more to train.
-            known = count if isinstance(model, BoardDynamics) else len(seen)
-            features = agent.features_of(torch.cat([seen[:known], imagined]))
-            reward, discount, mover = model.outcome(features[POLICY][known:])
+            if present is None:  # one batch, with one set of statistics
+                both = agent.features_of(torch.cat([seen[:count], imagined]))
+                present, future = nested.take(both, slice(count)), nested.take(both, late)
+            else:
+                future = agent.features_of(imagined)
+            reward, discount, mover = model.outcome(future[POLICY])
 
         def predictions(features: Features, rows: slice, mask: Tensor | None) -> Tensor:
             policy = cloning.policy_losses(features, *nested.take((mask, aim, rating), rows))
             value = cloning.value_losses(features, returns[rows])
             return (torch.stack([policy, value]) * is_real[rows]).mean(1)
 
-        real = predictions(nested.take(features, slice(known)), slice(known), mask)
+        real = predictions(present, slice(len(present[POLICY])), mask)
         # An imagined position has no mask. Unless the model predicts one, the policy learns what is legal.
-        unreal = predictions(
-            nested.take(features, slice(known, None)), late, mask if model.legality else None
-        )
+        unreal = predictions(future, late, mask if model.legality else None)
         unit = agent.unit
         errors = (reward - targets["reward"][early] / unit).square() + (
             discount - targets["discount"][early]

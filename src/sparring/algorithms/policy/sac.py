@@ -24,6 +24,7 @@ from sparring.core.settings import Positive, Real
 from sparring.core.state import State
 from sparring.experience.replay import Sample
 from sparring.maths.policies import Categories
+from sparring.networks.actors import Actor
 from sparring.networks.critics import ActionCritics
 from sparring.networks.torso import Learning
 
@@ -121,6 +122,7 @@ class SAC(Algorithm):
                 each.mean() for each in self._prospects(self.training.critics, observation, mask)
             )
         log_temperature, codec = self.log_temperature, self.agent.codec
+        assert isinstance(self.agent.actor, Actor)
         wanted = self.config.target_entropy * (codec.reals or self.agent.actor.most_entropy(mask))
         loss = -(value + log_temperature.detach().exp() * entropy)
         # Dividing keeps this term from outweighing the actor's own when the gradient is clipped.

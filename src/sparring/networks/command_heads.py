@@ -1,0 +1,151 @@
+"""The heads for the parts of a command. Each reads the vector, and adds its choice to it for the next."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sparring.core.commands import Commands
+from sparring.maths.policies import Categories
+from sparring.networks.blocks import dense_blocks, plane_blocks
+from sparring.networks.heads import quiet_head
+from sparring.networks.streams import MAP, PRESENT, SELECTABLE, UNITS, Streams
+
+Choose = Callable[[Categories], Tensor]
+Seen = Callable[[str], Tensor]  # the torso's features by name, of the rows that use this head
+
+
+class Decision(NamedTuple):
+    values: Tensor  # [batch, picks]
+    chances: Categories  # that they were drawn from
+    counts: Tensor | None  # [batch, picks], if some picks are mere padding
+    vector: Tensor
+
+
+def _decided(logits: Tensor, legal: Tensor | None, answer: Tensor | Choose) -> tuple[Tensor, Categories]:
+    chances = Categories.of(logits[:, None], None if legal is None else legal[:, None])
+    return answer if isinstance(answer, Tensor) else answer(chances), chances
+
+
+class ValueHead(nn.Module):
+    """One of a few values: a function, a delay, queued or repeat."""
+
+    def __init__(self, width: int, values: int, blocks: int, legal: str | None = None) -> None:
+        super().__init__()
+        self.blocks, self.chosen, self._legal = (
+            dense_blocks(width, blocks),
+            nn.Embedding(values, width),
+            legal,
+        )
+        self.logits = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), quiet_head(width, values, 0.3))
+
+    def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
+        vector = self.blocks(vector)
+        values, chances = _decided(self.logits(vector), seen(self._legal) if self._legal else None, answer)
+        return Decision(values, chances, None, vector + self.chosen(values[:, 0]))
+
+
+class Pointer(nn.Module):
+    """Logits as the match of queries with the keys of the units."""
+
+    def __init__(self, width: int, unit_width: int, key: int) -> None:
+        super().__init__()
+        self.key, self.back = nn.Linear(unit_width, key), nn.Linear(key, width)
+        self.ask = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * key))
+        self.query = nn.Sequential(nn.ReLU(), quiet_head(2 * key, key, 1 / math.sqrt(key)))
+
+
+class TargetHead(Pointer):
+    def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
+        keys = self.key(seen(UNITS))
+        logits = (keys @ self.query(self.ask(vector))[:, :, None])[:, :, 0]
+        values, chances = _decided(logits, seen(PRESENT), answer)
+        return Decision(
+            values, chances, None, vector + self.back(keys.take_along_dim(values[:, :, None], 1)[:, 0])
+        )
+
+
+class SelectionHead(Pointer):
+    """It points again and again, at units that may be selected and are not yet, until it points at `stop`."""
+
+    def __init__(self, width: int, unit_width: int, key: int, picks: int) -> None:
+        super().__init__(width, unit_width, key)
+        self.stop, self.so_far, self._picks = nn.Parameter(torch.randn(key)), nn.Linear(key, 2 * key), picks
+
+    def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
+        keys = torch.cat([self.key(seen(UNITS)), self.stop.expand(len(vector), 1, -1)], 1)
+        stop, asked, selectable = keys.shape[1] - 1, self.ask(vector)[:, None], seen(SELECTABLE)
+        picks = answer if isinstance(answer, Tensor) else self._picked(asked, keys, selectable, answer)
+        is_unit = (picks != stop).cummin(1).values
+        picks = picks.where(is_unit, stop)
+        needed = int(is_unit.sum(1).max()) + 1  # what follows the first stop says nothing
+        counts = functional.pad(is_unit, (1, -1), value=True)[:, :needed]
+        mean = (self._keys_of(picks, keys) * is_unit[:, :, None]).sum(1) / is_unit.sum(1, keepdim=True).clamp(
+            min=1
+        )
+        chances = self._chances(asked, keys, selectable, picks[:, :needed])
+        return Decision(picks, chances, counts, vector + self.back(mean))
+
+    def _picked(self, asked: Tensor, keys: Tensor, selectable: Tensor, choose: Choose) -> Tensor:
+        stop = keys.shape[1] - 1
+        picks = keys.new_full((len(keys), self._picks), stop, dtype=torch.long)
+        going = torch.arange(len(keys), device=keys.device)
+        for pick in range(self._picks):
+            chances = self._chances(asked[going], keys[going], selectable[going], picks[going, : pick + 1])
+            picks[going, pick] = choose(Categories(chances.log_chances[:, -1:]))[:, 0]
+            if not len(going := going[picks[going, pick] != stop]):
+                break
+        return picks
+
+    def _chances(self, asked: Tensor, keys: Tensor, selectable: Tensor, picks: Tensor) -> Categories:
+        """Of each pick, given those before it."""
+        own = self._keys_of(picks, keys)
+        logits = self.query(asked + self.so_far(own.cumsum(1) - own) / 2) @ keys.mT
+        taken = functional.one_hot(picks, keys.shape[1])
+        legal = functional.pad(selectable, (0, 1))[:, None] & (taken.cumsum(1) == taken)
+        legal[:, 1:, -1] = True
+        return Categories.of(logits, legal)
+
+    @staticmethod
+    def _keys_of(picks: Tensor, keys: Tensor) -> Tensor:
+        return keys.take_along_dim(picks[:, :, None], 1)
+
+
+class PlaceHead(nn.Module):
+    """The vector is laid on the coarsest map, which is enlarged again with the help of the finer ones."""
+
+    def __init__(self, torso: Streams, commands: Commands) -> None:
+        super().__init__()
+        sizes, self._grid, sides = torso.sizes, commands.grid, torso.map_sides
+        channels, self._zoom = (
+            sizes.channels,
+            max(-(-a // b) for a, b in zip(commands.grid, sides[0], strict=True)),
+        )
+        self.read = nn.Sequential(dense_blocks(sizes.vector, 1), nn.LayerNorm(sizes.vector), nn.ReLU())
+        self.laid = nn.Sequential(
+            nn.Linear(sizes.vector, 8 * math.prod(sides[-1])), nn.Unflatten(1, (*sides[-1], 8))
+        )
+        self.shifts = nn.ModuleList(nn.Linear(sizes.vector, 2 * each) for each in channels)
+        self.ups = nn.ModuleList(
+            nn.Linear(coarse, fine) for fine, coarse in zip(channels, [*channels[1:], 8], strict=True)
+        )
+        self.blocks = plane_blocks(channels[-1], sizes.plane_blocks)
+        self.logits = quiet_head(channels[0], self._zoom**2, 0.3)
+
+    def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
+        read = self.read(vector)
+        cells = self.laid(read)
+        for level in reversed(range(len(self.ups))):
+            skip, (gain, shift) = (
+                seen(MAP.format(level)),
+                self.shifts[level](read)[:, :, None, None].chunk(2, 1),
+            )
+            planes = functional.interpolate(self.ups[level](cells).permute(0, 3, 1, 2), skip.shape[2:])
+            planes = torch.addcmul(planes + shift, skip, 1 + gain)
+            cells = (self.blocks(planes) if level == len(self.ups) - 1 else planes).relu().permute(0, 2, 3, 1)
+        logits = functional.pixel_shuffle(self.logits(cells).permute(0, 3, 1, 2), self._zoom)
+        values, chances = _decided(functional.interpolate(logits, self._grid).flatten(1), None, answer)
+        return Decision(values, chances, None, vector)

@@ -1,0 +1,115 @@
+"""A policy over commands. Their parts are chosen in order, each knowing those before it."""
+
+from functools import partial
+
+import torch
+from torch import Generator, Tensor, nn
+
+from sparring.core.codec import Codec
+from sparring.core.commands import PARTS, Commands
+from sparring.maths.policies import Categories, Distribution
+from sparring.networks.actors import Acting
+from sparring.networks.command_heads import Choose, PlaceHead, SelectionHead, TargetHead, ValueHead
+from sparring.networks.streams import FUNCTIONS, PRESENT, SELECTABLE, UNITS, Streams
+from sparring.networks.torso import Features
+from sparring.networks.wiring import POLICY
+
+OUTLINE = 2  # the parts that need no units or planes, and so can be chosen in an imagined position
+UNSAID = -1  # the other digits there
+
+
+class CommandActor(Acting):
+    uses: Tensor
+    blank: Tensor
+
+    def __init__(self, torso: Streams, commands: Commands) -> None:
+        super().__init__(torso)
+        sizes, codec = torso.sizes, Codec(commands)
+        counts = (len(commands.functions), commands.delays, 2, commands.repeats)
+        heads: list[nn.Module] = [
+            ValueHead(sizes.vector, count, blocks, legal)
+            for count, blocks, legal in zip(
+                counts, sizes.head_blocks, (FUNCTIONS, None, None, None), strict=True
+            )
+        ]
+        pointer = (sizes.vector, sizes.units, sizes.key)
+        heads += [
+            SelectionHead(*pointer, commands.selected),
+            TargetHead(*pointer),
+            PlaceHead(torso, commands),
+        ]
+        self.heads, self.spans = nn.ModuleDict(dict(zip(PARTS, heads, strict=True))), codec.spans
+        blank = torch.zeros(len(codec.sizes), dtype=torch.long)
+        blank[codec.spans[PARTS.index(UNITS)]] = commands.stop
+        self.register_buffer("blank", blank, persistent=False)
+        self.register_buffer("uses", torch.tensor(commands.uses), persistent=False)
+
+    def distribution(self, features: Features, mask: Tensor | None) -> Distribution:
+        return Distribution({"digits": CommandChances(self, features)})
+
+
+class CommandChances:
+    """A part that the function does not use adds nothing to a probability, and is left blank in a draw."""
+
+    def __init__(self, actor: CommandActor, features: Features) -> None:
+        self._actor, self._is_imagined = actor, UNITS not in features
+        self._features = features | {FUNCTIONS: self._allowed(features)}
+        self._entropy: Tensor | None = None
+
+    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
+        return self._walk(lambda chances: chances.sample(generator, temperature))[0]
+
+    def mode(self) -> Tensor:
+        """The likeliest value of each part in turn."""
+        return self._walk(Categories.mode)[0]
+
+    def log_prob(self, digits: Tensor) -> Tensor:
+        return self._walk(digits)[1]
+
+    def entropy(self) -> Tensor:
+        """An estimate: the sum of the parts' entropies, along the command that was last drawn or scored."""
+        if self._entropy is None:
+            self.sample(None)
+        assert self._entropy is not None
+        return self._entropy
+
+    def is_finite(self) -> bool:
+        return bool(self._features[POLICY].isfinite().all())
+
+    def _allowed(self, features: Features) -> Tensor:
+        """A function is out if it has no unit to select, or to aim at. Doing nothing never is."""
+        uses = self._actor.uses
+        if self._is_imagined:
+            return uses.new_ones(len(features[POLICY]), len(uses))
+        allowed = features[FUNCTIONS].clone()
+        for part, needs in ((UNITS, SELECTABLE), ("target_unit", PRESENT)):
+            allowed &= features[needs].any(1, keepdim=True) | ~uses[:, PARTS.index(part)]
+        allowed[:, 0] = True
+        return allowed
+
+    def _walk(self, answer: Tensor | Choose) -> tuple[Tensor, Tensor]:
+        """The digits, given or chosen, and their log-probability."""
+        actor, vector = self._actor, self._features[POLICY]
+        digits, sums = actor.blank.repeat(len(vector), 1), vector.new_zeros(len(vector), 2)
+        parts = list(zip(actor.heads.values(), actor.spans, strict=True))
+        if self._is_imagined:
+            parts, digits[:, OUTLINE:] = parts[:OUTLINE], UNSAID
+        for number, (head, span) in enumerate(parts):
+            if not len(rows := actor.uses[digits[:, 0], number].nonzero()[:, 0]):
+                continue
+            given = answer[rows, span] if isinstance(answer, Tensor) else answer
+            values, chances, counts, after = head(
+                vector.index_select(0, rows), partial(self._seen, rows), given
+            )
+            logs = chances.log_chances
+            each = torch.stack(
+                [logs.gather(2, values[:, : logs.shape[1], None])[:, :, 0], -(logs.exp() * logs).sum(2)], 2
+            )
+            sums = sums.index_add(0, rows, (each if counts is None else each * counts[:, :, None]).sum(1))
+            digits[rows, span], vector = values, vector.index_copy(0, rows, after)
+        self._entropy = sums[:, 1]
+        return digits, sums[:, 0]
+
+    def _seen(self, rows: Tensor, name: str) -> Tensor:
+        seen = self._features[name].index_select(0, rows)
+        return seen.float() if seen.is_floating_point() else seen

@@ -1,0 +1,34 @@
+"""The part `streams` of a network file. Like the rest of its format, it knows nothing of PyTorch."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from sparring.core.settings import Count, Sparse, Whole
+
+Width = Annotated[Count, Field(le=2048)]
+Blocks = Annotated[Whole, Field(le=32)]
+
+
+class StreamSizes(Sparse):
+    """docs/strategy.md explains each."""
+
+    vector: Width = 128
+    scalar_blocks: Blocks = 1
+    units: Width = 48
+    unit_blocks: Blocks = 0
+    layers: Blocks = 1
+    heads: Width = 2
+    stride: Annotated[Count, Field(le=8)] = 1
+    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=6)] = (16, 16, 32)
+    plane_blocks: Blocks = 0
+    blocks: Blocks = 1
+    lstm: Annotated[Whole, Field(le=2048)] = 0
+    head_blocks: Annotated[tuple[Blocks, ...], Field(min_length=4, max_length=4)] = (1, 1, 0, 0)
+    key: Width = 32
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.units % self.heads:
+            raise ValueError("should have units that its heads divide")
+        return self
