@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sparring.evaluation.recording import record
     from sparring.evaluation.video import watch
     from sparring.experiments.comparing import compare
+    from sparring.experiments.ladder import ladder
     from sparring.experiments.league import league
     from sparring.experiments.tuning import tune
     from sparring.games.old_gym import OldGym
@@ -31,6 +32,7 @@ __all__ = [
     "dataset",
     "evaluate",
     "export",
+    "ladder",
     "league",
     "load",
     "plot",
@@ -51,6 +53,7 @@ _HOMES = {
     "dataset": "datasets.arrays",
     "evaluate": "evaluation.episodes",
     "export": "agents.export",
+    "ladder": "experiments.ladder",
     "league": "experiments.league",
     "load": "agents.saving",
     "plot": "training.plots",

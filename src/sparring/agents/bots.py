@@ -10,6 +10,7 @@ from gymnasium.spaces import Dict, Discrete
 from numpy.random import Generator
 
 from sparring.agents.agent import Agent
+from sparring.agents.skirmish_bot import SkirmishBot
 from sparring.core import limits, nested, spaces
 from sparring.core.errors import InputError, unknown
 from sparring.core.imports import check_extra, import_extra
@@ -18,6 +19,7 @@ from sparring.core.records import Spec, Turn
 from sparring.games import key_door
 from sparring.games.crafter import rules as crafter
 from sparring.games.hanabi.rules import Rules
+from sparring.games.skirmish import styles
 from sparring.networks.card_counting import PLAYABLE, USELESS, CardCounting
 
 PREFIX = "bot:"
@@ -149,6 +151,7 @@ BOTS: dict[str, type[Agent]] = {
     f"{PREFIX}locksmith": Locksmith,
     f"{PREFIX}miner": Miner,
     **{f"{PREFIX}mcts-{simulations}": MCTS for simulations in (100, 1000)},
+    **dict.fromkeys(styles.MIXED, SkirmishBot),
 }
 
 
@@ -161,6 +164,8 @@ def find_bot(name: str) -> Callable[[Spec], Agent]:
         if not 2 <= int(found[1]) <= limits.PLAYOUTS:
             raise InputError(f"{name} should have from 2 to {limits.PLAYOUTS:,} simulations.")
         return partial(MCTS, simulations=int(found[1]))
+    if name in styles.NAMES:
+        return partial(SkirmishBot, name=name)
     if name not in BOTS:
-        raise unknown("bot", name, BOTS)
+        raise unknown("bot", name, [*BOTS, *styles.PURE])
     return BOTS[name]

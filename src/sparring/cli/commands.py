@@ -186,6 +186,28 @@ def record(
 
 
 @app.command()
+def ladder(
+    out: DatasetOut,
+    agents: Annotated[
+        list[str] | None, Argument(metavar="[AGENT]...", help="Two or more; in Skirmish, by default its bots.")
+    ] = None,
+    env: Env = None,
+    games: Annotated[int, Option(metavar="N", help="How many games to play, in all.")] = 1000,
+    seed: Seed = 0,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Play random pairs of agents, and save their games as a data set with fitted ratings."""
+    from sparring.datasets import summary
+
+    with result(as_json) as show:
+        facts = summary.facts(
+            sparring.ladder(*agents or (), out=out, env=env, games=games, seed=seed, torso=torso)
+        )
+        show(facts, summary.in_words(facts))
+
+
+@app.command()
 def league(
     agents: Annotated[list[str], Argument(metavar="AGENT...", help="Two or more.")],
     env: Env = None,

@@ -44,7 +44,7 @@ def import_games(
         game = env or (wanted.game.name if wanted and wanted.game else None)
         return recorded(file, game) if is_archive(file) else matches(file)
 
-    about, results = {} if source is None else {"source": known_source(source)}, _Results()
+    about, results = {} if source is None else {"source": known_source(source)}, Results()
     with writing(path) as writer:
         for found in (found for file in paths for found in found_in(file)):
             if isinstance(found, Skipped):
@@ -82,7 +82,7 @@ def _layouts(subject: Subject) -> tuple[Nested, Nested]:
 
 
 @dataclass
-class _Results:
+class Results:
     """Who met whom, for fitting ratings."""
 
     games: int = 0

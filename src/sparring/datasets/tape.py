@@ -7,32 +7,34 @@ from typing import Any
 import numpy as np
 
 from sparring.core import nested
+from sparring.core.commands import Commands
 from sparring.core.nested import Array, Nested
-from sparring.core.records import MASK
+from sparring.core.records import MASK, Spec
 from sparring.datasets.episodes import DURATION, PLY, Episode
 
 
 class Tape:
     """A seat's step runs to its own next turn, with all rewards in between. Values are of one row."""
 
-    def __init__(self, seats: int) -> None:
+    def __init__(self, spec: Spec) -> None:
         self._sights, self._actions, self._rewards = (defaultdict[int, list[Any]](list) for _ in range(3))
-        self.returns, self._ply = np.zeros(seats), 0
+        self.returns, self.plies = np.zeros(spec.seats), 0
+        self._has_delays = isinstance(spec.action_space, Commands)
         self._terminated: dict[int, bool] = {}
 
     def move(self, seat: int, observation: Nested, mask: Array | None, action: Nested) -> None:
-        self._sights[seat].append((observation, mask, self._ply))
+        self._sights[seat].append((observation, mask, self.plies))
         self._actions[seat].append(action)
         self._rewards[seat].append(0.0)
 
     def pay(self, rewards: Sequence[float] | Array) -> None:
         """Once after each ply, for every seat."""
-        self.returns, self._ply = self.returns + rewards, self._ply + 1
+        self.returns, self.plies = self.returns + rewards, self.plies + 1
         for seat, paid in self._rewards.items():
             paid[-1] += rewards[seat]
 
     def end(self, seat: int, observation: Nested, mask: Array | None, terminated: bool) -> None:
-        self._sights[seat].append((observation, mask, self._ply))
+        self._sights[seat].append((observation, mask, self.plies))
         self._terminated[seat] = terminated
 
     def episodes(self, about: Sequence[Mapping[str, Any]]) -> list[Episode]:
@@ -40,11 +42,14 @@ class Tape:
         episodes = []
         for seat in sorted(self._actions):
             observations, masks, plies = zip(*self._sights[seat], strict=True)
-            infos = {PLY: np.array(plies, np.int32), DURATION: np.ones(len(plies), np.int32)}
+            actions, durations = _stacked(self._actions[seat]), np.ones(len(plies), np.int32)
+            if self._has_delays:
+                durations[:-1] = actions["delay"]
+            infos = {PLY: np.array(plies, np.int32), DURATION: durations}
             episodes.append(
                 Episode(
                     _stacked(observations),
-                    _stacked(self._actions[seat]),
+                    actions,
                     np.array(self._rewards[seat]),
                     self._terminated[seat],
                     infos if masks[0] is None else infos | {MASK: np.array(masks, bool)},

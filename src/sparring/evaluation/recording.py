@@ -89,7 +89,7 @@ def record(
 
 
 def _taped(game: Game, table: Table, seed: int, own_seat: int) -> Tape:
-    tape, turn, spec = Tape(game.spec.seats), game.start(seed), game.spec
+    tape, turn, spec = Tape(game.spec), game.start(seed), game.spec
     patience = spec.time_limit or limits.ENDLESS_EPISODE_STEPS
 
     def sights(turn: Turn) -> list[tuple[int, Any, Any]]:
@@ -112,4 +112,8 @@ def _taped(game: Game, table: Table, seed: int, own_seat: int) -> Tape:
 
 def _who(agent: AgentOrPath) -> dict[str, str]:
     name = Path(fspath(agent)).name if isinstance(agent, str | PathLike) else agent.kind
-    return {"player": name, "source": PEOPLE if agent == HUMAN else BOT if is_bot(agent) else AGENT}
+    return {"player": name, "source": source_of(agent)}
+
+
+def source_of(agent: AgentOrPath) -> str:
+    return PEOPLE if agent == HUMAN else BOT if is_bot(agent) else AGENT

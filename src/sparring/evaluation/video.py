@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import av
 import matplotlib
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sparring.agents.agent import Agent
 from sparring.core import files, limits
+from sparring.core.commands import Commands
 from sparring.core.nested import Array
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
@@ -23,6 +25,13 @@ from sparring.games.spiel import spiel_within
 from sparring.networks.torso import OwnTorso
 
 TEXT_SIZE = 14
+
+
+@runtime_checkable
+class Reeled(Protocol):
+    """A game whose steps differ in length, and that films the ticks in between."""
+
+    def reel(self) -> list[Array]: ...
 
 
 def watch(
@@ -58,9 +67,13 @@ def _pictures(agent: Agent, game: Game, seed: int) -> Iterator[Array]:
     turn = game.start(derive(seed, "video"))
     yield game.picture()
     while True:
-        game.send(player.act(agent, turn)[0])
+        game.send(action := player.act(agent, turn)[0])
         turn, outcome = game.recv()
-        yield game.picture()
+        if isinstance(game, Reeled):
+            yield from game.reel()
+        else:
+            has_delay = game.spec.seats == 1 and isinstance(game.spec.action_space, Commands)
+            yield from [game.picture()] * (int(action["delay"][0]) if has_delay else 1)
         if outcome.finished(game.spec.seats)[0]:
             return
 

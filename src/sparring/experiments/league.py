@@ -15,6 +15,7 @@ from pydantic import Field
 
 from sparring.agents.agent import Agent
 from sparring.core import files, limits
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game
 from sparring.core.settings import Count, Settings, Whole
@@ -98,6 +99,8 @@ def league(
 
 
 def _usual_opening(game: Game) -> int:
+    if isinstance(game.spec.action_space, Commands):
+        return 0  # a strategy game varies by its own chance, and random commands would squander its start
     longest = game.spec.time_limit or 40
     return min(max(longest // 20, 2), longest // 4, 6)
 

@@ -19,7 +19,7 @@ from sparring.core.imports import find_own, import_extra, import_own
 from sparring.core.protocols import Game
 from sparring.core.records import Spec
 from sparring.core.settings import Count, Settings
-from sparring.games import spiel, zoo
+from sparring.games import skirmish, spiel, zoo
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
 from sparring.games.old_gym import modernised
@@ -70,6 +70,11 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     if settings.id is not None and settings.id.startswith(spiel.PREFIX):
         _refuse_workers(settings)
         game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies, purpose == "training")
+    elif settings.id == skirmish.ID and not settings.kwargs:
+        from sparring.games.skirmish.game import Skirmish
+
+        _refuse_workers(settings)
+        game = Skirmish(settings.copies, filming)
     else:
         game = _open_other(settings, maker, filming)
     return Stacked(game, frames) if frames > 1 else game

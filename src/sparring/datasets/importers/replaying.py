@@ -36,7 +36,7 @@ def _loaded(name: str) -> tuple[Any, Spec, Subject]:
 class Rerun:
     def __init__(self, name: str) -> None:
         game, self._spec, self._subject = _loaded(name)
-        self.state, self._tape = game.new_initial_state(), Tape(self._spec.seats)
+        self.state, self._tape = game.new_initial_state(), Tape(self._spec)
         self._actions = game.num_distinct_actions()
 
     def play(self, action: int, written: str) -> None:

@@ -1,0 +1,69 @@
+"""Skirmish as a batched game of two seats. A step runs each copy on to its next seat that is due."""
+
+import numpy as np
+
+from sparring.core.nested import Array, Nested
+from sparring.core.records import Outcome, Spec, Turn
+from sparring.core.state import State
+from sparring.games.history import History
+from sparring.games.skirmish import painter, rules
+from sparring.games.skirmish.battles import Battles
+from sparring.games.skirmish.spaces import action_space, observation_space, packed
+
+
+class Skirmish:
+    def __init__(self, copies: int, filming: bool = False) -> None:
+        both = observation_space(), action_space()
+        self.spec = Spec(*both, copies, seats=2, time_limit=rules.TICKS, fps=painter.FPS, zero_sum=True)
+        self.battles, self._filming, self._reel = Battles(copies), filming, list[Array]()
+
+    def start(self, seed: int) -> Turn:
+        self._next_number, self._reel = History(seed, 1).seed(0), []  # the seed that a recording notes
+        self._set_up(np.arange(self.spec.copies))
+        return self._turn()
+
+    def send(self, action: Nested) -> None:
+        self.battles.give(self._due, packed(action, len(self._due)))
+
+    def recv(self) -> tuple[Turn, Outcome]:
+        battles, self._reel = self.battles, []
+        while self._filming and not (battles.is_over[0] or battles.is_due[:2].any()):
+            battles.run(most_ticks=1)
+            self._reel.append(painter.paint(battles, 0))
+        battles.run()
+        ended, reward, final = battles.is_over.repeat(2), np.zeros((self.spec.copies, 2)), None
+        streams = np.flatnonzero(ended)
+        facts = tuple(map(battles.facts, streams.tolist()))
+        if len(over := streams[::2] // 2):
+            reward[over] = [battles.results(copy) for copy in over]
+            final = Turn(streams, np.zeros(len(streams), bool), battles.see(streams))
+            self._set_up(over)
+        return self._turn(), Outcome(reward.ravel(), ended, np.zeros_like(ended), final, facts=facts)
+
+    def state(self) -> State:
+        return {"world": [column.view(np.int64) for column in self.battles.world], "next": self._next_number}
+
+    def restore(self, state: State) -> Turn:
+        for column, saved in zip(self.battles.world, state["world"], strict=True):
+            column.view(np.int64)[:] = saved
+        self._next_number, self._reel = state["next"], []
+        return self._turn()
+
+    def picture(self) -> Array:
+        return self._reel[-1] if self._reel else painter.paint(self.battles, 0)
+
+    def reel(self) -> list[Array]:
+        """While filming, a picture for each tick of the last step."""
+        return self._reel
+
+    def close(self) -> None:
+        pass
+
+    def _set_up(self, copies: Array) -> None:
+        self.battles.set_up(copies, self._next_number + np.arange(len(copies)))
+        self._next_number += len(copies)
+
+    def _turn(self) -> Turn:
+        self._due = np.flatnonzero(self.battles.is_due)
+        first = self.battles.world.sides["decisions"].ravel()[self._due] == 0
+        return Turn(self._due, first, self.battles.see(self._due))
