@@ -189,7 +189,8 @@ def record(
 def ladder(
     out: DatasetOut,
     agents: Annotated[
-        list[str] | None, Argument(metavar="[AGENT]...", help="Two or more; in Skirmish, by default its bots.")
+        list[str] | None,
+        Argument(metavar="[AGENT]...", help="Two or more; in Skirmish, by default its bots."),
     ] = None,
     env: Env = None,
     games: Annotated[int, Option(metavar="N", help="How many games to play, in all.")] = 1000,

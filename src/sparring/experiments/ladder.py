@@ -55,7 +55,7 @@ def ladder(
 ) -> Dataset:
     """Play `games`, each between two agents drawn at random, and save an episode for each seat.
 
-    Ratings are fitted to the results. In Skirmish, the agents are by default its bots of every level and strategy.
+    Ratings are fitted to the results. Skirmish's agents are by default its bots of each level and strategy.
     """
     request, path, names = Request.read({"games": games, "seed": seed}), destination(out), _names(agents, env)
     known = [known_agent(name, torso) for name in names]
@@ -68,7 +68,9 @@ def ladder(
         if not (spec.seats == 2 and spec.zero_sum):
             raise InputError(f"A ladder needs a zero-sum game of two seats, which {settings.name} is not.")
         if spec.roles:
-            raise InputError("The seats of this game differ in their spaces, and a data set has one pair of them.")
+            raise InputError(
+                "The seats of this game differ in their spaces, and a data set has one pair of them."
+            )
         players = [fitting(each, game, settings.name) for each in known]
         alone = batch.model_copy(update={"copies": 1})
         subject = Subject(spec.observation_space, spec.action_space, alone, seats=2, zero_sum=True)
@@ -123,7 +125,9 @@ class _Hall:
             for copy, tape in self._tapes.items():
                 tape.pay(outcome.reward[2 * copy : 2 * copy + 2])
                 if tape.plies > patience:
-                    raise InputError(f"A game went on for more than {patience:,} steps. Give it a time limit.")
+                    raise InputError(
+                        f"A game went on for more than {patience:,} steps. Give it a time limit."
+                    )
             if (final := outcome.final) is not None:
                 for tape, seat, row in self._taped(final):
                     is_terminal = bool(outcome.terminated[final.stream[row]])

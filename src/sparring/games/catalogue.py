@@ -70,11 +70,8 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     if settings.id is not None and settings.id.startswith(spiel.PREFIX):
         _refuse_workers(settings)
         game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies, purpose == "training")
-    elif settings.id == skirmish.ID and not settings.kwargs:
-        from sparring.games.skirmish.game import Skirmish
-
-        _refuse_workers(settings)
-        game = Skirmish(settings.copies, filming)
+    elif settings.id == skirmish.ID and "opponent" not in settings.kwargs:
+        game = _open_skirmish(settings, filming)
     else:
         game = _open_other(settings, maker, filming)
     return Stacked(game, frames) if frames > 1 else game
@@ -92,6 +89,16 @@ def _open_registered(settings: GameSettings, maker: Maker | None, registration: 
             import_module(module)
         gymnasium.registry.setdefault(registration.id, registration)
     return open_game(settings, maker, "training", threads=1)
+
+
+def _open_skirmish(settings: GameSettings, filming: bool) -> Game:
+    from sparring.games.skirmish.game import Skirmish
+
+    for key in settings.kwargs:
+        raise unknown(f"key in env.kwargs of {settings.name}", key, ["opponent"])
+    if settings.workers:
+        raise InputError(f"{settings.name} of two seats is batched already. Remove env.workers.")
+    return Skirmish(settings.copies, filming)
 
 
 def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> Game:

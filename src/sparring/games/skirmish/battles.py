@@ -38,7 +38,9 @@ class Battles:
         new.units["cell"][:, first] = (maps.HOME ^ sides["corner"]).reshape(count, 2, 1)
         mines["kind"], mines["health"] = rules.MINE, rules.MINE_ORE
         mines["cell"] = maps.MINES[new.matches["map"]]
-        landmarks = np.isin(new.units["kind"], (rules.BASE, rules.MINE))  # both sides know these from the start
+        landmarks = np.isin(
+            new.units["kind"], (rules.BASE, rules.MINE)
+        )  # both sides know these from the start
         for name in ("kind", "cell", "health"):
             new.known[name] = (new.units[name] * landmarks)[:, None]
         for column, fresh in zip(self.world, new, strict=True):
@@ -73,7 +75,7 @@ class Battles:
         return np.asarray(is_time & ~self.is_over[:, None]).ravel()
 
     def worth(self, copy: int) -> Array:
-        """For each seat, what its units and buildings cost, each in proportion to the health that it has left."""
+        """For each seat, the cost of its units and buildings, each scaled by the health that it has left."""
         units, sides = self.world.units[copy, :FIRST_MINE].reshape(2, -1), self.world.sides[copy]
         cost, full = (np.take_along_axis(sides[name], units["kind"], 1) for name in ("cost", "health"))
         return np.asarray((cost * units["health"] // np.maximum(full, 1)).sum(1))

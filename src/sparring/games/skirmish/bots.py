@@ -1,4 +1,4 @@
-"""A bot as a batched policy. Its memory is its mind: the strategy and the whims that it drew for this game."""
+"""A bot as a batched policy. Its memory is its mind: the strategy and the whims drawn for this game."""
 
 import numpy as np
 from numpy.random import Generator
@@ -43,5 +43,5 @@ class Bot:
         minds["dice"], minds["favourite"] = dice | 1, rules.SPEAR + favourite % 3
         minds["is_careful"] = care % 100 < self._level.wits
         minds["wave"] += patience % 3 - 1
-        minds["workers"] -= self._level.workers_short + greed % 2
+        minds["workers"] = np.minimum(minds["workers"] - greed % 2, self._level.most_workers)
         return minds

@@ -29,7 +29,7 @@ class Skirmish:
         battles, self._reel = self.battles, []
         while self._filming and not (battles.is_over[0] or battles.is_due[:2].any()):
             battles.run(most_ticks=1)
-            self._reel.append(painter.paint(battles, 0))
+            self._reel += [painter.paint(battles, 0)] * (painter.FPS if battles.is_over[0] else 1)
         battles.run()
         ended, reward, final = battles.is_over.repeat(2), np.zeros((self.spec.copies, 2)), None
         streams = np.flatnonzero(ended)
@@ -53,7 +53,7 @@ class Skirmish:
         return self._reel[-1] if self._reel else painter.paint(self.battles, 0)
 
     def reel(self) -> list[Array]:
-        """While filming, a picture for each tick of the last step."""
+        """While filming, a picture for each tick of the last step. The game's last stays for a second."""
         return self._reel
 
     def close(self) -> None:

@@ -56,7 +56,9 @@ def take_stock(side: Record, units: Array) -> None:
     side.supply = 0
     for kind in range(SPEAR, WORKER + 1):
         side.supply += side.owned[kind] + side.coming[kind]
-    side.supply_limit = min(rules.BASE_SUPPLY + rules.BARRACKS_SUPPLY * side.owned[BARRACKS], rules.MOST_SUPPLY)
+    side.supply_limit = min(
+        rules.BASE_SUPPLY + rules.BARRACKS_SUPPLY * side.owned[BARRACKS], rules.MOST_SUPPLY
+    )
 
 
 @njit(cache=True)

@@ -89,9 +89,15 @@ def _spots(units: Array) -> dict[int, Point]:
     return spots
 
 
-def _figure(pen: ImageDraw.ImageDraw, kind: int, spot: Point, colour: Colour, is_hollow: bool = False) -> None:
+def _figure(
+    pen: ImageDraw.ImageDraw, kind: int, spot: Point, colour: Colour, is_hollow: bool = False
+) -> None:
     corners, turn, radius = SHAPES[kind]
-    fill, outline = (None, colour) if is_hollow else (colour, INK)
+    red, green, blue = colour
+    if kind <= TOWER:  # darker, so that those who stand on it show
+        fill, outline = None if is_hollow else (red // 2, green // 2, blue // 2), colour
+    else:
+        fill, outline = colour, INK
     pen.regular_polygon((*spot, radius), corners, turn, fill, outline)
     if kind in LETTERS:
         pen.text(spot, LETTERS[kind], "white", _font(12), "mm")

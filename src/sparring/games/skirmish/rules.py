@@ -26,10 +26,10 @@ FUNCTIONS = {
 NOOP, MOVE, ATTACK_MOVE, ATTACK, GATHER, BUILD_BARRACKS, BUILD_TOWER, TRAIN_SPEAR = range(8)
 MAKES = BUILD_BARRACKS - BARRACKS  # a kind + MAKES is the function that makes it
 
-TICKS = 600  # after which what each side owns decides
+TICKS = 720  # after which what each side owns decides
 FIRST_ORE, FIRST_WORKERS = 30, 3
 BASE_SUPPLY, BARRACKS_SUPPLY, MOST_SUPPLY, MOST_BUILDINGS = 8, 4, 16, 5
-MINE_ORE, DIGGERS, DIGGING = 400, 5, 4  # a mine has room for so many of a side, who take so long for 1 ore
+MINE_ORE, DIGGERS, DIGGING = 600, 5, 3  # a mine has room for so many of a side, who take so long for 1 ore
 SIGHT, ALERT = 5, 4  # a soldier goes for the enemies within ALERT by itself
 RELOAD, FIGHT_LASTS = 3, 6
 HEALING_REACH, HEALING = 3, 2  # near its base, a unit that is not fighting regains 1 health in so many ticks
@@ -46,27 +46,27 @@ class Stats(NamedTuple):
 
 
 _SHARED = {
-    BASE: Stats(cost=100, health=240, damage=3, reach=2),
-    BARRACKS: Stats(cost=40, time=24, health=120),
-    TOWER: Stats(cost=35, time=24, health=90, damage=6, reach=4),
-    WORKER: Stats(cost=20, time=14, health=24, damage=2, reach=1, pace=2),
+    BASE: Stats(cost=100, health=150, damage=2, reach=2),
+    BARRACKS: Stats(cost=40, time=24, health=100),
+    TOWER: Stats(cost=30, time=24, health=64, damage=5, reach=4),
+    WORKER: Stats(cost=28, time=14, health=24, damage=2, reach=1, pace=2),
     MINE: Stats(health=MINE_ORE),
 }
 FACTIONS = {
     "guild": {
-        SPEAR: Stats(cost=24, time=18, health=54, damage=5, reach=1, pace=3),
-        ARCHER: Stats(cost=24, time=18, health=38, damage=5, reach=3, pace=3),
-        RIDER: Stats(cost=26, time=18, health=48, damage=6, reach=1, pace=2),
+        SPEAR: Stats(cost=20, time=13, health=40, damage=5, reach=1, pace=2),
+        ARCHER: Stats(cost=20, time=13, health=29, damage=5, reach=3, pace=2),
+        RIDER: Stats(cost=22, time=13, health=32, damage=6, reach=1, pace=1),
     },
     "horde": {
-        SPEAR: Stats(cost=20, time=15, health=44, damage=5, reach=1, pace=3),
-        ARCHER: Stats(cost=20, time=15, health=31, damage=5, reach=3, pace=3),
-        RIDER: Stats(cost=22, time=15, health=40, damage=6, reach=1, pace=2),
+        SPEAR: Stats(cost=17, time=11, health=32, damage=5, reach=1, pace=2),
+        ARCHER: Stats(cost=17, time=11, health=23, damage=5, reach=3, pace=2),
+        RIDER: Stats(cost=19, time=11, health=25, damage=6, reach=1, pace=1),
     },
     "legion": {
-        SPEAR: Stats(cost=29, time=22, health=56, damage=6, reach=1, pace=3),
-        ARCHER: Stats(cost=29, time=22, health=40, damage=6, reach=3, pace=3),
-        RIDER: Stats(cost=31, time=22, health=52, damage=7, reach=1, pace=2),
+        SPEAR: Stats(cost=24, time=16, health=46, damage=6, reach=1, pace=2),
+        ARCHER: Stats(cost=24, time=16, health=34, damage=6, reach=3, pace=2),
+        RIDER: Stats(cost=26, time=16, health=37, damage=7, reach=1, pace=1),
     },
 }
 # Each of the Stats, as [factions, kinds].

@@ -90,13 +90,17 @@ def _draw(match: Record, side: Record, enemy_corner: int, known: Array, planes: 
         if _is_listed(known[slot]):
             plane = spaces.OWN_PLANE if slot // OWN_SLOTS == side.seat else spaces.ENEMY_PLANE
             cell = known[slot].cell ^ side.corner
-            planes[plane, cell // SIDE, cell % SIDE] += planes[plane, cell // SIDE, cell % SIDE] < spaces.CROWD
+            planes[plane, cell // SIDE, cell % SIDE] += (
+                planes[plane, cell // SIDE, cell % SIDE] < spaces.CROWD
+            )
     start = HOME ^ enemy_corner ^ side.corner
     planes[spaces.ENEMY_START_PLANE, start // SIDE, start % SIDE] = 1
 
 
 @njit(cache=True)
-def _count(match: Record, side: Record, enemy_faction: int, units: Array, known: Array, shown: Record) -> None:
+def _count(
+    match: Record, side: Record, enemy_faction: int, units: Array, known: Array, shown: Record
+) -> None:
     shown.clock, shown.ore = match.clock, side.spare_ore
     shown.supply, shown.free_supply = side.supply, max(side.supply_limit - side.supply, 0)
     shown.faction[side.faction] = shown.enemy_faction[enemy_faction] = 1
@@ -144,7 +148,7 @@ def _describe_order(match: Record, side: Record, known: Array, unit: Record, row
 
 @njit(cache=True)
 def _rank(kind: int, cell: int, row: Record) -> int:
-    """Own units, the enemy's, then mines; by kind; nearest to home first. It reads only what the row shows."""
+    """Own units, the enemy's, then mines; by kind; nearest to home first. All of that is in the row."""
     rank = (0 if row.own else 1) << 4 | kind
     order = row.moving + 2 * row.advancing + 3 * row.attacking + 4 * row.gathering + 5 * row.making
     rest = order << 2 | row.has_next_order << 1 | row.fighting

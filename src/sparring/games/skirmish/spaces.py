@@ -51,7 +51,9 @@ _HIGHEST = np.array((len(FUNCTIONS) - 1, DELAYS, 1, REPEATS - 1, ROWS, ROWS - 1,
 
 
 def action_space() -> Commands:
-    return Commands(FUNCTIONS, rows=ROWS, selected=SELECTED, grid=(SIDE, SIDE), delays=DELAYS, repeats=REPEATS)
+    return Commands(
+        FUNCTIONS, rows=ROWS, selected=SELECTED, grid=(SIDE, SIDE), delays=DELAYS, repeats=REPEATS
+    )
 
 
 def observation_space() -> Dict:
@@ -90,7 +92,9 @@ def packed(actions: Nested, count: int) -> Array:
     commands = np.zeros(count, COMMAND)
     for part in PARTS:
         if not isinstance(actions, dict) or part not in actions:
-            raise InputError(f"An action of Skirmish has the parts {', '.join(PARTS)}, but {part} is missing.")
+            raise InputError(
+                f"An action of Skirmish has the parts {', '.join(PARTS)}, but {part} is missing."
+            )
         given, low, high = np.asarray(actions[part]), _LOWEST[part].min(), _HIGHEST[part].max()
         is_whole = given.shape == commands[part].shape and given.dtype.kind in "biu"
         if not is_whole or given.min() < low or given.max() > high:
@@ -101,7 +105,9 @@ def packed(actions: Nested, count: int) -> Array:
 
 
 def packed_alone(action: Nested) -> Array:
-    return packed({part: [value] for part, value in action.items()} if isinstance(action, dict) else action, 1)
+    return packed(
+        {part: [value] for part, value in action.items()} if isinstance(action, dict) else action, 1
+    )
 
 
 def unpacked(commands: Array) -> Nested:

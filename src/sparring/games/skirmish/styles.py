@@ -1,4 +1,4 @@
-"""The bots' levels and strategies. `bot:hard` draws a strategy for each game; `bot:hard-rush` keeps to one."""
+"""The bots' levels and strategies. `bot:hard` draws one for each game; `bot:hard-rush` keeps to one."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ class Level(NamedTuple):
     hands: int  # the fewest ticks between two commands
     slips: int  # in a hundred decisions, those at which it lets the time pass instead
     wits: int  # in a hundred chances, those at which it counters, aims, or weighs the armies before it fights
-    workers_short: int  # of what its strategy asks for
+    most_workers: int  # whatever its strategy asks for
 
 
 class Strategy(NamedTuple):
@@ -19,16 +19,16 @@ class Strategy(NamedTuple):
 
 
 LEVELS = {
-    "easy": Level(hands=10, slips=45, wits=0, workers_short=2),
-    "medium": Level(hands=7, slips=30, wits=30, workers_short=1),
-    "hard": Level(hands=5, slips=18, wits=60, workers_short=1),
-    "very-hard": Level(hands=3, slips=5, wits=90, workers_short=0),
+    "easy": Level(hands=13, slips=44, wits=0, most_workers=3),
+    "medium": Level(hands=10, slips=27, wits=20, most_workers=4),
+    "hard": Level(hands=6, slips=15, wits=65, most_workers=9),
+    "very-hard": Level(hands=2, slips=3, wits=95, most_workers=9),
 }
 STRATEGIES = {
-    "rush": Strategy(opening=4, workers=6, towers=0, wave=3, scouts=0),
-    "economy": Strategy(opening=7, workers=8, towers=0, wave=7, scouts=0),
-    "counter": Strategy(opening=5, workers=7, towers=0, wave=5, scouts=1),
-    "fortress": Strategy(opening=5, workers=7, towers=2, wave=7, scouts=0),
+    "rush": Strategy(opening=4, workers=6, towers=0, wave=4, scouts=0),
+    "economy": Strategy(opening=8, workers=9, towers=0, wave=7, scouts=0),
+    "counter": Strategy(opening=6, workers=7, towers=0, wave=7, scouts=1),
+    "fortress": Strategy(opening=5, workers=8, towers=2, wave=7, scouts=0),
 }
 
 # Each bot's level, and its strategy if it has only one.

@@ -19,7 +19,6 @@ from sparring.games.skirmish.rules import (
     MINE,
     MOVE,
     NEAR_HOME,
-    NOOP,
     NOTHING,
     RIDER,
     SPEAR,
@@ -62,7 +61,7 @@ def decide(sights: Sights, minds: Array, level: Level, costs: Array, commands: A
         mind, command, status = minds[at], commands[at], sights.scalars[at]
         places, survey = sights.places[at], _survey(sights.kinds[at], sights.units[at])
         prices = costs[status.faction[1] + 2 * status.faction[2]]
-        wish, chosen, ore = _wish(status, mind, level), 0, status.ore + 0
+        wish, chosen, ore = _wish(status, mind, level), 0, status.ore
         if roll(mind, 100) < level.slips:
             command.delay = DELAYS - roll(mind, DELAYS // 2)
             _select(command, chosen)
@@ -108,7 +107,9 @@ def _survey(kinds: Array, units: Array) -> Survey:
             enemy_base = row
         elif unit.enemy and (is_soldier or kind == TOWER) and not unit.remembered:
             opposition += unit.health if unit.from_home > NEAR_HOME else 0
-            if unit.from_home <= NEAR_HOME and (intruder == NONE or unit.from_home < units[intruder].from_home):
+            if unit.from_home <= NEAR_HOME and (
+                intruder == NONE or unit.from_home < units[intruder].from_home
+            ):
                 intruder = row
             if is_soldier and unit.fighting and (weakest == NONE or unit.health < units[weakest].health):
                 weakest = row
@@ -218,7 +219,8 @@ def _wish(status: Record, mind: Record, level: Level) -> int:
         return WORKER
     if barracks == 0 or (barracks == 1 and has_site and (status.free_supply == 0 or status.ore >= RICH)):
         return BARRACKS if status.coming[BARRACKS - BASE] == 0 else NOTHING
-    if has_site and ((towers < mind.towers and soldiers > 2 * towers) or status.ore >= 2 * RICH):
+    has_nothing_better = status.supply == rules.MOST_SUPPLY and status.ore >= 2 * RICH
+    if has_site and ((towers < mind.towers and soldiers > 2 * towers) or has_nothing_better):
         return TOWER
     if status.free_supply == 0 or status.owned[BARRACKS - BASE] == 0:
         return NOTHING

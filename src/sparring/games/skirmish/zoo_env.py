@@ -1,4 +1,4 @@
-"""Skirmish for PettingZoo. The seats take turns as they fall due; when both are, neither sees the other's choice."""
+"""Skirmish for PettingZoo. Seats move as they fall due; when both do, neither sees the other's choice."""
 
 from typing import Any
 
