@@ -26,6 +26,8 @@ from sparring.datasets.flat import FlatWriter
 MINARI_VERSION = "0.5.0"  # of the layout
 MINARI_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
 PACKED_BYTES = 4000  # below this, compression costs more space than it saves
+_UNDATED = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+_UNDATED.set_obj_track_times(False)
 
 
 def destination(out: str | PathLike[str]) -> Path:
@@ -126,8 +128,17 @@ def _store(group: Any, columns: Mapping[str, Any]) -> None:
         elif (column := np.asarray(column)).nbytes > PACKED_BYTES:
             chunk = (min(len(column), max(1, 1_000_000 // column[0].nbytes)), *column.shape[1:])
             group.create_dataset(name, data=column, chunks=chunk, compression="gzip", compression_opts=1)
+        elif column.dtype.kind in "biuf" and column.ndim and column.size:
+            _store_numbers(group, name, column)
         else:
             group[name] = column
+
+
+def _store_numbers(group: Any, name: str, column: Array) -> None:
+    """As `group[name] = column`, in half the time. An episode can have dozens of small columns."""
+    kind, shape = h5py.h5t.py_create(column.dtype, logical=True), h5py.h5s.create_simple(column.shape)
+    stored = h5py.h5d.create(group.id, name.encode(), kind, shape, _UNDATED)
+    stored.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(column))
 
 
 def _unnested(about: Mapping[str, Any], within: str = "") -> dict[str, Any]:

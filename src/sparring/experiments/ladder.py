@@ -130,8 +130,8 @@ class _Hall:
                     )
             if (final := outcome.final) is not None:
                 for tape, seat, row in self._taped(final):
-                    is_terminal = bool(outcome.terminated[final.stream[row]])
-                    tape.end(seat, *nested.take((final.observation, final.mask), row), is_terminal)
+                    seen, mask = nested.take((final.observation, final.mask), row)
+                    tape.end(seat, seen, mask, bool(outcome.terminated[final.stream[row]]))
             for copy in np.flatnonzero(outcome.finished(2)).tolist():
                 if copy in self._tapes:
                     yield self._seated[copy].copy(), self._tapes.pop(copy)

@@ -149,12 +149,12 @@ def _describe_order(match: Record, side: Record, known: Array, unit: Record, row
 @njit(cache=True)
 def _rank(kind: int, cell: int, row: Record) -> int:
     """Own units, the enemy's, then mines; by kind; nearest to home first. All of that is in the row."""
-    rank = (0 if row.own else 1) << 4 | kind
+    rank = np.int64((0 if row.own else 1) << 4 | kind)
     order = row.moving + 2 * row.advancing + 3 * row.attacking + 4 * row.gathering + 5 * row.making
     rest = order << 2 | row.has_next_order << 1 | row.fighting
     for byte in (row.from_home, np.uint8(cell), row.health, row.built, row.goal_from_home, np.uint8(rest)):
         rank = rank << 8 | np.int64(byte)
-    return rank
+    return int(rank)
 
 
 @njit(cache=True)
