@@ -19,7 +19,7 @@ from sparring.core.imports import find_own, import_extra, import_own
 from sparring.core.protocols import Game
 from sparring.core.records import Spec
 from sparring.core.settings import Count, Settings
-from sparring.games import spiel, zoo
+from sparring.games import skirmish, spiel, zoo
 from sparring.games.atari import AtariGame
 from sparring.games.gym import GymGame
 from sparring.games.old_gym import modernised
@@ -70,6 +70,8 @@ def open_game(settings: GameSettings, maker: Maker | None, purpose: Purpose, thr
     if settings.id is not None and settings.id.startswith(spiel.PREFIX):
         _refuse_workers(settings)
         game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies, purpose == "training")
+    elif settings.id == skirmish.ID and "opponent" not in settings.kwargs:
+        game = _open_skirmish(settings, filming)
     else:
         game = _open_other(settings, maker, filming)
     return Stacked(game, frames) if frames > 1 else game
@@ -96,6 +98,16 @@ def _open_registered(settings: GameSettings, maker: Maker | None, registration: 
             import_module(module)
         gymnasium.registry.setdefault(registration.id, registration)
     return open_game(settings, maker, "training", threads=1)
+
+
+def _open_skirmish(settings: GameSettings, filming: bool) -> Game:
+    from sparring.games.skirmish.game import Skirmish
+
+    for key in settings.kwargs:
+        raise unknown(f"key in env.kwargs of {settings.name}", key, ["opponent"])
+    if settings.workers:
+        raise InputError(f"{settings.name} of two seats is batched already. Remove env.workers.")
+    return Skirmish(settings.copies, filming)
 
 
 def _open_other(settings: GameSettings, maker: Maker | None, filming: bool) -> Game:

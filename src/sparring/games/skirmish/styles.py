@@ -1,0 +1,37 @@
+"""The bots' levels and strategies. `bot:hard` draws one for each game; `bot:hard-rush` keeps to one."""
+
+from typing import NamedTuple
+
+
+class Level(NamedTuple):
+    hands: int  # the fewest ticks between two commands
+    slips: int  # in a hundred decisions, those at which it lets the time pass instead
+    wits: int  # in a hundred chances, those at which it counters, aims, or weighs the armies before it fights
+    most_workers: int  # whatever its strategy asks for
+
+
+class Strategy(NamedTuple):
+    opening: int  # workers before the first barracks
+    workers: int  # in the end
+    towers: int
+    wave: int  # soldiers with which it attacks
+    scouts: int  # 1 if it sends a worker to see what the enemy trains
+
+
+LEVELS = {
+    "easy": Level(hands=13, slips=44, wits=0, most_workers=3),
+    "medium": Level(hands=10, slips=27, wits=20, most_workers=4),
+    "hard": Level(hands=6, slips=15, wits=65, most_workers=9),
+    "very-hard": Level(hands=2, slips=3, wits=95, most_workers=9),
+}
+STRATEGIES = {
+    "rush": Strategy(opening=4, workers=6, towers=0, wave=4, scouts=0),
+    "economy": Strategy(opening=8, workers=9, towers=0, wave=7, scouts=0),
+    "counter": Strategy(opening=6, workers=7, towers=0, wave=7, scouts=1),
+    "fortress": Strategy(opening=5, workers=8, towers=2, wave=7, scouts=0),
+}
+
+# Each bot's level, and its strategy if it has only one.
+MIXED = {f"bot:{level}": (level, None) for level in LEVELS}
+PURE = {f"bot:{level}-{strategy}": (level, strategy) for level in LEVELS for strategy in STRATEGIES}
+NAMES: dict[str, tuple[str, str | None]] = {**MIXED, **PURE}
