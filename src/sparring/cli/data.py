@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -19,7 +19,9 @@ DatasetName = Annotated[str, Argument(metavar="DATASET", help="Its folder, or it
 def import_(
     sources: Annotated[
         list[Path],
-        Argument(metavar="FILE_OR_FOLDER...", help="PGN, hanab.live, Crafter, MineRL, CSV or .npz."),
+        Argument(
+            metavar="FILE_OR_FOLDER...", help="PGN, hanab.live, Crafter, MineRL, SC2Replay, CSV or .npz."
+        ),
     ],
     out: DatasetOut,
     obs: Annotated[str | None, Option(metavar="A,B,C", help="A table's columns of the observation.")] = None,
@@ -31,6 +33,13 @@ def import_(
     ] = None,
     env: Annotated[str | None, Option(metavar="ID", help="The game that was played.")] = None,
     source: Annotated[str | None, Option(metavar="people|bot|agent", help="Who played.")] = None,
+    sc2: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="A running StarCraft II, to see replays as their players did."),
+    ] = None,
+    sc2_kwargs: Annotated[
+        str | None, Option(metavar="YAML", help="Its sizes and timeout: '{rows: 128, planes: 32}'.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make a data set of games and recordings, which are known by their content, or of tables of steps."""
@@ -39,6 +48,9 @@ def import_(
 
     with result(as_json) as show:
         skipped: list[Skipped] = []
+        link = _link(sc2, sc2_kwargs)
+        if link and (obs or action):
+            raise InputError("--sc2 is for replays, and --obs and --action are for tables.")
         if obs and action:
             seen, done = (
                 [name.strip() for name in names.split(",") if name.strip()] or [""] for names in (obs, action)
@@ -49,11 +61,21 @@ def import_(
         elif obs or action or episode or reward or words:
             raise InputError("A table needs both --obs and --action.")
         else:
-            data, skipped = importing.import_games(sources, out, env, source)
+            data, skipped = importing.import_games(sources, out, env, source, link)
         for each in skipped:
             print(f"Skipped {each.source}: {each.reason}.", file=sys.stderr)
         facts = summary.facts(data)
         show(facts | {"skipped": [*map(vars, skipped)]}, summary.in_words(facts | {"skipped": len(skipped)}))
+
+
+def _link(address: str | None, kwargs: str | None) -> dict[str, Any] | None:
+    from sparring.core.documents import parse
+
+    if address is None and kwargs is not None:
+        raise InputError("--sc2-kwargs needs --sc2, the address of a running game.")
+    if not isinstance(given := parse(kwargs or "{}", "--sc2-kwargs"), dict):
+        raise InputError("--sc2-kwargs should map keys to values, as in '{rows: 128, planes: 32}'.")
+    return None if address is None else given | {"address": address}
 
 
 @app.command()

@@ -2,10 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from sparring.datasets.importers.archives import is_archive
 from sparring.datasets.importers.games import Skipped, matches
 from sparring.datasets.importers.recordings import recorded, without_byproducts
 from sparring.datasets.importers.replaying import Match
+from sparring.datasets.importers.starcraft import files as starcraft
 from sparring.datasets.importers.tables import read_columns
 from sparring.datasets.writing import Writer, destination, writing
 from sparring.games.catalogue import describe_game
@@ -34,18 +36,29 @@ REPORT_EVERY = 5000  # games
 
 
 def import_games(
-    sources: Sequence[Place], out: Place, env: str | None = None, source: str | None = None
+    sources: Sequence[Place],
+    out: Place,
+    env: str | None = None,
+    source: str | None = None,
+    sc2: Mapping[str, Any] | None = None,
 ) -> tuple[Dataset, list[Skipped]]:
-    """A data set is of one game: `env`, or else the first that is found."""
+    """A data set is of one game: `env`, or else the first that is found.
+
+    `sc2` has the address of a running StarCraft II to play replays in, and any sizes or timeout.
+    """
+    if env and sc2 is not None:
+        raise InputError("With --sc2, the game is StarCraft II. Leave out --env.")
     paths, path, skipped = without_byproducts([*_files(sources)]), destination(out), list[Skipped]()
     wanted = _subject_of(env) if env and not minerl.is_game(env) else None  # MineRL need not be installed
 
     def found_in(file: Path) -> Iterator[tuple[str, Match] | Skipped]:
+        if sc2 is not None or starcraft.is_replay(file):
+            return starcraft.replayed(file, read_replay)
         game = env or (wanted.game.name if wanted and wanted.game else None)
         return recorded(file, game) if is_archive(file) else matches(file)
 
     about, results = {} if source is None else {"source": known_source(source)}, _Results()
-    with writing(path) as writer:
+    with starcraft.reader(sc2) as read_replay, writing(path) as writer:
         for found in (found for file in paths for found in found_in(file)):
             if isinstance(found, Skipped):
                 skipped.append(found)
@@ -95,7 +108,7 @@ class _Results:
         self.games += 1
         self.names += names
         self.has_ratings |= any(not math.isnan(episode.number("rating")) for episode in match.episodes)
-        if match.subject.zero_sum and len({*names} - {""}) == 2:
+        if match.fits_ratings and match.subject.zero_sum and len({*names} - {""}) == 2:
             self.duels.append((names[0], names[1], (np.sign(match.episodes[0].number("result")) + 1) / 2))
 
     def rate(self, writer: Writer) -> None:

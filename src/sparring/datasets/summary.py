@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from sparring.core import files, spaces
 from sparring.datasets.dataset import Dataset
 
+LISTED = 40  # names, in words. JSON has them all
+
 
 def facts(data: Dataset) -> dict[str, Any]:
     subject, episodes = data.subject, data.flat.episodes
@@ -32,6 +34,8 @@ def in_words(found: dict[str, Any]) -> str:
     def told(value: Any) -> str:
         if isinstance(value, dict):
             return ", ".join(f"{key} {told(each)}" for key, each in value.items())
+        if isinstance(value, list) and len(value) > LISTED:
+            return f"{told(value[:LISTED])} and {len(value) - LISTED} more"
         if isinstance(value, list):
             return ", ".join(
                 f"({told(each)})" if isinstance(each, list) else told(each) for each in value if each

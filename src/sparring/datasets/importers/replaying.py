@@ -24,6 +24,7 @@ class Unusable(Exception):
 class Match:
     subject: Subject
     episodes: list[Episode]
+    fits_ratings: bool = True  # to the results, if none is stated. Not where a ladder has a scale of its own
 
 
 @cache
