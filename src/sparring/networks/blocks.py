@@ -1,9 +1,9 @@
 """Residual blocks, each of which starts out close to doing nothing."""
 
 from torch import Tensor, nn
-from torch.nn import functional
 
 QUIET = 0.005  # the deviation of a block's last weights
+ABSENT = -1e4  # a logit that gets no weight at all
 
 
 class Residual(nn.Sequential):
@@ -43,5 +43,7 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, present: Tensor) -> Tensor:
         query, key, value = self.ask(self.norm(x)).unflatten(2, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-        heard = functional.scaled_dot_product_attention(query, key, value, present[:, None, None])
+        # On a CPU, and with few rows, this is several times as quick as PyTorch's own attention.
+        match = (query * query.shape[3] ** -0.5) @ key.mT + ABSENT * ~present[:, None, None]
+        heard = match.softmax(3) @ value
         return self.think(x + self.mix(heard.transpose(1, 2).flatten(2)))

@@ -15,12 +15,12 @@ class StreamSizes(Sparse):
 
     vector: Width = 128
     scalar_blocks: Blocks = 1
-    units: Width = 48
+    units: Width = 32
     unit_blocks: Blocks = 0
     layers: Blocks = 1
     heads: Width = 2
-    stride: Annotated[Count, Field(le=8)] = 1
-    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=6)] = (16, 16, 32)
+    stride: Annotated[Count, Field(le=8)] = 2
+    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=6)] = (24, 32)
     plane_blocks: Blocks = 0
     blocks: Blocks = 1
     lstm: Annotated[Whole, Field(le=2048)] = 0

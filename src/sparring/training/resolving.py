@@ -179,5 +179,5 @@ def _work(network: Network, spec: Spec) -> int:
         return compute.LARGE if is_pixels(spec.observation_space) else 0
     if sizes := network.streams:
         rows = spec.action_space.rows if isinstance(spec.action_space, Commands) else 1
-        return 12 * sizes.layers * sizes.units**2 * rows
+        return 6 * sizes.layers * sizes.units**2 * rows
     return 0 if network.table else Plan(network, spec.observation_space).multiply_adds

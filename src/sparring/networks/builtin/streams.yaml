@@ -1,2 +1,2 @@
 # A strategy game's scalars, units and planes, small enough for a CPU.
-streams: {vector: 128, units: 48, layers: 1, channels: [16, 16, 32]}
+streams: {vector: 128, units: 32, layers: 1, stride: 2, channels: [24, 32]}
