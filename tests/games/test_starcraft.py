@@ -18,7 +18,7 @@ from s2clientprotocol import raw_pb2 as raw
 from s2clientprotocol import sc2api_pb2 as api
 from sc2.dicts.generic_redirect_abilities import GENERIC_REDIRECT_ABILITIES
 from sc2.pixel_map import PixelMap
-from tools import TESTS
+from tools import TESTS, rows, train
 
 import sparring
 from sparring.core.errors import InputError
@@ -126,9 +126,9 @@ def test_nothing_hidden_enters():
 def test_units_beyond_the_rows_are_cut_from_the_least_important():
     remembered = sc.unit(1, sc.COMMAND_CENTER, 13, 5, raw.Enemy, raw.Snapshot)
     everything = ["commandcenter", "scv", "marine", "commandcenter", "mineralfield"]
-    for rows in range(1, 6):
-        converter, seen = looking_at([remembered, *sc.base()], sizes=Sizes(rows=rows, planes=8))
-        assert (kinds(seen), converter.units_cut) == (everything[:rows], 5 - rows)
+    for count in range(1, 6):
+        converter, seen = looking_at([remembered, *sc.base()], sizes=Sizes(rows=count, planes=8))
+        assert (kinds(seen), converter.units_cut) == (everything[:count], 5 - count)
         assert np.count_nonzero(scalar(seen, "own_units")) == 2
 
 
@@ -342,3 +342,13 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sc2", None)
     with pytest.raises(InputError, match=r'pip install ".\[starcraft\]"'):
         gymnasium.make(GAME)
+
+
+@sc.needs_recording
+def test_the_published_size_takes_a_training_step_on_the_real_recording():
+    data = sc.real_dataset("real")
+    settings = {"algo.batch_size": 2, "algo.held_out": 0.01, "precision": "float32"}
+    run = train(data=data, network="alphastar", steps=2, overrides=settings)
+    (row,) = rows(run)
+    assert 0 < float(row["policy_loss"]) < 1000
+    assert float(row["grad_norm"]) > 0

@@ -245,6 +245,9 @@ def unplugged(
     ] = None,
     games: Annotated[int, Option(metavar="N", help="For each pair of the league.")] = 400,
     search: Annotated[int, Option(metavar="N", help="Simulations a move, for the agent that searches.")] = 50,
+    anchor: Annotated[
+        str | None, Option(metavar="AGENT", help="One more for the league, rated 1000.")
+    ] = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -254,7 +257,13 @@ def unplugged(
     with result(as_json) as show:
         show(
             *unplugged(
-                sources, out, steps=steps, games=games, search=search, overrides=_parse(overrides)
+                sources,
+                out,
+                steps=steps,
+                games=games,
+                search=search,
+                anchor=anchor,
+                overrides=_parse(overrides),
             ).report()
         )
 

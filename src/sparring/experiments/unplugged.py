@@ -8,10 +8,12 @@ from typing import Any
 
 from sparring.algorithms.descent import falling
 from sparring.core import files
+from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.datasets.dataset import Dataset, locate
 from sparring.datasets.filtering import Filter, filtered
 from sparring.datasets.importing import import_games
+from sparring.evaluation.episodes import known_agent
 from sparring.experiments.league import league
 from sparring.experiments.standings import Standings
 from sparring.training import folder
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 AGENTS, REQUEST = "agents", "request.json"
 BEST = Filter(top=0.25, wins_only=True)
+COMMANDING = Filter(top=0.5, drop_noops=True)  # what is learned from, in a strategy game
 FINE_RATE, ACTOR_RATE = 2e-4, 3e-5
 
 
@@ -47,9 +50,13 @@ def unplugged(
     steps: float | None = None,
     games: int = 400,
     search: int = 50,
+    anchor: str | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Standings:
-    """`sources` are files, folders, or one data set. Whatever is finished in `out` is not done again."""
+    """`sources` are files, folders, or one data set. Whatever is finished in `out` is not done again.
+
+    `anchor` is one more agent for the league, such as a bot, which is rated 1000.
+    """
     folder.check_ours(out, AGENTS)
     is_dataset = len(sources) == 1 and locate(sources[0]) is not None
     files.make_folder(out / AGENTS)
@@ -69,7 +76,11 @@ def unplugged(
         raise InputError(
             "These are not games that one of two sides wins. Train with `sparring train --data`."
         )
-    best = Dataset(out / "best") if (out / "best").exists() else filtered(data, out / "best", BEST)
+    if anchor:
+        known_agent(anchor, None)  # a misspelt one is refused before the training
+    if isinstance(data.subject.action_space, Commands):
+        data = filtered_once(data, out / "kept", COMMANDING)
+    best = filtered_once(data, out / "best", BEST)
 
     def trained(name: str, given: dict[str, Any]) -> Run:
         if (run := out / AGENTS / name).joinpath(folder.RECIPE).exists():
@@ -82,12 +93,17 @@ def unplugged(
         clone.path,
         *(trained(*stage).path for stage in stages(data, best, clone.path, clone.steps).items()),
     ]
-    return league(*runs, f"{runs[-1]}@search={search}", games=games, out=out / "league")
+    agents = [*filter(None, [anchor]), *map(str, runs), f"{runs[-1]}@search={search}"]
+    return league(*agents, games=games, out=out / "league")
+
+
+def filtered_once(data: Dataset, path: Path, wanted: Filter) -> Dataset:
+    return Dataset(path) if path.exists() else filtered(data, path, wanted)
 
 
 def _check_same(out: Path, request: dict[str, Any]) -> None:
     """Until something has been made, the request may still change."""
-    path, has_begun = out / REQUEST, (out / "data").exists() or (out / "best").exists()
+    path, has_begun = out / REQUEST, any((out / name).exists() for name in ("data", "kept", "best"))
     if has_begun and path.exists():
         before = files.read_json(path)
         trained = any((out / AGENTS).iterdir())

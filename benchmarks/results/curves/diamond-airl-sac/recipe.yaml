@@ -1,0 +1,142 @@
+format: 1
+env:
+  id: sparring/CrafterDiamond-v0
+  copies: 16
+  workers: 0
+  kwargs: {}
+algo:
+  name: airl-sac
+  lr: {start: 0.0003, end: 9e-05, steps: 100000}
+  batch_size: 128
+  optimizer: {type: adam}
+  max_grad_norm: 10.0
+  normalize: true
+  discriminator_network: null
+  discriminator_lr: 0.001
+  discriminator_entropy: 0.001
+  clip_rewards: false
+  squash_rewards: false
+  end_at_lost_life: false
+  penalty_share: 1.0
+  gamma: 0.99
+  n_step: 1
+  replay_size: 100000
+  learning_starts: 1000
+  train_every: 256
+  scale_rewards: false
+  critics: 2
+  tau: 0.02
+  critic_network: null
+  critic_lr: null
+  first_temperature: 1.0
+  target_entropy: 0.3
+  eval_temperature: 1.0
+  discriminator_every: 2
+network:
+  format: 1
+  name: crafter
+  role: torso
+  inputs:
+    view:
+      reads: observation.pixels
+      crop: {top: 0, bottom: 15, left: 0, right: 1}
+    inventory: {reads: observation.inventory}
+    vitals: {reads: observation.vitals}
+  chains:
+    needs:
+      from: inventory
+      links:
+        - type: merge
+          activation: linear
+          mode: concatenate
+          with: [vitals]
+        - {type: dense, activation: relu, units: 128, bias: true}
+    shift:
+      from: needs
+      links:
+        - {type: dense, activation: linear, units: 32, bias: true}
+        - type: reshape
+          shape: [32, 1, 1]
+    tiles:
+      from: view
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [7]
+          stride: [7]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [1]
+          stride: [1]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [shift]
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: valid
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+    block:
+      from: tiles
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [tiles]
+    summary:
+      from: block
+      links:
+        - {type: flatten}
+        - type: merge
+          activation: linear
+          mode: concatenate
+          with: [needs]
+        - {type: dense, activation: linear, units: 256, bias: true}
+        - {type: layer_norm, activation: relu}
+    thought:
+      from: summary
+      links:
+        - {type: dense, activation: linear, units: 256, bias: true}
+        - type: merge
+          activation: linear
+          mode: add
+          with: [summary]
+        - {type: layer_norm, activation: relu}
+  optimizer: {type: muon}
+data: /work/main/runs/benchmarks/diamond/miner
+steps: 100000
+seed: 0
+eval: {every: 0, episodes: 1}
+log_every: 1000
+checkpoint_seconds: 30.0
+device: cpu
+precision: bfloat16
+threads: 1
