@@ -69,7 +69,7 @@ def connect_four(seed):
 ROWS = {
     **{name: partial(matrix, name) for name in MATRIX},
     "tic-tac-toe": tic_tac_toe,
-    **{f"connect-four-seed{seed}": partial(connect_four, seed) for seed in SEEDS[:2]},
+    f"connect-four-seed{SEEDS[0]}": partial(connect_four, SEEDS[0]),
 }
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def page(name):
     return (DOCS / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "commands.md", "several-seats.md", "data.md"])
+@pytest.mark.parametrize("name", ["tutorial.md", "commands.md", "several-seats.md", "data.md", "strategy.md"])
 def test_the_examples_run(name):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page(name), re.DOTALL))
     assert "assert" in code

@@ -26,7 +26,7 @@ from sparring.networks.memory import refuse_memory
 from sparring.networks.torso import Features, Learning
 
 EXAMINED, CALIBRATED = 10_000, 1024  # steps
-TICK_DISCOUNT, COMMAND_TEMPERATURE = 0.9995, 0.5
+TICK_DISCOUNT = 0.9995
 
 
 class CloningConfig(GradientConfig):
@@ -45,7 +45,7 @@ class CloningConfig(GradientConfig):
             "gamma": 1 if spec.seats > 1 else 0.99,
         }
         if isinstance(spec.action_space, Commands):
-            algo |= {"gamma": TICK_DISCOUNT, "eval_temperature": COMMAND_TEMPERATURE}
+            algo["gamma"] = TICK_DISCOUNT
         return {"algo": algo, **({"network": "board"} if spec.board and spec.frame_space is None else {})}
 
 
