@@ -30,7 +30,7 @@ def spaces(rows=4, selected=2, side=2, delays=2):
 
 
 class Drill(gymnasium.Env):
-    """Four orders. When there is an enemy, the soldier should attack it, and otherwise the worker go to the flag."""
+    """Four orders. The soldier should attack any enemy, and otherwise the worker go to the flag."""
 
     observation_space, action_space = spaces(side=4)
 

@@ -39,7 +39,8 @@ class Record:
 
     def __init__(self, path: Path, rules: Rules, isolated: bool, data_stamp: str | None) -> None:
         folder.check_ours(path, RECORD)
-        self.path, before = path, read_record(path) if (path / RECORD).exists() else None
+        has_begun = (path / ENTRIES).exists() or (path / DATA).exists()
+        self.path, before = path, read_record(path) if has_begun else None
         if rules.seed is None:
             rules = rules.model_copy(
                 update={"seed": before["rules"]["seed"] if before else secrets.randbits(62)}

@@ -4,11 +4,10 @@ import math
 import shutil
 from collections.abc import Callable
 from concurrent.futures import wait
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sparring.competition import wire
@@ -64,7 +63,7 @@ class Referee:
             task = {"task": "train", "data": self._data and str(self._data), "minutes": rules.minutes}
             self._stage(folder, brief | allowance | task, wire.hear, meter.serve, count)
         self._note("Scoring.")
-        task = {"task": "play", "minutes": rules.scoring_minutes or rules.minutes}
+        task = {"task": "play", "minutes": rules.time_to_score}
         self._stage(folder, brief | task, self._score, lambda connection: None, lambda seconds: None)
 
     def _stage(
@@ -76,15 +75,16 @@ class Referee:
             conduct(connection)
 
         own, data = [folder / "entry", folder / "out"], [self._data] if self._data else []
-        with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch, closing(Desk()) as desk:
-            command = self._sandbox.command(desk.address, own, data, Path(scratch))
-            environment = self._sandbox.environment(Path(scratch))
-            with closing(Warden(command, environment, own[0], self._log, self._rules)) as warden:
-                desk.open(lead, serve)
-                try:
-                    _watch(desk, warden)
-                finally:
-                    count(round(warden.seconds, 1))
+        with ExitStack() as cleanup:
+            (scratch := folder / f"{brief['task']}-tmp").mkdir()
+            cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+            desk = cleanup.enter_context(closing(Desk()))
+            command = self._sandbox.command(desk.address, own, data, scratch)
+            warden = Warden(command, self._sandbox.environment(scratch), own[0], self._log, self._rules)
+            cleanup.callback(warden.close)
+            cleanup.callback(lambda: count(round(warden.seconds, 1)))
+            desk.open(lead, serve)
+            _watch(desk, warden)
 
     def _score(self, connection: Connection) -> None:
         """The entry sees observations and masks, and no rewards."""
@@ -94,6 +94,8 @@ class Referee:
                 sight, earned = copy.reset(seed), 0.0
                 for _ in range(self._arena.patience):
                     connection.send_bytes(copy.pack(sight._replace(reward=0.0)))
+                    if not connection.poll(patience := self._rules.time_to_answer):
+                        raise OutOfTime(f"It gave no action within {patience:g} seconds.")
                     sight = copy.step(wire.hear(connection))
                     earned += sight.reward
                     if sight.terminated or sight.truncated:

@@ -1,6 +1,5 @@
 """The rules of one round."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +13,7 @@ from sparring.games.settings import GameSettings
 
 FORMAT = 1  # of a rules file, and so of the folder of a competition
 RULES = documents.Shelf("rules", Path(__file__).parent / "builtin")
+SCORING_MINUTES, ANSWERING_SECONDS = 30, 20  # however short the training
 TRIAL = {"frames": 1000, "minutes": 1.0, "episodes": 2}  # the most that --check gives
 
 Textures = Literal["original", "validation", "held-out"]
@@ -34,7 +34,7 @@ class Rules(Settings):
     frames: Whole
     minutes: Positive
     episodes: Annotated[Count, Field(le=limits.EPISODES)]
-    scoring_minutes: Positive | None = None  # as many as `minutes`
+    scoring_minutes: Positive | None = None  # see `time_to_score`
     data: str | None = None
     textures: Annotated[Textures, any_spelling(Textures)] = "original"
     shuffle_actions: bool = False
@@ -46,7 +46,7 @@ class Rules(Settings):
     training_seeds: Seeds = [0]  # noqa: RUF012
     max_submissions: Count | None = None
     advance: Count | None = None
-    python: str = sys.executable
+    python: str | None = None  # the harness's own
 
     @classmethod
     def from_file(cls, name: str | Path, overrides: Mapping[str, Any]) -> Self:
@@ -64,10 +64,20 @@ class Rules(Settings):
             raise InputError(f"{path}: {error}") from None
         return rules
 
+    @property
+    def time_to_score(self) -> float:
+        """In minutes, for all the episodes."""
+        return self.scoring_minutes or max(self.minutes, SCORING_MINUTES)
+
+    @property
+    def time_to_answer(self) -> float:
+        """In seconds, for loading or for one action."""
+        return max(60 * self.minutes, ANSWERING_SECONDS)
+
     def for_a_trial(self) -> Self:
         """Small, and with none of the round's secrets."""
         small = {key: min(getattr(self, key), most) for key, most in TRIAL.items()}
-        return self.model_copy(update=small | {"seed": 0, "training_seeds": [0], "python": sys.executable})
+        return self.model_copy(update=small | {"seed": 0, "training_seeds": [0], "python": None})
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True) | {

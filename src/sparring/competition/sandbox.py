@@ -29,8 +29,10 @@ class Sandbox:
 
     def __init__(self, rules: Rules, isolated: bool, secrets: Sequence[Path]) -> None:
         self._rules, self.isolated = rules, isolated
-        self._python = _interpreter(rules.python)
-        told = self._probe([], f"python is {rules.python}, which cannot run an entry", "It needs gymnasium.")
+        self._python = _interpreter(rules.python or sys.executable)
+        told = self._probe(
+            [], f"python is {rules.python or self._python}, which cannot run an entry", "It needs gymnasium."
+        )
         if not isolated:
             return
         mend = "Install bubblewrap, which needs Linux, or run with --no-isolation if you trust every entry."
