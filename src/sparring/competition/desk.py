@@ -1,5 +1,7 @@
 """Where an entry's processes reach the harness: a socket in a file, or on Windows a named pipe."""
 
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -20,7 +22,9 @@ class Desk:
     `outcome` is settled when the first talk ends, or any fails. One that hangs up settles nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, cores: list[int]) -> None:
+        """On the entry's own `cores`, a step wakes no sleeping one, which would take longer than the step."""
+        self._cores = cores
         self._listener, self._is_open = Listener(backlog=limits.ENTRY_PROCESSES), True
         self.address, self.outcome = str(self._listener.address), Future[None]()
         self._threads: list[Thread] = []
@@ -52,6 +56,8 @@ class Desk:
 
     def _start(self, work: Callable[[], None]) -> None:
         def guarded() -> None:
+            if sys.platform == "linux":
+                os.sched_setaffinity(0, self._cores)  # of this thread alone
             with suppress(InvalidStateError):
                 try:
                     work()

@@ -22,7 +22,7 @@ from sparring.competition.warden import OutOfTime, Warden, idlest_cores
 from sparring.core import files
 
 LOG = "log.txt"
-WATCH_SECONDS = 0.1
+WATCH_SECONDS = 0.2
 
 
 class Referee:
@@ -78,7 +78,7 @@ class Referee:
         with ExitStack() as cleanup:
             (scratch := folder / f"{brief['task']}-tmp").mkdir()
             cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
-            desk = cleanup.enter_context(closing(Desk()))
+            desk = cleanup.enter_context(closing(Desk(brief["cores"])))
             command = self._sandbox.command(desk.address, own, data, scratch)
             warden = Warden(command, self._sandbox.environment(scratch), own[0], self._log, self._rules)
             cleanup.callback(warden.close)

@@ -1,17 +1,21 @@
 """What passes between the harness and an entry. The harness reads nothing from it but JSON."""
 
 import json
+import math
+import struct
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box
+from gymnasium.spaces import Discrete, MultiBinary
 
 from sparring.core import limits, nested, spaces
 from sparring.core.nested import Array
 
 SIGHT, SPENT, FAULT, OVER = range(4)  # the first byte of what the harness says
+HEADER, ALIGNMENT = struct.Struct("=Bd???4x"), 8  # that byte, and the numbers of a Sight
 
 
 class Fault(Exception):
@@ -28,30 +32,47 @@ class Sight(NamedTuple):
 
 
 class Sights:
-    """A sight as one record of a fixed size."""
+    """A sight as bytes of a fixed length: a header, the mask, and each part of the observation."""
 
     def __init__(self, space: Space[Any], flags: int) -> None:
-        self._parts, self._flags = spaces.parts(space), flags
-        leaves = nested.leaves(self._parts)
-        self._are_arrays = [isinstance(part, Box) for part in leaves]
-        fields = [("u1", ()), ("f8", ()), ("?", ()), ("?", ()), ("?", ()), ("?", (flags,))]
-        fields += [(part.dtype, part.shape) for part in leaves]
-        self._record = np.zeros((), np.dtype([("", *field) for field in fields], align=True))
+        self._size = HEADER.size
+        self._mask = self._slot(MultiBinary(flags), np.bool_) if flags else None
+        self._slots = nested.apply(lambda part: self._slot(part, part.dtype), spaces.parts(space))
+        self._bytes = bytearray(self._size)
+        self._views = nested.apply(lambda slot: slot.view(self._bytes), (self._slots, self._mask))
 
     def packed(self, sight: Sight) -> bytes:
-        leaves = nested.leaves_like(self._parts, sight.observation)
-        self._record[()] = (SIGHT, *sight[2:], sight.mask if self._flags else False, *leaves)
-        return self._record.tobytes()
+        HEADER.pack_into(self._bytes, 0, SIGHT, *sight[2:])
+        nested.apply(_fill, self._views, sight[:2])
+        return bytes(self._bytes)
 
     def unpacked(self, message: bytes) -> Sight:
-        values: Any = np.frombuffer(bytearray(message), self._record.dtype).item()
-        leaves = [
-            np.asarray(leaf, self._record.dtype[place].base) if is_array else leaf
-            for place, (leaf, is_array) in enumerate(zip(values[6:], self._are_arrays, strict=True), 6)
-        ]
-        return Sight(
-            nested.with_leaves(self._parts, leaves), values[5] if self._flags else None, *values[1:5]
-        )
+        own = bytearray(message)  # so that the arrays can be written to
+        observation = nested.apply(lambda slot: slot.value(own), self._slots)
+        return Sight(observation, self._mask.view(own) if self._mask else None, *HEADER.unpack_from(own)[1:])
+
+    def _slot(self, part: Space[Any], dtype: Any) -> "_Slot":
+        slot = _Slot(part.shape or (), np.dtype(dtype), self._size, isinstance(part, Discrete))
+        self._size += -(-math.prod(slot.shape) * slot.dtype.itemsize // ALIGNMENT) * ALIGNMENT
+        return slot
+
+
+@dataclass(frozen=True, slots=True)
+class _Slot:
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    offset: int
+    is_number: bool
+
+    def view(self, message: bytearray) -> Array:
+        return np.ndarray(self.shape, self.dtype, message, self.offset)
+
+    def value(self, message: bytearray) -> Any:
+        return self.view(message).item() if self.is_number else self.view(message)
+
+
+def _fill(view: Array, value: Any) -> None:
+    view[...] = value
 
 
 def say(connection: Connection, message: Any) -> None:

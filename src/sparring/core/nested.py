@@ -13,7 +13,7 @@ Nested: TypeAlias = Any  # an array or a tensor, or a dict or tuple of Nested; N
 def apply(function: Callable[..., Any], first: Nested, *others: Nested) -> Nested:
     """Call `function` on the matching leaves of each argument, keeping the structure of the first."""
     if isinstance(first, dict):
-        return {key: apply(function, first[key], *(other[key] for other in others)) for key in first}
+        return {key: apply(function, part, *[other[key] for other in others]) for key, part in first.items()}
     if isinstance(first, tuple):
         return tuple(apply(function, *parts) for parts in zip(first, *others, strict=True))
     return None if first is None else function(first, *others)

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 AGENTS, REQUEST = "agents", "request.json"
 BEST = Filter(top=0.25, wins_only=True)
 COMMANDING = Filter(top=0.5, drop_noops=True)  # what is learned from, in a strategy game
-FINE_RATE, ACTOR_RATE = 2e-4, 3e-5
+FINE_RATE, ACTOR_RATE, COMMANDER_RATE = 2e-4, 3e-5, 2e-4
 
 
 def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[str, dict[str, Any]]:
@@ -33,12 +33,14 @@ def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[
     tenth, common = max(1, steps // 10), {"data": data, "init": clone}
     # Every game of the best set was won, so its returns say nothing.
     fine = {"algo.lr": falling(FINE_RATE, tenth), "algo.value_weight": 0}
-    # The advantages of real games are mostly noise, which larger steps would follow.
-    gentle = {"algo.lr": falling(ACTOR_RATE, 2 * tenth)}
+    # On a board, advantages are mostly noise, which larger steps would follow. Commands have plainer effects.
+    is_strategy = isinstance(data.subject.action_space, Commands)
+    rate, acting = (COMMANDER_RATE, 4 * tenth) if is_strategy else (ACTOR_RATE, 2 * tenth)
+    actor = {"steps": acting, "overrides": {"algo.lr": falling(rate, acting)}}
     return {
         "ft-bc": common | {"algo": "bc", "steps": tenth, "overrides": fine, "data": best},
-        "oac": common | {"algo": "oac", "steps": 2 * tenth, "overrides": gentle},
-        "eoac": common | {"algo": "eoac", "steps": 2 * tenth, "overrides": gentle},
+        "oac": common | actor | {"algo": "oac"},
+        "eoac": common | actor | {"algo": "eoac"},
         "mzs": common | {"algo": "mzs", "steps": 4 * tenth, "overrides": {}},
     }
 
