@@ -22,6 +22,7 @@ from sparring.experiments.unplugged import BEST, stages
 
 HOME = RUNS / "othello"
 STEPS, SEARCH, TEMPERATURES = 4_000_000, 50, (0, 0.25, 0.5)
+BUDGETS = (SEARCH, 200)  # simulations a move
 CHOOSING, REPORTED = {"seed": 1, "games": 200}, {"seed": 0, "games": 400}
 
 
@@ -87,6 +88,10 @@ ROWS = {
     "choosing": lambda: table(six(), CHOOSING | {"games": 100}),
     "league": lambda: table(six(), REPORTED),
     "against mcts": lambda: table(["bot:mcts-1000", chosen("choosing")], REPORTED | {"games": 100}),
+    "budgets": lambda: table([agent("mzs", f"@search={each}") for each in BUDGETS], CHOOSING | {"games": 60}),
+    "against mcts, chosen budget": lambda: table(
+        ["bot:mcts-1000", chosen("budgets")], REPORTED | {"games": 100}
+    ),
     "true rules": lambda: against_the_clone(agent("mzs", f"@search={SEARCH},rules=true")),
     "reanalysis": lambda: against_the_clone(agent("mzs-short"), agent("mzu")),
 }

@@ -16,7 +16,7 @@ import sparring
 GAME, HOME, BOT = "sparring/Skirmish-v0", RUNS / "skirmish", "bot:very-hard"
 AGENTS, SEARCH, GAMES = HOME / "all" / "agents", 16, 200
 CHOOSING, REPORTED = 1, 0  # seeds
-SHORT = 300_000  # samples of the clones that differ in M, K and memory
+SHORT = 200_000  # samples of the clones that differ in M, K and memory
 
 
 def programme():

@@ -136,7 +136,7 @@ def test_it_clones_continuous_actions():
         data=sparring.dataset(seen, 5 + 3 * seen[:, ::-1], episodes=np.arange(2000) // 20), steps=30_000
     )
     assert run.agent.act([0.5, -0.5]) == pytest.approx([3.5, 6.5], abs=0.15) and -0.01 < run.score <= 0
-    with pytest.raises(InputError, match=r"mzs needs discrete actions.* fit it: bc\."):
+    with pytest.raises(InputError, match=r"mzs needs discrete actions.* fit it: bc, bc-ppo"):
         train(data="runs/dataset", algo="mzs")
 
 
@@ -200,8 +200,8 @@ def test_on_a_board_each_method_starts_from_the_clone_and_its_network():
 def test_data_and_algorithms_must_go_together(nim):
     with pytest.raises(InputError, match="Give it a data set"):
         train(env="CartPole-v1", algo="bc")
-    with pytest.raises(InputError, match=r"takes no data. These do: bc, oac, eoac, mzs"):
-        train(data=nim, algo="ppo")
+    with pytest.raises(InputError, match=r"takes no data. These do: bc, .*oac, eoac, mzs"):
+        train(data=nim, algo="dqn")
     won = filtered(
         sparring.record("random", env="openspiel/connect_four", out="all"), "won", Filter(wins_only=True)
     )
