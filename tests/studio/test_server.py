@@ -13,6 +13,7 @@ from gymnasium.spaces import Box
 from tools import TESTS, command, finish, rows, start
 
 import sparring
+from sparring.games.crafter.env import CrafterDiamond
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.description import NETWORKS, Network
 from sparring.networks.plan import Plan
@@ -83,6 +84,7 @@ def test_a_network_that_is_opened_and_saved_is_the_same(client, name):
     drawing = client.get("network", params={"path": name}).json()["drawing"]
     assert client.post("save", json={"path": "copy", "drawing": drawing}).json()["path"] == "copy.yaml"
     seen = Rules.read({}).spec(1).observation_space if name == "hanabi" else Box(0, 1, (3, 40, 40))
+    seen = CrafterDiamond().observation_space if name == "crafter" else seen
     before, after = (
         [
             (stage.link.model_dump(exclude={"name"}), stage.takes)

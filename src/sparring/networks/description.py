@@ -123,7 +123,7 @@ class Network(Sparse):
         """As a file, in which a link is one line and says only what is not the default."""
         opening = "".join(f"#{''.join(filter(str.isprintable, line))}\n" for line in comments)
         document = self.model_dump(mode="json", exclude_defaults=True)
-        for chain in document.get("chains", {"": document}).values():
+        for chain in [document] if self.links else document.get("chains", {}).values():
             chain["links"] = [
                 documents.OneLine(sorted(link.items(), key=lambda pair: pair[0] == "activation"))
                 for link in chain["links"]

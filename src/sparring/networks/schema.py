@@ -29,7 +29,7 @@ def network_schema() -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A Sparring network",
         **parts.pop("Network"),
-        "oneOf": [{"required": [key]} for key in ("links", "chains", "table", "module")],
+        "oneOf": [{"required": [key]} for key in ("links", "chains", "streams", "table", "module")],
         "$defs": parts,
     }
 

@@ -1,0 +1,120 @@
+format: 1
+env:
+  id: openspiel/othello
+  copies: 1
+  workers: 0
+  kwargs: {}
+algo:
+  name: mzs
+  lr: {start: 0.002, end: 4e-05, steps: 20000}
+  batch_size: 64
+  optimizer: null
+  max_grad_norm: 10.0
+  normalize: true
+  gamma: 1.0
+  value_weight: 0.5
+  conditioned: true
+  held_out: 0.05
+  augment: 0.5
+  eval_temperature: 0.0
+  clone_steps: 10000
+  unroll: 3
+  n_step: 6
+  consistency_weight: 1.0
+  reanalyse: 1.0
+  simulations: 16
+network:
+  format: 1
+  name: board
+  role: torso
+  chains:
+    stem:
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+    block1:
+      from: stem
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [stem]
+    block2:
+      from: block1
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [block1]
+    block3:
+      from: block2
+      links:
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: relu}
+        - type: conv2d
+          activation: linear
+          kernel: [3]
+          stride: [1]
+          padding: same
+          filters: 32
+          bias: false
+        - {type: batch_norm, activation: linear}
+        - type: merge
+          activation: relu
+          mode: add
+          with: [block2]
+  optimizer: {type: muon}
+data: /work/main/runs/benchmarks/othello/data
+init: /work/main/runs/benchmarks/othello/othello-bc
+steps: 20000
+seed: 0
+eval: {every: 2000, episodes: 10, with: random}
+log_every: 200
+checkpoint_seconds: 30.0
+device: cpu
+precision: bfloat16
+threads: 1
