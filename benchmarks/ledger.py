@@ -1,7 +1,7 @@
 """Finished rows of a benchmark, kept so that it resumes, and the measurements that several share."""
 
 import json
-import shutil
+import os
 import subprocess
 import sys
 import time
@@ -46,7 +46,8 @@ def keep_curve(run):
     """Copy the two files that `sparring plot` reads."""
     (CURVES / run.name).mkdir(parents=True, exist_ok=True)
     for name in ("recipe.yaml", "metrics.csv"):
-        shutil.copy(run / name, CURVES / run.name)
+        text = (run / name).read_text("utf-8").replace(f"{HERE.parent}{os.sep}", "")  # paths in the clone
+        (CURVES / run.name / name).write_text(text, "utf-8")
 
 
 def timed(*command):

@@ -132,8 +132,8 @@ network:
           with: [summary]
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/diamond/miner
-init: /work/main/runs/benchmarks/diamond/diamond-bc
+data: runs/benchmarks/diamond/miner
+init: runs/benchmarks/diamond/diamond-bc
 steps: 100000
 seed: 0
 eval: {every: 0, episodes: 1}

@@ -116,7 +116,7 @@ network:
           with: [summary]
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/diamond/miner
+data: runs/benchmarks/diamond/miner
 steps: 1000000
 seed: 0
 eval: {every: 0, episodes: 1}

@@ -133,7 +133,7 @@ network:
           with: [summary]
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/diamond/miner
+data: runs/benchmarks/diamond/miner
 steps: 100000
 seed: 0
 eval: {every: 0, episodes: 1}

@@ -40,7 +40,7 @@ network:
     - {type: layer_norm, activation: relu}
     - {type: dense, activation: linear, units: 128, bias: true}
     - {type: layer_norm, activation: relu}
-init: /work/main/runs/benchmarks/hanabi-seed10
+init: runs/benchmarks/hanabi-seed10
 steps: 300000
 seed: 10
 eval: {every: 0, episodes: 20}

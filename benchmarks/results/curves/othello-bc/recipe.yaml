@@ -102,7 +102,7 @@ network:
           mode: add
           with: [block2]
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/othello/data
+data: runs/benchmarks/othello/data
 steps: 4000000
 seed: 0
 eval: {every: 400000, episodes: 10, with: random}

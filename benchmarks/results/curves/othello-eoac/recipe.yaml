@@ -105,8 +105,8 @@ network:
           mode: add
           with: [block2]
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/othello/data
-init: /work/main/runs/benchmarks/othello/othello-bc
+data: runs/benchmarks/othello/data
+init: runs/benchmarks/othello/othello-bc
 steps: 400000
 seed: 0
 eval: {every: 40000, episodes: 10, with: random}

@@ -102,8 +102,8 @@ network:
           mode: add
           with: [block2]
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/othello/best
-init: /work/main/runs/benchmarks/othello/othello-bc
+data: runs/benchmarks/othello/best
+init: runs/benchmarks/othello/othello-bc
 steps: 200000
 seed: 0
 eval: {every: 20000, episodes: 10, with: random}

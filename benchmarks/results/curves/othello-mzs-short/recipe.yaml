@@ -108,8 +108,8 @@ network:
           mode: add
           with: [block2]
   optimizer: {type: muon}
-data: /work/main/runs/benchmarks/othello/data
-init: /work/main/runs/benchmarks/othello/othello-bc
+data: runs/benchmarks/othello/data
+init: runs/benchmarks/othello/othello-bc
 steps: 20000
 seed: 0
 eval: {every: 2000, episodes: 10, with: random}

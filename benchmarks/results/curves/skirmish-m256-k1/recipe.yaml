@@ -36,7 +36,7 @@ network:
     lstm: 0
     head_blocks: [1, 1, 0, 0]
     key: 32
-data: /work/main/runs/benchmarks/skirmish/all/kept
+data: runs/benchmarks/skirmish/all/kept
 steps: 200000
 seed: 0
 eval: {every: 0, episodes: 2, with: random}
