@@ -15,10 +15,9 @@ from ledger import RUNS, Ledger, keep_curve
 import sparring
 from sparring.core.records import Turn
 from sparring.datasets.dataset import Dataset
-from sparring.datasets.filtering import filtered
 from sparring.datasets.importers.othello import PASS
 from sparring.datasets.importing import import_games
-from sparring.experiments.unplugged import BEST, stages
+from sparring.experiments.unplugged import BEST, filtered_once, stages
 
 HOME = RUNS / "othello"
 STEPS, SEARCH, TEMPERATURES = 4_000_000, 50, (0, 0.25, 0.5)
@@ -42,7 +41,7 @@ def trained(name):
     if name == "bc":
         given = {"data": data, "steps": STEPS, "overrides": {}}
     else:
-        best = Dataset(HOME / "best") if (HOME / "best").exists() else filtered(data, HOME / "best", BEST)
+        best = filtered_once(data, HOME / "best", BEST)
         plans = stages(data, best, agent("bc"), STEPS // 2)  # to fit in an hour
         plans["mzu"] = plans["mzs"] | {"steps": 20_000, "overrides": {"algo.reanalyse": 1}}
         plans["mzs-short"] = plans["mzu"] | {"overrides": {}}

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparring.competition.arena import Arena
 from sparring.competition.shuffle import Shuffle
-from sparring.core import nested, spaces
+from sparring.core import spaces
 from sparring.core.errors import InputError
 from sparring.core.records import MASK
 from sparring.datasets.dataset import Dataset
@@ -63,16 +63,11 @@ def _redrawn(episode: Episode, env: gymnasium.Env[Any, Any], name: str) -> Episo
             f"{name} does not repeat from its seed, so it cannot be redrawn. "
             "Use data from `sparring record`, with its idle steps."
         )
-    parts = spaces.parts(env.observation_space)
-    stacked = nested.apply(lambda part, *leaves: np.array(leaves, part.dtype), parts, *observations)
-    return replace(episode, observations=stacked)
+    return replace(episode, observations=spaces.Batcher(env.observation_space)(observations))
 
 
 def _relabelled(episode: Episode, shuffle: Shuffle) -> Episode:
-    masks = {}
-    if episode.mask is not None:
-        flags = [np.reshape(leaf, (len(leaf), -1)) for leaf in nested.leaves(episode.mask)]
-        masks[MASK] = shuffle.mask(np.concatenate(flags, 1))
+    masks = {} if (mask := episode.flat_mask) is None else {MASK: shuffle.mask(mask)}
     return replace(
         episode,
         observations=shuffle.observation(episode.observations),

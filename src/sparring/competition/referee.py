@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ class Referee:
         """Fill in `result`. The entry's log, and what it saved, stay in `folder`."""
         shutil.rmtree(folder, ignore_errors=True)  # what an interruption left
         folder.mkdir(parents=True, exist_ok=True)
-        self._result, self._log = replace(result, returns=[], furthest=[]), folder / LOG
+        self._result, self._log = result, folder / LOG
         for name in result.removed:
             self._note(f"Removed {name}, which is larger than {self._rules.max_file_mb:g} MB.")
         try:

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from gymnasium import Space
 
+from sparring.core import nested
 from sparring.core.errors import unknown
 from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK
@@ -32,6 +34,12 @@ class Episode:
     @property
     def mask(self) -> Array | None:
         return self.infos.get(MASK)
+
+    @property
+    def flat_mask(self) -> Array | None:
+        """One row of flags for each step, however the masks are nested."""
+        leaves = [np.reshape(leaf, (len(leaf), -1)) for leaf in nested.leaves(self.mask)]
+        return None if self.mask is None else np.concatenate(leaves, 1)
 
     def number(self, key: str, default: float = math.nan) -> float:
         """Other programs may keep anything under our names."""

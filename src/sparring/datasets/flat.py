@@ -68,9 +68,8 @@ class FlatWriter:
 
     def add(self, episode: Episode) -> None:
         steps, infos, flags = len(episode), episode.infos, self._flags
-        mask = (
-            np.ones((steps + 1, flags), bool) if episode.mask is None else _flags(episode.mask, steps, flags)
-        )
+        given = episode.flat_mask
+        mask = np.ones((steps + 1, flags), bool) if given is None else _flags(given != 0, steps, flags)
         columns = {
             "observation": episode.observations,
             "action": nested.apply(lambda leaf: np.concatenate([leaf, leaf[-1:]]), episode.actions),
@@ -109,9 +108,8 @@ class FlatWriter:
         (self._folder / INDEX).write_text(json.dumps(index))
 
 
-def _flags(mask: Any, steps: int, flags: int) -> Array:
+def _flags(mask: Array, steps: int, flags: int) -> Array:
     """Some programs give no mask for the last observation."""
-    mask = np.concatenate([np.reshape(leaf, (len(leaf), -1)) for leaf in nested.leaves(mask)], 1) != 0
     if mask.shape not in ((steps, flags), (steps + 1, flags)):
         raise InputError(f"An episode's masks have the shape {mask.shape}, not {(steps + 1, flags)}.")
     return np.concatenate([mask, mask[-1:]])[: steps + 1]
