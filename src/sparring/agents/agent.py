@@ -36,12 +36,14 @@ class PlayOptions(Settings):
 class Blueprint(Settings):
     """With the game's spaces, all that an agent is built again from."""
 
+    free: ClassVar[set[str]] = {"network"}  # what may differ between two agents whose weights fit each other
+
     network: Network
     normalize: bool = False
 
     def shaping(self) -> dict[str, Any]:
-        """What gives the weights their meaning, besides the networks."""
-        return self.model_dump(mode="json", exclude={"network", "critic_network", "hands", "smoothing"})
+        """What gives the weights their meaning."""
+        return self.model_dump(mode="json", exclude=self.free)
 
 
 class Agent(Policy, ABC):
@@ -56,7 +58,7 @@ class Agent(Policy, ABC):
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.action_space = spec, spec.action_space
-        self.observation_space = spec.observation_space if spec.frame_space is None else spec.frame_space
+        self.observation_space = spec.shown_space
         self.options = self.Options()
         self.game: GameSettings | None = None  # the one it was trained on
         self.module = nn.Module()  # holds every weight
@@ -114,7 +116,7 @@ class Agent(Policy, ABC):
 
     def check_fits(self, spec: Spec, name: str) -> None:
         for what, mine, its in (
-            ("observations", self.observation_space, spec.frame_space or spec.observation_space),
+            ("observations", self.observation_space, spec.shown_space),
             ("stacks of observations", self.spec.observation_space, spec.observation_space),
             ("actions", self.action_space, spec.action_space),
         ):

@@ -42,6 +42,8 @@ HANDS_DICE, POLICY_DICE = 1, 2
 
 
 class BADBlueprint(Blueprint):
+    free = Blueprint.free | {"hands", "smoothing"}
+
     form: Form = "policy"
     hands: Hands = 48
     smoothing: Smoothing = 20.0

@@ -39,14 +39,12 @@ class CloneOptions(PlayOptions):
 
 
 class CloneBlueprint(PolicyBlueprint):
+    free = PolicyBlueprint.free | {"model", "critic", "gamma"}
+
     board: tuple[int, int] | None = None  # where its actions are cells
     model: bool = False
     gamma: Share = 1.0
     action_words: tuple[tuple[str, ...] | None, ...] | None = None
-
-    def shaping(self) -> dict[str, Any]:
-        free = ("model", "critic", "gamma")
-        return {key: value for key, value in super().shaping().items() if key not in free}
 
 
 class Skill(nn.Module):
@@ -92,14 +90,7 @@ class CloneAgent(PolicyAgent):
                 raise InputError(
                     f"A model needs a torso with one output, which '{body.network.name}' is not."
                 )
-            features, shape = body.features[POLICY], spec.observation_space.shape or ()
-            self.model = self.module["model"] = (
-                BoardDynamics(features, self.codec, shape, spec.masked)
-                if blueprint.board and len(shape) == 3
-                else CommandDynamics(features, spec.action_space)
-                if isinstance(spec.action_space, Commands)
-                else FeatureDynamics(features, self.codec.sizes)
-            )
+            self.model = self.module["model"] = self._new_model(body.features[POLICY])
         self.module.eval()
 
     @property
@@ -179,6 +170,14 @@ class CloneAgent(PolicyAgent):
         if self.options.search:
             raise InputError("A search cannot be exported. Leave search= out of the agent's name.")
         return super().decide(observation, mask)
+
+    def _new_model(self, features: int) -> Dynamics:
+        shape = self.spec.observation_space.shape or ()
+        if self.blueprint.board and len(shape) == 3:
+            return BoardDynamics(features, self.codec, shape, self.spec.masked)
+        if isinstance(self.action_space, Commands):
+            return CommandDynamics(features, self.action_space)
+        return FeatureDynamics(features, self.codec.sizes)
 
     def _nodes(self, rng: Generator, states: Any, features: Features, mask: Tensor | None) -> Nodes:
         return Nodes(states, to_arrays(self.worth(features)), self._drawn(rng, features, mask))

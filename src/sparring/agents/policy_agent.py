@@ -23,7 +23,7 @@ from sparring.networks.commanding import CommandActor
 from sparring.networks.critics import ActionCritics, StateCritic
 from sparring.networks.description import Network
 from sparring.networks.memory import Memory, refuse_memory
-from sparring.networks.streams import Streams
+from sparring.networks.streams import StreamsTorso
 from sparring.networks.torso import Features, OwnTorso, make_torso
 from sparring.networks.wiring import POLICY, VALUE
 
@@ -31,6 +31,8 @@ Critics = Annotated[Count, Field(le=limits.HEADS)]
 
 
 class PolicyBlueprint(Blueprint):
+    free = Blueprint.free | {"critic_network"}
+
     squashed: bool = False
     deterministic: bool = False
     critic_network: Network | None = None
@@ -73,7 +75,7 @@ class PolicyAgent(Agent):
         )
         self.actor: Acting = (
             CommandActor(body, spec.action_space)
-            if isinstance(body, Streams) and isinstance(spec.action_space, Commands)
+            if isinstance(body, StreamsTorso) and isinstance(spec.action_space, Commands)
             else Actor(body, self.codec, blueprint.squashed, blueprint.deterministic)
         )
         self.critic: StateCritic | ActionCritics | None = None
@@ -126,6 +128,11 @@ class PolicyAgent(Agent):
 
     def action_of(self, draw: Draw) -> Nested:
         return self.codec.join(**to_arrays(self.actor.played(draw)))
+
+    def draw_of(self, action: Nested) -> dict[str, Array]:
+        """The digits and the reals, as far as it has them."""
+        digits, reals = self.codec.split(action)
+        return {name: part for name, part in (("digits", digits), ("reals", reals)) if part.size}
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         distribution, memory, _ = self.consider(turn, memory)

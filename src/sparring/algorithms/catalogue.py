@@ -31,7 +31,6 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.imports import find_own
 from sparring.core.records import Spec
 from sparring.networks.description import Network
-from sparring.networks.links import LSTM
 from sparring.networks.wiring import POLICY, Q
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
@@ -113,13 +112,13 @@ def check_fit(name: str, spec: Spec, settings: Mapping[str, Any], game: str) -> 
 def _misfit(algorithm: type[Algorithm], spec: Spec, settings: Mapping[str, Any]) -> str | None:
     if spec.roles and (algorithm.has_processes or algorithm.learns_from_data):
         return "seats that all have the same spaces"
-    return next(filter(None, (algorithm.misfit(role, settings) for role in spec.roles or [spec])), None)
+    return next(filter(None, (algorithm.misfit(role, settings) for role in spec.each_role)), None)
 
 
 def _made_for(network: Network | None) -> list[str]:
     if network is None:
         return []
-    if any(isinstance(link, LSTM) for chain in network.all_chains.values() for link in chain.links):
+    if network.has_memory:
         return ["ppo"]
     outputs = network.outputs or {}
     if network.role == "whole" and list(outputs) == [POLICY]:

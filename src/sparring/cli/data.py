@@ -11,7 +11,7 @@ from sparring.cli.options import DatasetOut, Json
 from sparring.cli.output import result
 from sparring.core.errors import InputError
 
-app = Typer(help="Import, inspect and filter recorded play.", no_args_is_help=True)
+app = Typer(help="Import, inspect and filter recorded play.", no_args_is_help=True, rich_markup_mode=None)
 DatasetName = Annotated[str, Argument(metavar="DATASET", help="Its folder, or its id under the Minari root.")]
 
 

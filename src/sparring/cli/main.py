@@ -1,13 +1,30 @@
-"""The `sparring` command: how it ends, and with which exit status."""
+"""The `sparring` command. Its parts import what they need as they run, so `--help` answers at once."""
 
 import errno
 import logging
 import sys
 
-from sparring.cli.commands import app
+from typer import Typer
+
+import sparring
+from sparring.cli import data, experiments, net, others, playing, training
 from sparring.core.errors import InputError, WorkerDied
 
 INPUT_AT_FAULT, FAILED = 2, 1
+
+app = Typer(
+    help=sparring.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for commands in (training, playing, experiments):
+    app.add_typer(commands.app)
+app.add_typer(data.app, name="data")
+app.add_typer(net.app, name="net")
+app.add_typer(others.app)
 
 
 def main() -> None:
@@ -22,10 +39,8 @@ def main() -> None:
         _fail(str(error), FAILED)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            _fail(
-                f"{error.strerror}. A run keeps its last whole checkpoint: make room, then resume it.",
-                FAILED,
-            )
+            advice = "A run keeps its last whole checkpoint: make room, then resume it."
+            _fail(f"{error.strerror}. {advice}", FAILED)
         raise
 
 

@@ -12,8 +12,8 @@ from sparring.cli.output import result
 app = Typer(help="Look at network files, and import them.", no_args_is_help=True, rich_markup_mode=None)
 
 
-@app.command()
-def show(
+@app.command("show")
+def show_(
     network: Annotated[str, Argument(metavar="NET", help="A built-in name, or a file.")],
     env: Env = None,
     svg: Annotated[Path | None, Option(metavar="FILE", help="Also draw the graph, as an .svg.")] = None,
@@ -27,7 +27,7 @@ def show(
     from sparring.networks.description import Network
     from sparring.networks.plan import Plan
 
-    with result(as_json) as say:
+    with result(as_json) as show:
         described = Network.named(network)
         spec = None if env is None else describe_game(GameSettings.of(env), None)
         plan = Plan.on_its_own(described, spec).checked()
@@ -35,7 +35,7 @@ def show(
         if svg is not None:
             files.write(files.destination(svg, (".svg",)), showing.svg(plan))
             report, text = report | {"svg": str(svg)}, f"{text}\nDrawing: {svg}"
-        say(report, text)
+        show(report, text)
 
 
 @app.command("import")
@@ -47,10 +47,10 @@ def import_(
     """Convert every network of an RLSimion experiment, and say what was changed."""
     from sparring.networks.rlsimion.importing import import_file
 
-    with result(as_json) as say:
+    with result(as_json) as show:
         notes = {str(path): each.notes for path, each in import_file(experiment, out).items()}
         text = "\n".join("\n  - ".join([f"Wrote {path}", *changes]) for path, changes in notes.items())
-        say({"networks": list(notes), "notes": notes}, text)
+        show({"networks": list(notes), "notes": notes}, text)
 
 
 @app.command()

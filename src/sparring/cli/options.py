@@ -1,9 +1,11 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from sparring.core.errors import InputError
 
 AgentName = Annotated[
     str, Argument(metavar="AGENT", help="A run folder, its agent/ folder, 'random' or bot:NAME.")
@@ -34,3 +36,15 @@ DatasetOut = Annotated[
     str, Option(metavar="DATASET", help="A new folder, or a Minari id such as mine/maze-v0.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+
+
+def parsed(overrides: list[str] | None) -> dict[str, Any]:
+    from sparring.core.documents import parse
+
+    found = {}
+    for override in overrides or []:
+        key, equals, value = override.partition("=")
+        if not (key and equals):
+            raise InputError(f"--set {override} should be KEY=VALUE, as in --set algo.lr=3e-4.")
+        found[key.strip()] = parse(value, f"--set {override}")
+    return found

@@ -14,7 +14,7 @@ NEED = f"an inventory: observations that are a Dict, whose part '{KEY}' is a Dic
 
 
 def items_of(spec: Spec) -> tuple[str, ...]:
-    space = spec.observation_space if spec.frame_space is None else spec.frame_space
+    space = spec.shown_space
     held = space.get(KEY) if isinstance(space, Dict) else None
     parts = held.items() if isinstance(held, Dict) else ()
     return tuple(item for item, part in parts if part.shape is not None and math.prod(part.shape) == 1)

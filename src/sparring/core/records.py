@@ -54,6 +54,16 @@ class Spec:
     cast: dict[str, int] = field(default_factory=dict)
 
     @property
+    def shown_space(self) -> Space[Any]:
+        """Of the observations as the game gives them, before any stacking of ours."""
+        return self.observation_space if self.frame_space is None else self.frame_space
+
+    @property
+    def each_role(self) -> tuple["Spec", ...]:
+        """Seats that are all alike have one."""
+        return self.roles or (self,)
+
+    @property
     def streams(self) -> int:
         return self.copies * self.seats
 
@@ -137,9 +147,7 @@ class Tick:
     experience: Experience | None  # None if it is learned from, or kept, elsewhere
     steps: int
     scores: list[float] = field(default_factory=list)  # of the episodes that ended, one a seat
-    paid: Array = field(
-        default_factory=lambda: np.zeros(0)
-    )  # the rewards, if there is no experience to hold them
+    paid: Array = field(default_factory=lambda: np.zeros(0))  # the rewards, where there is no experience
 
     @property
     def reward(self) -> Array:

@@ -104,9 +104,7 @@ class Batcher:
     @staticmethod
     def _stack(part: Space[Any], *values: Any) -> Array:
         if isinstance(part, Labelled) and np.shape(values) == (len(values), part.low.size):
-            values = tuple(
-                np.reshape(values, (-1, *part.shape))
-            )  # OpenSpiel gives even a board as a flat list
+            values = tuple(np.reshape(values, (-1, *part.shape)))  # OpenSpiel gives even a board flat
         for shape in set(map(np.shape, values)) - {part.shape}:
             raise InputError(
                 f"An observation has the shape {shape}, but its space is {part}. "

@@ -62,16 +62,8 @@ def record(
             )
         policy = cleanup.enter_context(at_the_keyboard(game, settings, purpose)) if is_person else player
         table, writer = Table(spec, policy, other, request.seed), cleanup.enter_context(writing(path))
-        seen = spec.observation_space if spec.frame_space is None else spec.frame_space
-        writer.begin(
-            Subject(
-                seen,
-                spec.action_space,
-                settings.model_copy(update={"copies": 1, "workers": 0}),
-                spec.seats,
-                spec.zero_sum,
-            )
-        )
+        alone = settings.model_copy(update={"copies": 1, "workers": 0})
+        writer.begin(Subject(spec.shown_space, spec.action_space, alone, spec.seats, spec.zero_sum))
         for number in range(request.episodes):
             start, own = derive(request.seed, "recording", number), number % spec.seats
             about = {"game": number} | ({} if spiel_within(game) else {"seed": History(start, 1).seed(0)})

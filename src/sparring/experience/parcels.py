@@ -64,10 +64,6 @@ class Store(Replay):
     def size(self) -> int:
         return self.frames.count - self.frames.oldest
 
-    @property
-    def total_priority(self) -> float:
-        return self._priorities.total
-
     def unpack(self, sender: int, parcel: Parcel) -> None:
         ours = self._numbers[sender]
         if parcel.first != self._expected[sender]:  # it has started anew, or we have

@@ -31,6 +31,10 @@ def lambda_returns(
     return np.array(returns)
 
 
+def standardised(advantage: Array) -> Array:
+    return np.asarray((advantage - advantage.mean()) / (advantage.std() + 1e-8))
+
+
 def best_action(q: Tensor, legal: Tensor | None) -> Tensor:
     """The legal action with the highest value. q and legal are […, actions]; returns […]."""
     return (q if legal is None else q.masked_fill(~legal, -torch.inf)).argmax(-1)

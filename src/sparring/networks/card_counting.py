@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sparring.core.nested import Array
 from sparring.games.hanabi.rules import LAST_CARDS, Rules
 from sparring.maths.beliefs import TINY, counted
 from sparring.networks.heads import in_float32
@@ -93,9 +94,12 @@ class CardCounting(nn.Module):
         """`forward` for observations as the game gives them, compiled where it can be."""
         if sight.dtype != torch.uint8 or not sight.is_cpu:  # an exported agent takes floats
             return in_float32(self, sight.float())
+        return torch.from_numpy(self.compiled(sight.numpy()))
+
+    def compiled(self, sight: Array) -> Array:
         from sparring.networks.card_counting_kernel import count  # Numba takes half a second to import
 
-        return torch.from_numpy(count(self.rules, sight.numpy(), self.plain.numpy()))
+        return count(self.rules, sight, self.plain.numpy(force=True))
 
     def forward(self, bits: Tensor) -> Tensor:
         rules, own, colours = self.rules, self.rules.hand_size, self.rules.colors

@@ -12,7 +12,7 @@ from sparring.core.commands import Commands
 from sparring.maths.policies import Categories
 from sparring.networks.blocks import dense_blocks, plane_blocks
 from sparring.networks.heads import quiet_head
-from sparring.networks.streams import MAP, PRESENT, SELECTABLE, UNITS, Streams
+from sparring.networks.streams import MAP, PRESENT, SELECTABLE, UNITS, StreamsTorso
 
 Choose = Callable[[Categories], Tensor]
 Seen = Callable[[str], Tensor]  # the torso's features by name, of the rows that use this head
@@ -117,7 +117,7 @@ class SelectionHead(Pointer):
 class PlaceHead(nn.Module):
     """The vector is laid on the coarsest map, which is enlarged again with the help of the finer ones."""
 
-    def __init__(self, torso: Streams, commands: Commands) -> None:
+    def __init__(self, torso: StreamsTorso, commands: Commands) -> None:
         super().__init__()
         sizes, self._grid, sides = torso.sizes, commands.grid, torso.map_sides
         channels, self._zoom = (

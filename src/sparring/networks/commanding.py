@@ -10,7 +10,7 @@ from sparring.core.commands import PARTS, Commands
 from sparring.maths.policies import Categories, Distribution
 from sparring.networks.actors import Acting
 from sparring.networks.command_heads import Choose, PlaceHead, SelectionHead, TargetHead, ValueHead
-from sparring.networks.streams import FUNCTIONS, PRESENT, SELECTABLE, UNITS, Streams
+from sparring.networks.streams import FUNCTIONS, PRESENT, SELECTABLE, UNITS, StreamsTorso
 from sparring.networks.torso import Features
 from sparring.networks.wiring import POLICY
 
@@ -22,7 +22,7 @@ class CommandActor(Acting):
     uses: Tensor
     blank: Tensor
 
-    def __init__(self, torso: Streams, commands: Commands) -> None:
+    def __init__(self, torso: StreamsTorso, commands: Commands) -> None:
         super().__init__(torso)
         sizes, codec = torso.sizes, Codec(commands)
         counts = (len(commands.functions), commands.delays, 2, commands.repeats)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 from sparring.core import documents, limits
 from sparring.core.errors import InputError, check_format
 from sparring.core.settings import Count, Sparse, Whole, lower_case
-from sparring.networks.links import Dense, LayerNorm, Link, Listed, Merge, Name, read_link
+from sparring.networks.links import LSTM, Dense, LayerNorm, Link, Listed, Merge, Name, read_link
 from sparring.networks.optimiser_settings import OptimiserWithRate
 from sparring.networks.stream_sizes import StreamSizes
 
@@ -111,6 +111,11 @@ class Network(Sparse):
     @property
     def all_chains(self) -> dict[str, Chain]:
         return {"links": Chain(links=self.links)} if self.links else self.chains or {}
+
+    @property
+    def has_memory(self) -> bool:
+        links = (link for chain in self.all_chains.values() for link in chain.links)
+        return bool(self.streams and self.streams.lstm) or any(isinstance(link, LSTM) for link in links)
 
     @property
     def references(self) -> list[str]:

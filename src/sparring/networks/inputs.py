@@ -21,6 +21,7 @@ from sparring.networks.readings import Reading, has_channels_last, is_bytes, sim
 # Most pixels never change, so their own deviations would make a rare flicker enormous.
 PIXEL_DEVIATION = 32.0
 MOST_DEVIATIONS = 10.0
+DIGEST = "digest"
 
 
 class Inputs(nn.Module):
@@ -90,6 +91,9 @@ class Inputs(nn.Module):
         self.scale.copy_(1 / deviation)
         self.shift.copy_(-centre * self.scale)
 
+    def digest(self, observations: Nested) -> Nested:
+        return self.counting and {DIGEST: self.counting.compiled(observations)}
+
     def parts(self, observation: Nested) -> list[Tensor]:
         return [reduce(getitem, path, observation) for path in self.reading.paths]
 
@@ -108,7 +112,9 @@ class Inputs(nn.Module):
         if self._is_as_given:  # the commonest case, in which every call counts
             return observation.float()
         if self.counting:
-            return self.counting.quickly(observation)
+            return (
+                observation[DIGEST] if isinstance(observation, dict) else self.counting.quickly(observation)
+            )
         parts = self.parts(observation)
         if self.reading.is_picture:
             picture = self.cropped(parts[0])

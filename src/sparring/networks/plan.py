@@ -73,7 +73,7 @@ class Plan:
             raise InputError(f"The network '{network.name}' is {kind}, and has no links.")
         if spec is None:
             return cls(network, None)
-        spec = spec.roles[0] if spec.roles else spec
+        spec = spec.each_role[0]
         is_critic = any(source.reads == ACTION for source in network.all_inputs.values())
         return cls(network, spec.observation_space, Codec(spec.action_space).reals if is_critic else 0)
 
@@ -92,10 +92,6 @@ class Plan:
     @property
     def joining(self) -> int:
         return self._actions * self.joins_action + (self.side.shape[0] if self.side else 0)
-
-    @property
-    def has_memory(self) -> bool:
-        return any(isinstance(node.link, LSTM) for node in self._nodes)
 
     def joins_output(self, name: str) -> bool:
         return bool(self.joining) and name not in self._joined

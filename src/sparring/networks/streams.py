@@ -74,7 +74,7 @@ class Cells(nn.Module):
         return (self.rows[:, None] + self.columns).permute(2, 0, 1)
 
 
-class Streams(Torso):
+class StreamsTorso(Torso):
     def __init__(self, network: Network, space: Any, jobs: Sequence[str], normalize: bool) -> None:
         super().__init__(network)
         assert network.streams
@@ -190,12 +190,13 @@ class Streams(Torso):
 
 def make_streams(
     network: Network, space: Space[Any], jobs: Sequence[str], normalize: bool, actions: int
-) -> Streams:
+) -> StreamsTorso:
     if actions or not has_streams(space):
         raise InputError(
             f"The network '{network.name}' reads the observations of sparring.three_streams, with no frame "
             "stack and no action. Choose another network."
         )
     with torch.device("meta"):  # allocates nothing
-        check_weights(sum(map(torch.numel, Streams(network, space, jobs, normalize).parameters())), network)
-    return Streams(network, space, jobs, normalize)
+        outline = StreamsTorso(network, space, jobs, normalize)
+    check_weights(sum(map(torch.numel, outline.parameters())), network)
+    return StreamsTorso(network, space, jobs, normalize)

@@ -50,9 +50,17 @@ class Torso(nn.Module):
     def is_absorbing(self) -> bool:
         return any(inputs.is_absorbing for inputs in self.inputs)
 
+    @property
+    def reads_pixels(self) -> bool:
+        return any(inputs.reading.is_pixels for inputs in self.inputs)  # type: ignore[union-attr]
+
     def absorb(self, observations: Nested) -> None:
         for inputs in self.inputs:
             inputs.absorb(observations)  # type: ignore[operator]
+
+    def digest(self, observations: Nested) -> Nested:
+        """From arrays, any costly features that need no weights, or None. They stand for the observations."""
+        return self.inputs[0].digest(observations) if len(self.inputs) == 1 else None  # type: ignore[operator]
 
     def head(self, job: str, outputs: int, what: str, dense: type[nn.Linear] = nn.Linear) -> nn.Module:
         """The algorithm's last layer, which a whole network already has. `what` explains the outputs."""

@@ -3,6 +3,7 @@
 import logging
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
+from typing import Any
 
 import torch
 
@@ -31,14 +32,13 @@ class Assembly:
     """The live objects of one run. With an action reduction, `game` and `algorithm` know no other actions."""
 
     def __init__(self, recipe: Recipe, own: OwnCode, recorded: Recorded, cleanup: ExitStack) -> None:
-        self.recipe, self._own, self._cleanup = recipe, own, cleanup
+        self.recipe, self._own, self._recorded, self._cleanup = recipe, own, recorded, cleanup
         cleanup.enter_context(compute.torch_settings(recipe.threads, derive(recipe.seed, "torch")))
         spare_cores = compute.cores() - recipe.threads or compute.cores()
         self.game: Game | None = None  # a data set may be all there is
         if recipe.env.is_named:
-            self.game = cleanup.enter_context(
-                closing(open_game(recipe.env, own.env, "training", spare_cores))
-            )
+            self.game = open_game(recipe.env, own.env, "training", spare_cores)
+            cleanup.callback(self.game.close)
         data, whole_game = recorded.data, self.game
         self.spec = spec_with(data, self.game.spec if self.game else None, recipe.env)
         self.reduction, self.steps_kept = recorded.reduction(self.spec), None
@@ -55,6 +55,7 @@ class Assembly:
             torch.cuda.manual_seed(derive(recipe.seed, "cuda"))
         module = recipe.network.module
         self.torso = module if own.torso is None and module and ":" in module else own.torso
+        more_copies = self.game and partial(open_reduced, opener(recipe.env, own.env), self.reduction)
         setup = Setup(
             self.reduction.spec(self.spec) if self.reduction else self.spec,
             recipe.network,
@@ -62,9 +63,7 @@ class Assembly:
             derive(recipe.seed, "algorithm"),
             self.torso,
             inherited=recorded.card.get("blueprint", {}) if recipe.init else None,
-            open_game=partial(open_reduced, opener(recipe.env, own.env), self.reduction)
-            if self.game
-            else None,
+            open_game=more_copies,
             data=data if algorithm.learns_from_data else None,
             cluster=recipe.cluster or ClusterSettings(),
         )
@@ -80,6 +79,11 @@ class Assembly:
     def agent(self) -> Agent:
         """The algorithm's, as it plays the game itself."""
         return in_full(self.algorithm.agent, self.reduction)
+
+    def learning_part(self) -> dict[str, Any]:
+        """What a checkpoint must agree with. Data sets go by their size, so that they may be moved."""
+        sizes = [f"{each.episodes:,} episodes of {each.steps:,} steps" for each in self._recorded.sets]
+        return self.recipe.learning_part() | {"data": " and ".join(sizes) or None}
 
     def take_initial_weights(self) -> None:
         if self.recipe.init is not None:

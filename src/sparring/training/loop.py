@@ -262,7 +262,7 @@ class Loop:
 
     def state(self) -> State:
         return {
-            "recipe": self.recipe.learning_part(),
+            "recipe": self.assembly.learning_part(),
             "clock": asdict(self.clock),
             "progress": vars(self.progress),
             "window": self._window.state(),
@@ -278,7 +278,7 @@ class Loop:
             self.assembly.take_initial_weights()
             return
         state = self._checkpoints.load()
-        if changed := differences(state["recipe"], self.recipe.learning_part()):
+        if changed := differences(state["recipe"], self.assembly.learning_part()):
             raise InputError(
                 f"{self.folder / RECIPE} no longer matches its checkpoint: {'; '.join(changed)}. "
                 "Change it back, or start a new run from this one's agent with --init."

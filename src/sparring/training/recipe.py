@@ -15,19 +15,9 @@ from sparring.games.settings import GameSettings
 from sparring.networks.description import Network
 
 FORMAT = 1  # of a recipe, and so of the run folder that holds it
-# These say when to stop, what to report and on what hardware. A run's recipe.yaml may be edited in them.
 MACHINE = {"device", "precision", "threads", "cluster"}
-ADJUSTABLE = {
-    "format",
-    "steps",
-    "minutes",
-    "until",
-    "eval",
-    "log_every",
-    "checkpoint_seconds",
-    "tune",
-    *MACHINE,
-}
+STOPPING, REPORTING = {"steps", "minutes", "until"}, {"eval", "log_every", "checkpoint_seconds"}
+ADJUSTABLE = {"format", "tune", *MACHINE, *STOPPING, *REPORTING}  # a run's recipe.yaml may be edited in these
 
 
 class EvalSettings(Settings):

@@ -43,6 +43,12 @@ class Recorded:
     def sets(self) -> list[Dataset]:
         return [Dataset(name) for name in self._outline.datasets]
 
+    @property
+    def paths(self) -> str | list[str]:
+        """As a recipe holds them: in full, so that it means the same in any folder."""
+        paths = [str(each.path) for each in self.sets]
+        return paths if len(paths) > 1 else paths[0]
+
     @cached_property
     def data(self) -> Dataset | None:
         return joined(self.sets) if self.sets else None
@@ -100,8 +106,7 @@ def with_data(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
             log.warning(
                 f"The data's game, {game.name}, is not opened, so held-out steps score the run. See --env."
             )
-    paths = [str(each.path) for each in recorded.sets]
-    return with_defaults(draft, defaults) | {"data": paths if len(paths) > 1 else paths[0]}
+    return with_defaults(draft, defaults) | {"data": recorded.paths}
 
 
 def with_guidance(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
@@ -146,7 +151,7 @@ def spec_with(data: Dataset | None, game: Spec | None, settings: GameSettings) -
         frames = settings.preprocessing and settings.preprocessing.frame_stack
         return stacked_spec(spec, frames) if frames and frames > 1 else spec
     for what, recorded, its in (
-        ("observations", subject.observation_space, game.frame_space or game.observation_space),
+        ("observations", subject.observation_space, game.shown_space),
         ("actions", subject.action_space, game.action_space),
     ):
         if isinstance(its, spaces.Labelled) and not isinstance(recorded, spaces.Labelled):

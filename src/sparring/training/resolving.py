@@ -83,17 +83,40 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
     name, data = str(outline.algo["name"]), recorded.data
     algorithm = find_algorithm(name)
     check_purpose(name, algorithm, outline, recorded)
-    spec = spec_with(data, describe_game(outline.env, own.env) if outline.env.is_named else None, outline.env)
+    spec = _fitting_spec(name, outline, own, recorded)
+    usual_steps = budget_for(data) if data and not algorithm.plays else algorithm.budget(spec.each_role[0])
+    horizon = outline.steps or usual_steps
+
+    draft, network = _with_algorithms_defaults(draft, name, spec, horizon, recorded)
+    config = read_config(algorithm, draft["algo"])
+    if outline.cluster and not isinstance(config, ApexConfig):
+        raise InputError(f"Only apex runs on a cluster, and {name} does not. Remove the key 'cluster'.")
+    span = horizon + (0 if outline.init else getattr(config, "clone_steps", 0))
+    reporting = {"eval": {"every": max(span // EVALUATIONS, 1000)}, "log_every": max(span // ROWS, 10)}
+    draft = with_defaults(draft, reporting)
+    algo = {"name": name if ":" in name else name.lower(), **config.model_dump(mode="json")}
+    machine = _machine(_outline(draft), config, network, spec)
+    # Going through its text proves that `resume` will be able to read it.
+    text = documents.dump(Recipe.read(draft | {"algo": algo, "network": network} | machine).document())
+    return Recipe.read(documents.parse(text.encode(), "The recipe"))
+
+
+def _fitting_spec(name: str, outline: Outline, own: OwnCode, recorded: Recorded) -> Spec:
+    """As the algorithm will see it."""
+    game = describe_game(outline.env, own.env) if outline.env.is_named else None
+    spec = spec_with(recorded.data, game, outline.env)
     if reduction := recorded.reduction(spec):
-        if issubclass(algorithm, BAD):
+        if issubclass(find_algorithm(name), BAD):
             raise InputError(f"{name} reasons about the game's own actions, so they cannot be reduced.")
         spec = reduction.spec(spec)
     check_fit(name, spec, outline.algo, outline.env.name)
+    return spec
 
-    roles = spec.roles or (spec,)
-    horizon = outline.steps or (
-        budget_for(data) if data and not algorithm.plays else algorithm.budget(roles[0])
-    )
+
+def _with_algorithms_defaults(
+    draft: Draft, name: str, spec: Spec, horizon: int, recorded: Recorded
+) -> tuple[Draft, Network]:
+    algorithm, outline = find_algorithm(name), _outline(draft)
     defaults: Draft = {
         "env": {},
         "steps": None if outline.minutes else horizon,
@@ -101,47 +124,30 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
         "network": usual_network(spec),
         "eval": AGAINST_RANDOM if spec.zero_sum else {},
     }
-    defaults = with_defaults(algorithm.defaults(roles[0], horizon), defaults)
+    defaults = with_defaults(algorithm.defaults(spec.each_role[0], horizon), defaults)
     if algorithm.learns_from_data:
         defaults["network"] = recorded.card.get("blueprint", {}).get("network") or defaults["network"]
     network = Network.named(draft.get("network") or defaults["network"])
-    defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
-    for key, rate in rates_of(network, outline.algo).items():
-        if key in algorithm.Config.model_fields:
-            log.info(f"A network's file sets algo.{key} to {rate}. --set algo.lr=… chooses another.")
-            defaults["algo"][key] = rate
-    draft = with_defaults(draft, defaults)
     if bool(network.table) != algorithm.tabular:
         need = "needs the network 'table'" if algorithm.tabular else "takes any network but 'table'"
         raise InputError(
             f"{name} {need}, which is for 'q-learning' and 'sarsa' alone. For others, use 'dqn'."
         )
-    config = read_config(algorithm, draft["algo"])
-    span = horizon + (0 if outline.init else getattr(config, "clone_steps", 0))
-    draft = with_defaults(
-        draft, {"eval": {"every": max(span // EVALUATIONS, 1000)}, "log_every": max(span // ROWS, 10)}
-    )
-    work = max(_work(network, role) for role in roles) * max(
-        1, getattr(config, "batch_size", 0) // compute.BATCH
-    )
-    if outline.cluster and not isinstance(config, ApexConfig):
-        raise InputError(f"Only apex runs on a cluster, and {name} does not. Remove the key 'cluster'.")
-    device = compute.choose_device(str(draft.get("device", "auto")).lower())
-    chosen = {
-        "algo": {
-            "name": name if ":" in name else name.lower(),
-            **config.model_dump(mode="json"),
-        },
-        "network": network,
-        "device": device,
-        "precision": compute.choose_precision(device, work)
-        if outline.precision == "auto"
-        else outline.precision,
-        "threads": outline.threads or _threads(outline, config, device, work),
-    }
-    # Going through its text proves that `resume` will be able to read it.
-    text = documents.dump(Recipe.read(draft | chosen).document())
-    return Recipe.read(documents.parse(text.encode(), "The recipe"))
+    defaults["algo"] |= algorithm.defaults_for(network, outline.algo)
+    for key, rate in rates_of(network, outline.algo).items():
+        if key in algorithm.Config.model_fields:
+            log.info(f"A network's file sets algo.{key} to {rate}. --set algo.lr=… chooses another.")
+            defaults["algo"][key] = rate
+    return with_defaults(draft, defaults), network
+
+
+def _machine(outline: Outline, config: Settings, network: Network, spec: Spec) -> Draft:
+    batches = max(1, getattr(config, "batch_size", 0) // compute.BATCH)
+    work = batches * max(_work(network, role) for role in spec.each_role)
+    device = compute.choose_device(outline.device)
+    precision = compute.choose_precision(device, work) if outline.precision == "auto" else outline.precision
+    threads = outline.threads or _threads(outline, config, device, work)
+    return {"device": device, "precision": precision, "threads": threads}
 
 
 def _threads(outline: Outline, config: Settings, device: str, work: int) -> int:

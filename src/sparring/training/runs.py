@@ -14,6 +14,7 @@ from sparring.algorithms.catalogue import enrol
 from sparring.core import files, limits
 from sparring.core.errors import InputError
 from sparring.core.imports import name_of
+from sparring.datasets.dataset import locate
 from sparring.games.catalogue import Maker
 from sparring.games.settings import GameSettings
 from sparring.networks.description import Network
@@ -30,6 +31,8 @@ from sparring.training.summary import Run, write_summary
 
 log = logging.getLogger(__name__)
 
+Data = str | PathLike[str] | Sequence[str | PathLike[str]] | None  # one data set, or several
+
 
 def train(
     recipe: drafts.Given = None,
@@ -39,7 +42,7 @@ def train(
     network: str | Path | Mapping[str, Any] | None = None,
     critic_network: str | Path | Mapping[str, Any] | None = None,
     torso: OwnTorso | None = None,
-    data: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    data: Data = None,
     init: str | PathLike[str] | None = None,
     steps: float | None = None,
     minutes: float | None = None,
@@ -64,7 +67,7 @@ def train(
         "env": None if env is None else GameSettings.of(env).model_dump(exclude_unset=True),
         "algo": enrol(algo) if isinstance(algo, type) else algo,
         "network": network if torso is None else _label(torso),
-        "data": [*map(_name, data)] if isinstance(data, list | tuple) else _name(data),
+        "data": _names(data),
         "init": None if init is None else str(Path(init)),
         **{"steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
     }
@@ -95,12 +98,13 @@ def resume(
     steps: float | None = None,
     env: str | Maker | None = None,
     torso: OwnTorso | None = None,
+    data: Data = None,
     callback: Callback | None = None,
     progress: bool = True,
 ) -> Run:
     """Finish a run, or extend it to `steps` in all. Schedules keep their length.
 
-    Pass `env` and `torso` again if they were passed as objects the first time.
+    Pass `env` and `torso` again if they were passed as objects the first time, and `data` if it has moved.
     """
     path = Path(run)
     folder.read_recipe(path)  # don't leave a lock file in something that is not a run
@@ -109,11 +113,13 @@ def resume(
         recipe = folder.read_recipe(path)
         if steps is not None:
             recipe = Recipe.read({**recipe.document(), "steps": steps})
+        recipe = _with_data_at(recipe, data)
         recorded = Recorded(recipe, path if (path / folder.AGENT / CARD).is_file() else None)
         loop = Loop(Assembly(recipe, OwnCode(_own_game(env, recipe), torso), recorded, cleanup), path)
         loop.restore_checkpoint()
         if steps is not None:
             loop.extend()
+        if steps is not None or data is not None:
             folder.write_recipe(path, loop.recipe)
         return _finish(loop, cleanup.enter_context(stop_requests()), callback, progress)
 
@@ -138,8 +144,20 @@ def _finish(loop: Loop, stop: Flag, callback: Callback | None, progress: bool) -
     return run
 
 
-def _name(data: object) -> object:
+def _names(data: object) -> object:
+    if isinstance(data, list | tuple):
+        return [*map(_names, data)]
     return fspath(data) if isinstance(data, PathLike) else data
+
+
+def _with_data_at(recipe: Recipe, data: Data) -> Recipe:
+    if data is not None:
+        moved = Recipe.read({**recipe.document(), "data": _names(data)})
+        return moved.model_copy(update={"data": Recorded(moved).paths})
+    for name in recipe.datasets:
+        if locate(name) is None:
+            raise InputError(f"This run's data set is no longer at {name}. Say where it is now, with --data.")
+    return recipe
 
 
 def _label(torso: OwnTorso) -> dict[str, str]:

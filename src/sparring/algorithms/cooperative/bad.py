@@ -26,7 +26,7 @@ from sparring.core.state import State
 from sparring.experience.rollout import successors
 from sparring.experience.tensors import to_arrays
 from sparring.maths.policies import clipped_surrogate
-from sparring.maths.returns import lambda_returns
+from sparring.maths.returns import lambda_returns, standardised
 from sparring.maths.schedules import ShareSchedule
 from sparring.networks.torso import Learning
 
@@ -168,8 +168,7 @@ class BAD(Algorithm):
             whole.reward, whole.discount(config.gamma.at(clock.steps)), next_values, later, config.trace_decay
         )
         self.agent.critic.returns.absorb(self.agent.tensors(returns))
-        advantage = returns - values
-        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        advantage = standardised(returns - values)
         columns = {"sight": whole.observation, "mask": whole.mask, "returns": returns, "advantage": advantage}
         self.optimiser.set_rate(config.lr.at(clock.steps))
         for batch in self.rollout.batches(columns | extras, config.epochs):

@@ -9,7 +9,7 @@ import torch
 from gymnasium.spaces import Discrete
 
 from sparring.algorithms.algorithm import Setup
-from sparring.algorithms.distributed.ladder import Report
+from sparring.algorithms.distributed.report import Report
 from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.distributed.shard import Receipt
 from sparring.algorithms.value.dqn import ERROR_FLOOR

@@ -12,7 +12,8 @@ from sparring.agents.q_agent import QAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE, calibrate, falling
 from sparring.algorithms.distributed.crew import Crew
-from sparring.algorithms.distributed.ladder import LadderConfig, Report
+from sparring.algorithms.distributed.report import Report
+from sparring.algorithms.distributed.spread import SpreadConfig
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.algorithms.value.exploration import ValueConfig, uncountable_actions
 from sparring.algorithms.value.learner import LearnerConfig, QLearner, plain_if_whole
@@ -33,7 +34,7 @@ from sparring.networks.weights import share
 SHIFT_STEPS = 256  # that a worker plays between reports, at most
 
 
-class AsyncQConfig(LadderConfig, LearnerConfig):
+class AsyncQConfig(SpreadConfig, LearnerConfig):
     gamma: Share = 0.99
     double: bool = False
     dueling: bool = False

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.algorithms.algorithm import Metrics
-from sparring.algorithms.distributed.ladder import TICK_SECONDS, Report
+from sparring.algorithms.distributed.report import TICK_SECONDS, Report
 from sparring.core.protocols import Policy
 from sparring.core.records import Tick
 from sparring.core.state import State

@@ -11,7 +11,7 @@ from sparring.algorithms.algorithm import Setup
 from sparring.algorithms.distributed.actor import Actor, Shift
 from sparring.algorithms.distributed.balance import Balance
 from sparring.algorithms.distributed.cluster import ApexActor, Cluster, Gone, Remote, answer
-from sparring.algorithms.distributed.ladder import TICK_SECONDS, Report
+from sparring.algorithms.distributed.report import TICK_SECONDS, Report
 from sparring.algorithms.distributed.settings import ApexConfig
 from sparring.algorithms.distributed.shard import Receipt
 from sparring.algorithms.distributed.sharded import Post, ShardedReplay

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from sparring.algorithms.distributed.ladder import LadderConfig
+from sparring.algorithms.distributed.spread import SpreadConfig
 from sparring.algorithms.value.dqn import DQNConfig
 from sparring.core import limits
 from sparring.core.settings import Count, Share, lower_case
 
 
-class ApexConfig(LadderConfig, DQNConfig):
+class ApexConfig(SpreadConfig, DQNConfig):
     priority_alpha: Share = 0.6
     priority: Annotated[Literal["error"], lower_case] = "error"  # the only one that an actor can work out
     actors: Annotated[Count, Field(le=limits.ACTORS)]

@@ -167,9 +167,7 @@ class ShardedReplay:
             self.heard(post, Receipt(float(saved["priorities"].sum()), frames.stop - frames.start))
 
     def _new_post(self, number: int, life: int) -> Post:
-        remote = self._cluster.host(
-            ApexShard, cpus=0
-        )  # so that one can start even when a machine has been lost
+        remote = self._cluster.host(ApexShard, cpus=0)  # so that it starts even when a machine has been lost
         return Post(life, remote, remote.ask("open", self._make, derive(self._seed, number, life)))
 
     def _take(self, post: Post, bundle: Bundle) -> None:

@@ -33,7 +33,7 @@ class HDQfDConfig(DQfDConfig):
 
 
 @dataclass(frozen=True)
-class Explorer(Policy):
+class ChainExplorer(Policy):
     agent: ChainAgent
     chance: dict[str, float]
 
@@ -74,7 +74,7 @@ class HDQfD(DQfD):
     def behaviour(self, clock: Clock) -> Policy:
         agent = self.learner.newest if clock.total else self.agent
         assert isinstance(agent, ChainAgent)
-        return Explorer(agent, self.config.exploration_at(clock.steps))
+        return ChainExplorer(agent, self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         """A subtask pays for each one gained, and is over once they are enough."""

@@ -11,13 +11,13 @@ from torch import nn
 from sparring.agents.tiered_agent import TieredAgent, TieredBlueprint
 from sparring.algorithms.imitation.guided import GuidedPPO
 from sparring.algorithms.offline.cloning import Cloning
-from sparring.algorithms.policy.ppo import standardised
 from sparring.core.clock import Clock
 from sparring.core.nested import Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Turn
 from sparring.experience.rollout import successors
 from sparring.experience.tensors import to_arrays
+from sparring.maths.returns import standardised
 
 
 class TieredCloning(Cloning):
@@ -38,7 +38,7 @@ class Sampler(Policy):
         features, draw, memory = agent.deliberate(turn, memory, rng, temperature=1)
         log_prob, _ = agent.likelihood(features, agent.tensors(turn.mask), draw)
         extras = to_arrays({"draw": draw, "log_prob": log_prob, "value": agent.worth(features)})
-        return agent.action_of(draw), extras | {"memory": None, "later": None}, memory
+        return agent.action_of(draw), extras | dict.fromkeys(("digest", "memory", "later")), memory
 
 
 class Tiered(GuidedPPO):

@@ -56,7 +56,7 @@ class GAIL(GuidedPPO):
         moves = {
             "observation": whole.observation,
             "mask": whole.mask,
-            "draw": judge.draw_of(whole.action),
+            "draw": self.agent.draw_of(whole.action),
             "next_observation": whole.next_observation if self.shaped else None,
             "discount": whole.discount(self.config.gamma.at(0)),
         }

@@ -96,14 +96,10 @@ class Discriminator:
             kept * self._steps + len(terminated),
         )
 
-    def draw_of(self, action: Nested) -> dict[str, Array]:
-        digits, reals = self._agent.codec.split(action)
-        return {name: part for name, part in (("digits", digits), ("reals", reals)) if part.size}
-
     def learn(self, own: Moves) -> None:
         steps = self._loader.gather(self._loader.draw(len(own.discount)))
         later = self._loader.observations(steps.rows + 1) if self._shaped else None
-        shown = (steps.observation, steps.mask, self.draw_of(steps.action), later, steps.discount)
+        shown = (steps.observation, steps.mask, self._agent.draw_of(steps.action), later, steps.discount)
         self._update(moves=Moves(*self._agent.tensors(shown)) + own)
 
     @torch.no_grad()

@@ -6,7 +6,7 @@ from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.descent import LR_RANGE
 from sparring.algorithms.offline.cloning import Cloning, CloningConfig
-from sparring.algorithms.offline.rollouts import RolloutCloning, RolloutConfig
+from sparring.algorithms.offline.sequences import RememberingCloning, SequenceCloning, SequenceConfig
 from sparring.core.clock import Clock, Phase
 from sparring.core.protocols import Policy
 from sparring.core.records import Spec
@@ -18,7 +18,7 @@ CLONING_RATE = 3e-3
 class BC(Algorithm):
     """Behaviour cloning: predict the recorded actions, and the returns that they led to."""
 
-    Config: ClassVar[type[CloningConfig]] = RolloutConfig
+    Config: ClassVar[type[CloningConfig]] = SequenceConfig
     ranges = {"algo.lr": LR_RANGE["algo.lr"]}  # noqa: RUF012
     learns_from_data, plays = True, False
     agent: CloneAgent
@@ -33,8 +33,8 @@ class BC(Algorithm):
         self.phases = (Phase("clone", source=self.loader),)
 
     def _new_cloning(self, config: CloningConfig, setup: Setup) -> Cloning:
-        assert isinstance(config, RolloutConfig)
-        return RolloutCloning(config, setup)
+        assert isinstance(config, SequenceConfig)
+        return (RememberingCloning if setup.network.has_memory else SequenceCloning)(config, setup)
 
     def behaviour(self, clock: Clock) -> Policy:
         return self.agent

@@ -110,8 +110,7 @@ class Cloning:
 
     def labelled(self, steps: Steps) -> dict[str, Any]:
         """As tensors: what the policy is given, and the action that it should draw."""
-        digits, reals = self.agent.codec.split(steps.action)
-        draw = {name: part for name, part in (("digits", digits), ("reals", reals)) if part.size}
+        draw = self.agent.draw_of(steps.action)
         rating = steps.rating if self._config.conditioned else np.full_like(steps.rating, np.nan)
         given = {"observation": steps.observation, "mask": steps.mask, "draw": draw, "rating": rating}
         tensors: dict[str, Any] = self.agent.tensors(given)

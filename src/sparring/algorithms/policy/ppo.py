@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
@@ -23,6 +22,7 @@ from sparring.core.settings import Count, Positive, Share
 from sparring.core.state import State
 from sparring.experience.tensors import to_arrays
 from sparring.maths.policies import Draw, clipped_surrogate
+from sparring.maths.returns import standardised
 from sparring.networks.critics import StateCritic
 from sparring.networks.description import NamedNetwork, Network
 from sparring.networks.torso import Learning
@@ -43,10 +43,6 @@ class PPOConfig(RolloutConfig):
     eval_temperature: Weight = 0.0
 
 
-def standardised(advantage: Array) -> Array:
-    return np.asarray((advantage - advantage.mean()) / (advantage.std() + 1e-8))
-
-
 @dataclass(frozen=True)
 class Sampler(Policy):
     """It notes each draw as it was before any clipping to the bounds, and how likely that was."""
@@ -57,10 +53,14 @@ class Sampler(Policy):
         return self.agent.blank_memory()
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        distribution, later, value = self.agent.consider(turn, memory)
-        draw = self.agent.draw(distribution, rng)
+        agent = self.agent
+        digest = agent.actor.torso.digest(turn.observation) if agent.blueprint.shared_torso else None
+        distribution, later, value = agent.consider(
+            replace(turn, observation=digest) if digest else turn, memory
+        )
+        draw = agent.draw(distribution, rng)
         extras = to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw), "value": value})
-        return self.agent.action_of(draw), extras | {"memory": memory, "later": later}, later
+        return agent.action_of(draw), extras | {"digest": digest, "memory": memory, "later": later}, later
 
 
 class PPO(Algorithm):
@@ -143,7 +143,11 @@ class PPO(Algorithm):
         """The arguments of `_descend`, for every row."""
         values, returns = self._returns(whole, clock, self.config.trace_decay)
         self.critic.returns.absorb(self.agent.tensors(returns))
-        columns = {"observation": whole.observation, "mask": whole.mask, "returns": returns}
+        columns = {
+            "observation": whole.extras["digest"] or whole.observation,
+            "mask": whole.mask,
+            "returns": returns,
+        }
         noted = {name: whole.extras[name] for name in ("draw", "log_prob", "memory")}
         return columns | noted | {"advantage": standardised(returns - values)}
 

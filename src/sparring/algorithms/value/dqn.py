@@ -1,6 +1,8 @@
 """Deep Q-learning (Mnih et al. 2015), with its later improvements as switches."""
 
-from typing import Annotated, ClassVar
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Annotated, Any, ClassVar
 
 from gymnasium.spaces import Discrete
 from pydantic import Field
@@ -17,7 +19,7 @@ from sparring.core.protocols import Policy
 from sparring.core.records import Experience, Spec
 from sparring.core.settings import Share, lower_case
 from sparring.core.state import State
-from sparring.experience.replay import Recollection
+from sparring.experience.replay import Recollection, Sample
 from sparring.experience.tensors import to_arrays
 from sparring.maths.schedules import ShareSchedule
 
@@ -66,6 +68,7 @@ class DQN(Algorithm):
         self.learner = self._new_learner(setup)
         self.agent = self.learner.agent
         self.rehearsal = Rehearsal(config, self._new_replay(setup))
+        self._drawn_early: list[tuple[Any, Sample]] = []  # empty between ticks
 
     def _new_learner(self, setup: Setup) -> QLearner:
         return QLearner(self.config, setup, self.config.priority if self.config.priority_alpha else None)
@@ -77,6 +80,8 @@ class DQN(Algorithm):
 
     def behaviour(self, clock: Clock) -> Policy:
         agent = self.learner.newest if self.rehearsal.updates else self.agent
+        if self.rehearsal.updates:  # so that the first batch's targets are worked out while the agent chooses
+            self._drawn_early = list(islice(self._batches(clock), 1))
         return Explorer(agent, **self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
@@ -84,21 +89,27 @@ class DQN(Algorithm):
 
     def learn(self, clock: Clock) -> Metrics:
         config, learner, rehearsal, replay = self.config, self.learner, self.rehearsal, self.rehearsal.replay
-        for drawn in rehearsal.due(clock):
+        early, self._drawn_early = self._drawn_early, []
+        for drawn, sample in chain(early, self._batches(clock)):
             if rehearsal.updates == 1:
                 learner.begin()
             rehearsal.calibrate(learner.online, learner.unit)
             if rehearsal.updates == 1:
                 learner.renew_target()
-            measures = learner.descend(
-                replay.gather(drawn, config.priority_beta.at(clock.steps)), clock.steps
-            )
+            measures = learner.descend(sample, clock.steps)
             if config.priority_alpha:
                 replay.prioritise(drawn, to_arrays(measures["errors"]) + ERROR_FLOOR)
             learner.average(config.train_every)
             if rehearsal.once_in(config.target_period):
                 learner.renew_target()
         return learner.metrics() | config.exploration_at(clock.steps)
+
+    def _batches(self, clock: Clock) -> Iterator[tuple[Any, Sample]]:
+        for drawn in self.rehearsal.due(clock):
+            sample = self.rehearsal.replay.gather(drawn, self.config.priority_beta.at(clock.steps))
+            if self.rehearsal.updates > 1:  # the first has yet to make its target network
+                self.learner.foresight.begin(sample.next_observation)
+            yield drawn, sample
 
     def state(self) -> State:
         return self.learner.state() | self.rehearsal.state()

@@ -13,6 +13,7 @@ from sparring.agents.q_agent import Atoms, Heads, QAgent
 from sparring.algorithms.algorithm import Defaults, Setup
 from sparring.algorithms.descent import DescentConfig, Measures, Update
 from sparring.algorithms.value.exploration import ValueConfig
+from sparring.algorithms.value.foresight import Foresight
 from sparring.core.errors import InputError
 from sparring.core.settings import Count, Positive, Whole, lower_case
 from sparring.core.state import State
@@ -71,6 +72,7 @@ class QLearner:
         self.target = copy.deepcopy(self.played) if config.target_network else self.online
         self.optimiser = config.optimiser(self.online.parameters(), setup.network)
         self._precision, self._learning = setup.compute.learning_precision, Learning(self.online)
+        self.foresight = Foresight(self.target, setup.compute, config.target_network and not config.noisy)
         self._target_follows = Follower(self.target, self.online)
         self._played_follows = Follower(self.played, self.online)
         # Atoms with bounds of their own are in the game's units.
@@ -99,7 +101,7 @@ class QLearner:
 
     def targets(self, sample: Sample) -> Tensor:
         """r + γⁿ·Q(s′, a*) for each head: [heads, batch] of values, or [heads, batch, atoms] of chances."""
-        output = self.target(sample.next_observation)
+        output = self.foresight.output(sample.next_observation)
         double = self.config.double and self.config.target_network
         choice = self.online.values(self.online(sample.next_observation) if double else output)
         following = of_action(output, best_action(choice, sample.next_mask))
@@ -111,10 +113,10 @@ class QLearner:
     def _descend(self, **columns: Any) -> Measures:
         sample = Sample(**columns)
         with self.online.shaken(), self.target.shaken(), self._precision():
-            with torch.no_grad():
-                targets = self.targets(sample)
             with self._learning():
                 output = self.online(sample.observation)
+            with torch.no_grad():
+                targets = self.targets(sample)
         predicted = of_action(output, sample.action[None])
         losses = self._losses(predicted, targets)
         loss = (losses * sample.weight).mean()

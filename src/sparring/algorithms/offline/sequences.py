@@ -18,19 +18,31 @@ from sparring.networks.torso import Features
 REMEMBERING_STEPS = 16
 
 
-class RolloutConfig(CloningConfig):
+class SequenceConfig(CloningConfig):
     rollout: Annotated[Count, Field(le=limits.N_STEP)] | None = None  # K; by default 1, or more with memory
 
 
-class RolloutCloning(Cloning):
-    """With memory, each rollout goes on where it was in the last batch, and so does what it remembers."""
+class SequenceCloning(Cloning):
+    """Without memory, each rollout begins anywhere."""
+
+    def __init__(self, config: SequenceConfig, setup: Setup) -> None:
+        super().__init__(config, setup)
+        self._length = config.rollout or 1
+
+    def _draw(self, count: int) -> tuple[Array, Array | None]:
+        rollouts = max(1, count // self._length)
+        rows = self.loader.stretches(rollouts, self._length)
+        return rows, nested.apply(lambda each: each.repeat(self._length), self.loader.symmetries(rollouts))
+
+
+class RememberingCloning(Cloning):
+    """Each rollout goes on where it was in the last batch, and so does what it remembers."""
 
     takes_memory = True
 
-    def __init__(self, config: RolloutConfig, setup: Setup) -> None:
+    def __init__(self, config: SequenceConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        self._width = self.agent.memory.width
-        self._length = config.rollout or (REMEMBERING_STEPS if self._width else 1)
+        self._length = config.rollout or REMEMBERING_STEPS
         self._carried = self._blank(max(1, config.batch_size // self._length))
 
     def state(self) -> State:
@@ -40,35 +52,26 @@ class RolloutCloning(Cloning):
         super().restore(state)
         self._carried = state["carried"]
 
-    def _draw(self, count: int) -> tuple[Array, Array | None]:
-        rollouts = len(self._carried)
-        if self._width:  # a symmetry would have to last for a whole episode
-            self._rows = self.loader.follow(rollouts, self._length)[0].T
-            return self._rows.ravel(), None
-        rows = self.loader.stretches(rollouts, self._length)
-        return rows, nested.apply(lambda each: each.repeat(self._length), self.loader.symmetries(rollouts))
+    def _draw(self, count: int) -> tuple[Array, None]:
+        """No board is turned, since a symmetry would have to last for a whole episode."""
+        self._rows = self.loader.follow(len(self._carried), self._length)[0].T
+        return self._rows.ravel(), None
 
     def _look(self, observation: Nested) -> Features:
-        if not self._width:
-            return super()._look(observation)
         features, self._carried = self._recall(observation, self._rows, self._carried)
         return features
 
     def _glance(self, observation: Nested) -> Features:
         blank = self._blank(len(nested.leaves(observation)[0]))
-        with self.agent.memory.recalling(self.agent.tensors(blank) if self._width else None):
+        with self.agent.memory.recalling(self.agent.tensors(blank)):
             return super()._glance(observation)
 
     def _examined(self) -> Iterator[Array]:
-        if not self._width:
-            return super()._examined()
         self._reviewed, places = self._blank(1), np.arange(min(EXAMINED, len(self.loader.held_out)))
         batches = range(self._config.batch_size, len(places), self._config.batch_size)
         return iter(np.split(self.loader.held_out[places], batches))
 
     def _examine(self, rows: Array, observation: Nested) -> Features:
-        if not self._width:
-            return super()._examine(rows, observation)
         features, self._reviewed = self._recall(observation, rows[:, None], self._reviewed)
         return features
 
@@ -81,4 +84,4 @@ class RolloutCloning(Cloning):
             return agent.actor.torso(observation), to_arrays(agent.memory.now())
 
     def _blank(self, rows: int) -> Array:
-        return np.zeros((rows, self._width), np.float32)
+        return np.zeros((rows, self.agent.memory.width), np.float32)

@@ -1,0 +1,111 @@
+"""Commands that take an agent."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import sparring
+from sparring.cli.options import (
+    AgentName,
+    DatasetOut,
+    Env,
+    Json,
+    Other,
+    Seed,
+    Torso,
+)
+from sparring.cli.output import result
+
+app = Typer()
+
+
+@app.command("eval")
+def evaluate(
+    agent: AgentName,
+    env: Env = None,
+    episodes: Annotated[int, Option(metavar="N", help="How many episodes to play.")] = 20,
+    seed: Seed = 0,
+    other: Other = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Score an agent on fresh episodes."""
+    with result(as_json) as show:
+        score = sparring.evaluate(agent, env=env, episodes=episodes, seed=seed, torso=torso, with_=other)
+        low, high = score.ci95
+        text = f"Mean {score.mean:.4g} over {episodes} episodes (95% interval {low:.4g} to {high:.4g})."
+        text += "".join(
+            f" {name.replace('_', ' ').capitalize()}: {value:.4g}." for name, value in score.facts.items()
+        )
+        show({**score.facts, "mean": score.mean, "ci95": [low, high], "returns": score.returns}, text)
+
+
+@app.command()
+def watch(
+    agent: AgentName,
+    out: Annotated[Path, Option(metavar="FILE", help="An .mp4 or a .gif.")] = Path("episode.mp4"),
+    env: Env = None,
+    seed: Seed = 0,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Film an agent playing one episode. An OpenSpiel game is also printed, move by move."""
+    with result(as_json) as show:
+        pages: list[str] = []
+        video = sparring.watch(agent, out=out, env=env, seed=seed, torso=torso, on_page=pages.append)
+        show({"video": str(video)}, "\n\n".join([*pages, f"Video: {video}"]))
+
+
+@app.command()
+def play(
+    agent: AgentName,
+    seat: Annotated[int, Option(metavar="N", help="Yours, counted from 0.")] = 0,
+    env: Env = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The same seed gives the same deal.")] = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Play a turn-based game with an agent, in the terminal."""
+    from sparring.evaluation import duel
+
+    with result(as_json) as show:
+        score = duel.play(agent, seat=seat, env=env, seed=seed, torso=torso)
+        show({"score": score}, f"Your score: {score:g}")
+
+
+@app.command()
+def record(
+    agent: Annotated[str, Argument(metavar="AGENT|human", help="Who plays.")],
+    out: DatasetOut,
+    env: Env = None,
+    episodes: Annotated[int, Option(metavar="N", help="How many games to play.")] = 20,
+    seed: Seed = 0,
+    other: Other = None,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Save an agent's play, or your own, as a data set."""
+    from sparring.datasets import summary
+
+    with result(as_json) as show:
+        data = sparring.record(
+            agent, out=out, env=env, episodes=episodes, seed=seed, torso=torso, with_=other
+        )
+        facts = summary.facts(data)
+        show(facts, summary.in_words(facts))
+
+
+@app.command()
+def export(
+    agent: AgentName,
+    out: Annotated[Path, Option(metavar="FILE", help="An .onnx file; a .json one is written beside it.")],
+    opset: Annotated[int, Option(metavar="N", help="The ONNX version that your engine reads.")] = 15,
+    torso: Torso = None,
+    as_json: Json = False,
+) -> None:
+    """Write an agent as ONNX. It goes from raw observations to the game's actions."""
+    with result(as_json) as show:
+        model = sparring.export(agent, out=out, opset=opset, torso=torso)
+        guide = model.with_suffix(".json")
+        show({"model": str(model), "description": str(guide)}, f"Model: {model}\nHow to call it: {guide}")

@@ -1,0 +1,108 @@
+"""Commands that make a run, or draw one."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import sparring
+from sparring.cli.options import (
+    Algo,
+    Env,
+    Json,
+    Overrides,
+    RecipeName,
+    RunFolder,
+    RunSeed,
+    Steps,
+    Torso,
+    parsed,
+)
+from sparring.cli.output import result
+
+app = Typer()
+
+
+@app.command()
+def demo(
+    seed: RunSeed = None, out: RunFolder = None, overrides: Overrides = None, as_json: Json = False
+) -> None:
+    """Train Pong until it wins. It leaves a learning curve and a video."""
+    with result(as_json) as show:
+        run = sparring.train("pong", seed=seed, out=out, overrides=parsed(overrides))
+        video, curve = sparring.watch(run.agent, out=run.path / "pong.mp4"), run.path / "scores.png"
+        data = {**run.report(), "plot": str(curve), "video": str(video)}
+        show(data, f"{run}\nLearning curve: {curve}\nVideo: {video}")
+
+
+@app.command()
+def train(
+    recipe: RecipeName = None,
+    env: Env = None,
+    algo: Algo = None,
+    network: Annotated[
+        str | None, Option(metavar="NET", help="A built-in name, a file, or module:Class.")
+    ] = None,
+    critic_network: Annotated[
+        str | None, Option(metavar="NET", help="The critic's own, for ppo, ddpg, td3 and sac.")
+    ] = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="DATASET", help="Learn from this recorded play; repeat for more.")
+    ] = None,
+    init: Annotated[str | None, Option(metavar="AGENT", help="Start from this agent's weights.")] = None,
+    steps: Steps = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.")] = None,
+    until: Annotated[
+        float | None, Option(metavar="SCORE", help="Stop once an evaluation reaches this.")
+    ] = None,
+    seed: RunSeed = None,
+    device: Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="Where the network runs.")] = None,
+    out: RunFolder = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Train an agent. Flags override the recipe."""
+    with result(as_json) as show:
+        run = sparring.train(
+            recipe,
+            env=env,
+            algo=algo,
+            network=network,
+            critic_network=critic_network,
+            data=data or None,
+            init=init,
+            steps=steps,
+            minutes=minutes,
+            until=until,
+            seed=seed,
+            device=device,
+            out=out,
+            overrides=parsed(overrides),
+        )
+        show(run.report(), str(run))
+
+
+@app.command()
+def resume(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    steps: Steps = None,
+    torso: Torso = None,
+    data: Annotated[list[str] | None, Option(metavar="DATASET", help="Where its data has moved to.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Finish a run, or extend it to --steps in all."""
+    with result(as_json) as show:
+        finished = sparring.resume(run, steps=steps, torso=torso, data=data or None)
+        show(finished.report(), str(finished))
+
+
+@app.command()
+def plot(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = Path("scores.png"),
+    as_json: Json = False,
+) -> None:
+    """Draw learning curves. Seeds of one recipe become a mean and a band."""
+    with result(as_json) as show:
+        picture = sparring.plot(*runs, out=out)
+        show({"plot": str(picture)}, f"Plot: {picture}")
