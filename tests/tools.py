@@ -1,16 +1,20 @@
 """Short ways to run and inspect the product."""
 
 import csv
+import logging
+import multiprocessing
 import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import torch
 
 import sparring
 from sparring.algorithms.algorithm import Setup
+from sparring.cli.main import main
 from sparring.core.protocols import Policy
 from sparring.core.records import Experience
 from sparring.core.state import Journal
@@ -22,6 +26,7 @@ from sparring.training.checkpoints import Checkpoints
 
 TESTS = Path(__file__).parent
 CPU = torch.device("cpu")
+PATIENCE = 300  # seconds
 QUIET = {"eval.every": 0, "eval.episodes": 2}
 
 
@@ -44,12 +49,35 @@ def start(*arguments, **options):
 
 
 def finish(process):
-    out, err = process.communicate(timeout=300)
+    out, err = process.communicate(timeout=PATIENCE)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
 def command(*arguments, **options):
-    return finish(start(*arguments, **options))
+    """In a process of its own. Where it can, that is a fork, which spares it seconds of imports."""
+    if options or sys.platform != "linux":
+        return finish(start(*arguments, **options))
+    with TemporaryFile("w+", encoding="utf-8") as out, TemporaryFile("w+", encoding="utf-8") as err:
+        status = forked(_as_the_command, arguments, out, err)
+        out.seek(0), err.seek(0)
+        return subprocess.CompletedProcess(arguments, status, out.read(), err.read())
+
+
+def forked(function, *arguments):
+    """Gives its exit status."""
+    child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    child.start()
+    child.join(PATIENCE)
+    child.kill()
+    return child.exitcode
+
+
+def _as_the_command(arguments, out, err):
+    for number, file in enumerate((out, err), 1):
+        os.dup2(file.fileno(), number)
+    sys.argv, sys.stdout, sys.stderr = ["sparring", *map(str, arguments)], out, err
+    logging.root.handlers.clear()
+    main()
 
 
 def rows(run, without=("seconds",)):

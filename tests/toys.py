@@ -272,15 +272,15 @@ class Unrepeatable(Counter):
 
 
 class Spoiled(Counter):
-    """Goes wrong, in the way that `fault` names, on its 300th step."""
+    """Goes wrong, in the way that `fault` names, on that step."""
 
-    def __init__(self, fault):
+    def __init__(self, fault, step=300):
         super().__init__()
-        self.fault, self.clock = fault, itertools.count(1)
+        self.fault, self.countdown = fault, itertools.count(step - 1, -1)
 
     def step(self, action):
         observation, reward, *rest = super().step(action)
-        if next(self.clock) == 300:
+        if next(self.countdown) == 0:
             if self.fault == "crash":
                 raise ZeroDivisionError("a bug in the game")
             if self.fault == "exit":

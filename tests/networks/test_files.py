@@ -18,6 +18,7 @@ from sparring.networks.description import NETWORKS, Network
 from sparring.networks.plan import Plan
 from sparring.networks.schema import network_schema
 
+SCHEMA = jsonschema.Draft202012Validator(network_schema())
 ATARI = Box(0, 255, (4, 84, 84), np.uint8)
 FLAT, DENSE = {"type": "flatten"}, {"type": "dense", "units": 3}
 NORM = {"type": "layer_norm", "activation": "relu"}
@@ -96,7 +97,7 @@ def test_a_built_in_network_follows_the_schema_and_can_be_written_again(name):
     Path("copy.yaml").write_text(network.text([" a comment\nlinks: none"]))
     assert Network.named("copy.yaml") == network
     for path in (NETWORKS.paths[name], Path("copy.yaml")):
-        jsonschema.validate(documents.read(path), network_schema())
+        SCHEMA.validate(documents.read(path))
 
 
 @pytest.mark.parametrize(
@@ -104,10 +105,11 @@ def test_a_built_in_network_follows_the_schema_and_can_be_written_again(name):
 )
 def test_the_schema_refuses_a_bad_link(link):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"links": [link]}, network_schema())
+        SCHEMA.validate({"links": [link]})
 
 
 def test_the_published_schema_is_current():
+    SCHEMA.check_schema(SCHEMA.schema)
     published = (TESTS.parent / "docs" / "network.schema.json").read_text("utf-8")
     assert json.loads(published) == json.loads(command("net", "schema").stdout)
 

@@ -22,6 +22,7 @@ def resume(run, **keywords):
     return sparring.resume(run, progress=False, **keywords)
 
 
+@pytest.mark.draws
 @pytest.mark.parametrize("algo", ["dqn", "sarsa"])
 def test_the_run_folder(algo):
     run = train(env="FrozenLake-v1", algo=algo, steps=200)
@@ -156,10 +157,10 @@ def test_a_game_that_cannot_be_restored_loses_only_its_episodes_in_flight(caplog
 )
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(fault, message):
     overrides = {"env.kwargs.fault": fault, "env.copies": 1, "checkpoint_seconds": 0, "algo.loss": "squared"}
-    overrides |= {"algo.scale_rewards": False, "algo.learning_starts": 280}
+    overrides |= {"algo.scale_rewards": False, "algo.learning_starts": 20, "env.kwargs.step": 30}
     with pytest.raises(InputError, match=f"Stopped at step .* {message}"):
         train(env="Spoiled-v0", algo="dqn", steps=1000, out="run", overrides=overrides)
-    assert learning_state("run")["clock"]["steps"] >= 299
+    assert learning_state("run")["clock"]["steps"] >= 29
     assert abs(sparring.load("run").value([0])) < 10
 
 
@@ -252,6 +253,7 @@ def test_a_run_has_one_writer_at_a_time():
     assert resume("run").steps == 200
 
 
+@pytest.mark.draws
 def test_an_interrupted_evaluation_is_done_again():
     def interrupt(event):
         if event.kind == "evaluating":

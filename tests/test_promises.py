@@ -1,0 +1,157 @@
+"""What was offered stays offered, and what was stored still opens.
+
+Nothing may leave docs/api.md, and no file in tests/stored may change. Both only grow.
+"""
+
+import inspect
+import json
+import re
+import shutil
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import pytest
+from tools import TESTS, rows, train
+from typer.main import get_command
+
+import sparring
+from sparring.agents.agent import Agent
+from sparring.agents.policy_agent import PolicyAgent
+from sparring.agents.q_agent import QAgent
+from sparring.algorithms.algorithm import Setup
+from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.cli.main import app
+from sparring.competition.leaderboard import Leaderboard
+from sparring.core.clock import Clock
+from sparring.core.records import Experience, Spec
+from sparring.datasets.dataset import Dataset
+from sparring.evaluation.episodes import Evaluation
+from sparring.experiments.standings import Standings
+from sparring.experiments.tables import Comparison
+from sparring.experiments.tuning import Tuning
+from sparring.training.events import Event
+from sparring.training.summary import Run
+
+PAGE = (TESTS.parent / "docs" / "api.md").read_text("utf-8")
+STORED = TESTS / "stored" / "format-1"
+EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
+OBJECTS = {
+    "An agent": Agent,
+    "A run": Run,
+    "An event": Event,
+    "An evaluation": Evaluation,
+    "A data set": Dataset,
+    "A tuning": Tuning,
+    "A comparison": Comparison,
+    "Standings": Standings,
+    "A leaderboard": Leaderboard,
+    "`Algorithm`": sparring.Algorithm,
+    "`Commands`": sparring.Commands,
+    "`setup`": Setup,
+    "`setup.spec`": Spec,
+    "`clock`": Clock,
+    "`experience`": Experience,
+    "`setup.q_agent()`": QAgent,
+    "`setup.policy_agent()`": PolicyAgent,
+}
+
+
+def listed_under(heading):
+    """The entries of the section's block. An indented line carries on the one before it."""
+    block = re.search(rf"## {heading}\n.*?```text\n(.*?)```", PAGE, re.DOTALL)[1]
+    return re.sub(r"\n +", " ", block).splitlines()
+
+
+def call(name, function):
+    bare = [
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(function).parameters.values()
+        if each.name not in ("self", "cls")
+    ]
+    return name + re.sub(r"<function.*?0x\w+>", "…", str(inspect.Signature(bare)))
+
+
+def usages(command, words):
+    if hasattr(command, "commands"):
+        return [line for name, each in command.commands.items() for line in usages(each, [*words, name])]
+    parts = [
+        each.opts[0] if each.param_type_name == "option" else each.name.upper() for each in command.params
+    ]
+    return [" ".join([*words, *parts])]
+
+
+def test_the_page_lists_every_function_with_its_arguments():
+    things = {name: getattr(sparring, name) for name in sparring.__all__}
+    is_bare = {"Algorithm", "BudgetSpent", "InputError", "Settings"}.__contains__
+    found = [name if is_bare(name) else call(name, thing) for name, thing in things.items()]
+    assert sorted(listed_under("Python")) == sorted(found)
+
+
+def test_the_page_lists_every_command_with_its_flags():
+    assert sorted(listed_under("Commands")) == sorted(usages(get_command(app), ["sparring"]))
+
+
+@pytest.mark.parametrize("title", OBJECTS)
+def test_an_object_has_what_the_page_says(title):
+    kind, row = OBJECTS[title], re.search(rf"\n\| {re.escape(title)} \|.*\| (.*) \|\n", PAGE)[1]
+    given = {each.name for each in fields(kind)} if is_dataclass(kind) else set()
+    code = "".join(inspect.getsource(each) for each in kind.__mro__ if each.__module__.startswith("sparring"))
+    members = re.findall(r"`(\w+)(\(.*?\))?`", row)
+    assert members
+    for name, arguments in members:
+        if arguments:
+            assert call(name, getattr(kind, name)) == name + arguments
+        else:
+            assert (
+                name in given
+                or hasattr(kind, name)
+                or re.search(rf"self\.{name}\b.* = |\n    {name}: ", code)
+            )
+
+
+def test_no_setting_of_an_algorithm_is_taken_away():
+    for name, settings in EXPECTED["settings"].items():
+        assert set(settings.split()) <= ALGORITHMS[name].Config.model_fields.keys()
+
+
+@pytest.fixture
+def stored():
+    return Path(shutil.copytree(STORED, "stored"))
+
+
+@pytest.mark.parametrize("name", EXPECTED["runs"])
+def test_a_stored_run_plays_as_it_did_and_resumes(stored, name):
+    run, expected, values = stored / "trained" / name, EXPECTED["runs"][name], []
+    agent, sight, before = sparring.load(run), expected["observation"], rows(run)
+    assert agent.act(sight) == pytest.approx(expected["action"], abs=1e-4)
+    assert agent.value(sight) == pytest.approx(expected["value"], abs=1e-4)
+
+    def note(event):
+        values.append(event.agent.value(sight))
+
+    data = stored / "data" if ALGORITHMS[name].learns_from_data else None
+    resumed = sparring.resume(run, steps=2 * expected["steps"], data=data, callback=note, progress=False)
+    assert values[0] == pytest.approx(expected["value"], abs=1e-4) != values[-1]
+    assert resumed.steps == 2 * expected["steps"]
+    assert [{key: row[key] for key in before[0]} for row in rows(run)[: len(before)]] == before
+
+
+def test_a_stored_recipe_trains_again(stored):
+    assert train(stored / "trained" / "ppo" / "recipe.yaml").steps == EXPECTED["runs"]["ppo"]["steps"]
+
+
+def test_a_stored_agent_plays_away_from_its_run(stored):
+    assert sparring.evaluate(stored / "agent", episodes=2).returns == pytest.approx([4.1, 4.1])
+
+
+def test_a_stored_network_has_its_weights_and_trains(stored):
+    run = train(env="CartPole-v1", algo="ppo", network=stored / "network.yaml", steps=64)
+    assert sum(map(len, (each.flatten() for each in run.agent.actor.torso.parameters()))) == 128
+
+
+def test_a_stored_data_set_has_all_its_steps(stored):
+    data = Dataset(stored / "data")
+    episodes = list(data.read(range(data.episodes)))
+    assert [episode.actions.tolist() for episode in episodes] == EXPECTED["data"]["actions"]
+    assert [episode.rewards.sum() for episode in episodes] == EXPECTED["data"]["returns"]
+    assert data.subject.game.id == "CartPole-v1"
