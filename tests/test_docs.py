@@ -1,32 +1,222 @@
-"""The docs' examples run, and their tables keep up with the code."""
+"""The docs are held to the product: their code, commands, files and links."""
 
 import re
+import shlex
+import sys
+import textwrap
+import tomllib
+from pathlib import Path
 
+import gymnasium
 import pytest
+import typer
 from tools import TESTS
+from typer.testing import CliRunner
 
 from sparring.algorithms.catalogue import ALGORITHMS
-from sparring.training.drafts import RECIPES
-from sparring.training.recipe import Recipe
+from sparring.cli.main import app
+from sparring.competition.rules import RULES, Rules
+from sparring.core import documents
+from sparring.networks.description import NETWORKS, Network
+from sparring.training.drafts import RECIPES, apply_flags, read_recipe
+from sparring.training.recipe import Outline, Recipe
+from sparring.training.resolving import OwnCode, resolve
 
-DOCS = TESTS.parent / "docs"
+ROOT = TESTS.parent
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+NEED_THEIR_GAME = {"docs/minerl.md", "docs/starcraft.md"}
+QUICK_PAGES = ["README.md", "docs/several-seats.md", "docs/algorithms/demonstrations.md"]
+ENDLESS = {"demo", "studio", "play"}  # or waiting for a person
+BUDGETS = {
+    "train": ["--steps", "200", "--set", "eval.episodes=2", "--set", "eval.every=0"],
+    "eval": ["--episodes", "2"],
+    "record": ["--episodes", "10"],
+}
+CLI = typer.main.get_command(app)
 
 
-def page(name):
-    return (DOCS / name).read_text("utf-8")
+@pytest.fixture(autouse=True)
+def readers_folder(monkeypatch):
+    """It has the module that the pages leave to the reader, and a Minari root of its own."""
+    Path("my_module.py").write_text("import gymnasium, toys\ngymnasium.register('MyGame-v0', toys.Echo)")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("minari").resolve()))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("my_module", None)
+    gymnasium.registry.pop("MyGame-v0", None)
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "commands.md", "several-seats.md", "data.md", "strategy.md"])
-def test_the_examples_run(name):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page(name), re.DOTALL))
-    assert "assert" in code
-    exec(compile(code, name, "exec"), {"__name__": "example"})
+def blocks(page, language):
+    return [textwrap.dedent(text) for found, text in FENCE.findall(PAGES[page]) if found == language]
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(page, language)]
+
+
+def commands(page):
+    """The words after `sparring`, of each such line in the page's shell blocks."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    typed = [shlex.split(line, comments=True) for line in lines]
+    return [words[1:] for words in typed if words[:1] == ["sparring"]]
+
+
+def prose(page):
+    return FENCE.sub("", PAGES[page])
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def command_of(words):
+    """The command that the words name, and the rest of them."""
+    command = CLI
+    while words and hasattr(command, "commands") and words[0].islower() and not words[0].startswith("-"):
+        assert words[0] in command.commands, f"There is no command {words[0]}"
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
+
+
+def parsed(words):
+    """The command's name, and the value of each flag and argument that was given."""
+    command, rest = command_of(words)
+    values = command.make_context(command.name, list(rest)).params
+    given = {param.opts[0]: values.get(param.name) for param in command.params}
+    return command.name, {flag: value for flag, value in given.items() if value not in (None, ())}
+
+
+def listed(value):
+    return list(value) if isinstance(value, tuple | list) else [value] * (value is not None)
+
+
+def check_names(given):
+    """Names with an ending or a folder are the reader's own files."""
+    shelves = {"recipe": RECIPES, "recipes": RECIPES, "--network": NETWORKS, "--rules": RULES}
+    for flag, shelf in shelves.items():
+        for name in map(str, listed(given.get(flag))):
+            assert name in shelf.paths or re.search("[./:]", name), name
+    assert set(listed(given.get("--algo"))) <= ALGORITHMS.keys()
+    for game in listed(given.get("--env")):
+        assert game in gymnasium.registry or re.match("openspiel/|gym/|pettingzoo/|my_module:", game), game
+
+
+def check_training(given):
+    """What `train` checks before it starts. Without the reader's own files, that is the keys alone."""
+    flags = {key: given.get(f"--{key}") for key in ("env", "algo", "network", "steps")}
+    settings = dict(setting.split("=", 1) for setting in given.get("--set", ()))
+    overrides = {key: documents.parse(text, key) for key, text in settings.items()}
+    draft = apply_flags(read_recipe(given.get("recipe")), flags, overrides)
+    needs_files = "--data" in given or "--init" in given or str(flags["network"]).endswith(".yaml")
+    if needs_files or flags["env"] == "LunarLander-v3":  # whose Box2D is not installed
+        algo = Outline.read({"env": {}, "algo": {}, "steps": None, **draft}).algo
+        assert algo.keys() - {"name"} <= ALGORITHMS[algo.get("name", "bc")].Config.model_fields.keys()
+    else:
+        resolve(draft, OwnCode())
+
+
+def run(words):
+    """Of a flag that is given twice, the last counts."""
+    budget = BUDGETS.get(words[0], []) + ["--set", "algo.clone_steps=256"] * ("--data" in words)
+    done = CliRunner().invoke(app, [*words, *budget], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_the_python_runs(page):
+    text = "\n".join(blocks(page, "python"))
+    if "assert" not in text:  # it claims nothing that takes learning
+        text = re.sub(r"\bsteps=[\d_]+", "steps=200", text)
+    code = compile(text, page, "exec")
+    if page not in NEED_THEIR_GAME:
+        exec(code, {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_the_commands_are_understood(page):
+    for words in commands(page):
+        print("sparring", *words)  # to be shown on a failure
+        name, given = parsed(words)
+        check_names(given)
+        if name == "train":
+            check_training(given)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_in_the_text_have_the_flags_that_it_gives_them(page):
+    for span in re.findall(r"`sparring ([^`]+)`", prose(page)):
+        command, rest = command_of(span.split())
+        flags = {flag for param in command.params for flag in param.opts + param.secondary_opts}
+        assert set(re.findall(r"--[a-z][\w-]*", " ".join(rest))) <= flags | {"--help"}, span
+
+
+@pytest.mark.parametrize("page", QUICK_PAGES)
+def test_the_quick_commands_run(page):
+    quick = [words for words in commands(page) if words[0] not in ENDLESS]
+    assert quick
+    for words in quick:
+        run(words)
+        if out := parsed(words)[1].get("--out"):
+            assert Path(out).exists() or Path("minari", out).exists()
+
+
+@pytest.mark.parametrize("page", pages_with("yaml"))
+def test_the_files_are_read(page):
+    for text in blocks(page, "yaml"):
+        Path("block.yaml").write_text(text, "utf-8")
+        content = documents.read(Path("block.yaml"))
+        if "frames" in content:
+            Rules.from_file("block.yaml", {})
+        elif "env" in content:
+            resolve(read_recipe("block.yaml"), OwnCode())
+            for key, choices in content.get("tune", {}).items():
+                value = choices["high"] if isinstance(choices, dict) else choices[0]
+                resolve(apply_flags(read_recipe("block.yaml"), {}, {key: value}), OwnCode())
+        else:
+            Network.named("block.yaml")
+            run(
+                [
+                    "net",
+                    "show",
+                    "block.yaml",
+                    "--env",
+                    "Blackjack-v1" if "inputs" in content else "ALE/Pong-v5",
+                ]
+            )
+
+
+def test_the_extras_that_the_pages_install_exist():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
+    named = ",".join(re.findall(r'pip install "\.\[(.*?)\]"', "".join(PAGES.values())))
+    assert set(named.split(",")) <= extras.keys()
+
+
+def test_every_block_is_of_a_kind_that_is_checked():
+    languages = {language for text in PAGES.values() for language, _ in FENCE.findall(text)}
+    assert languages <= {"python", "sh", "yaml", "text"}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)]+)\)", prose(page)) + re.findall(r'(?:src|href)="([^"]+)"', prose(page))
+    for link in links:
+        if "://" not in link:
+            name, _, anchor = link.partition("#")
+            target = ((ROOT / page).parent / name).resolve() if name else ROOT / page
+            assert target.exists(), link
+            assert not anchor or anchor in anchors(target.relative_to(ROOT).as_posix()), link
 
 
 def test_every_setting_and_recipe_is_documented():
     settings = {key for algorithm in ALGORITHMS.values() for key in algorithm.Config.model_fields}
-    pages = "".join(path.read_text("utf-8") for path in (DOCS / "algorithms").iterdir())
+    pages = "".join(text for page, text in PAGES.items() if page.startswith("docs/algorithms/"))
     assert not {key for key in settings if f"`{key}`" not in pages}
     assert not {name for name in ALGORITHMS if f"--algo {name}" not in pages}
     keys = {*Recipe.model_fields, *RECIPES.paths} - {"format"}
-    assert not {key for key in keys if f"`{key}" not in page("recipes.md")}
+    assert not {key for key in keys if f"`{key}" not in PAGES["docs/recipes.md"]}
