@@ -22,7 +22,7 @@ from sparring.agents.saving import load
 from sparring.core import files, spaces
 from sparring.core.codec import Codec
 from sparring.core.errors import InputError
-from sparring.core.imports import import_extra
+from sparring.core.imports import check_extra, import_extra
 from sparring.core.nested import Array
 from sparring.core.settings import Settings, Whole
 from sparring.networks.torso import OwnTorso
@@ -45,6 +45,8 @@ def export(
 ) -> Path:
     """Write the agent to an .onnx file, from raw observations to the game's actions, and give its path."""
     opset = Request.read({"opset": opset}).opset
+    for module in ("onnx", "onnxruntime"):
+        check_extra(module, "export")
     if is_bot(agent):
         raise InputError(f"The agent '{agent}' has no network to export.")
     player = copy.deepcopy(agent) if isinstance(agent, Agent) else load(agent, torso=torso)
@@ -101,7 +103,6 @@ def _examples(graph: EngineGraph, rows: int) -> dict[str, Array]:
 
 def _translate(graph: EngineGraph, inputs: dict[str, Array], opset: int) -> tuple[bytes, dict[str, Array]]:
     """The model and its outputs. It is traced on a smaller batch than it is then checked on."""
-    import_extra("onnx", "export")
     runtime, model = import_extra("onnxruntime", "export"), io.BytesIO()
     tensors = tuple(map(torch.from_numpy, inputs.values()))
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):

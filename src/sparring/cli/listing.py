@@ -13,7 +13,7 @@ from sparring.training.drafts import RECIPES
 KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "recipes": RECIPES.summaries,
     "algos": lambda: _first_lines(ALGORITHMS),
-    "games": lambda: dict.fromkeys(game_ids(), ""),
+    "games": lambda: dict.fromkeys(sorted(game_ids(), key=lambda name: not name.startswith("sparring/")), ""),
     "networks": NETWORKS.summaries,
     "rules": RULES.summaries,
     "bots": lambda: _first_lines(BOTS),

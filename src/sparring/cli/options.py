@@ -33,7 +33,7 @@ Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set any key: algo.lr=3e-4.")
 ]
 DatasetOut = Annotated[
-    str, Option(metavar="DATASET", help="A new folder, or a Minari id such as mine/maze-v0.")
+    str, Option(metavar="DATASET", help="A new folder. A name such as maze-v0 goes under Minari's root.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,19 @@ def destination(out: str | Path, suffixes: tuple[str, ...]) -> Path:
         raise InputError(f"{path} should name a file that ends in {' or '.join(suffixes)}.")
     make_folder(path.parent)
     return path
+
+
+@contextmanager
+def making(path: Path) -> Iterator[None]:
+    """Make a folder, and take back what was made of it if it is left empty."""
+    new = [each for each in (path, *path.parents) if not os.path.lexists(each)]
+    make_folder(path)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for each in new:
+                each.rmdir()
 
 
 def make_folder(path: Path) -> None:

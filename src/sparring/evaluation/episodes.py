@@ -171,9 +171,10 @@ def game_for(known: Known, env: str | Maker | None) -> GameSettings:
         if own is None:
             raise InputError("This agent has no game of its own. Name one, with env= or --env.")
         if own.is_own_code:
+            flag = f"--env {own.id}" if own.id else "--env"
             raise InputError(
                 f"The agent's game is your own code ({own.name}), which is never imported on a "
-                "file's say-so. Pass it again, with env= or --env."
+                f"file's say-so. Pass it again, with env= or {flag}."
             )
         return own
     asked = GameSettings.of(env)

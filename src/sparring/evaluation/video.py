@@ -47,9 +47,11 @@ def watch(
 
     An OpenSpiel game is filmed as pages of text, one a move, each of which is also given to `on_page`.
     """
-    path = files.destination(out, (".mp4", ".gif"))
     seed = Request.read({"seed": seed}).seed
-    with seated(agent, env, torso, "video", copies=1) as (player, game), files.replacing(path) as partial:
+    with (
+        seated(agent, env, torso, "video", copies=1) as (player, game),
+        files.replacing(path := files.destination(out, (".mp4", ".gif"))) as partial,
+    ):
         write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
         if spiel_within(game):
             told = list(pages(player, game, seed))

@@ -103,8 +103,10 @@ def with_data(draft: Draft, outline: Outline, recorded: Recorded) -> Draft:
             if not game.is_own_code and spec_with(data, describe_game(game, None), game):
                 defaults["env"] = game.model_dump(exclude_defaults=True)
         if "env" not in defaults:
+            why = "is your own code" if game.is_own_code else "cannot be opened as it was recorded"
             log.warning(
-                f"The data's game, {game.name}, is not opened, so held-out steps score the run. See --env."
+                f"The data's game, {game.name}, {why}. Unless --env names it, the run's score is no return: "
+                "it says how well held-out actions are predicted."
             )
     return with_defaults(draft, defaults) | {"data": recorded.paths}
 

@@ -12,6 +12,7 @@ from sparring.algorithms.spaces import usual_network
 from sparring.core import documents
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError
+from sparring.core.imports import check_extra
 from sparring.core.records import Spec
 from sparring.core.settings import Settings
 from sparring.games.atari import VIEW
@@ -89,7 +90,9 @@ def resolve(draft: Draft, own: OwnCode, recorded: Recorded | None = None) -> Rec
 
     draft, network = _with_algorithms_defaults(draft, name, spec, horizon, recorded)
     config = read_config(algorithm, draft["algo"])
-    if outline.cluster and not isinstance(config, ApexConfig):
+    if isinstance(config, ApexConfig):
+        check_extra("ray", "ray")
+    elif outline.cluster:
         raise InputError(f"Only apex runs on a cluster, and {name} does not. Remove the key 'cluster'.")
     span = horizon + (0 if outline.init else getattr(config, "clone_steps", 0))
     reporting = {"eval": {"every": max(span // EVALUATIONS, 1000)}, "log_every": max(span // ROWS, 10)}
