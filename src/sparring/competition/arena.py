@@ -1,6 +1,6 @@
 """The game of a round, as entries meet it: with its textures and its shuffle, and without its secrets."""
 
-import math
+import reprlib
 from contextlib import closing
 from typing import Any
 
@@ -8,14 +8,13 @@ import numpy as np
 
 from sparring.competition.rules import Rules
 from sparring.competition.shuffle import Shuffle
-from sparring.competition.wire import Fault, Sight, Sights
+from sparring.competition.wire import Fault, Sights
 from sparring.core import limits, spaces
 from sparring.core.codec import Codec
-from sparring.core.errors import InputError, NotFinite
-from sparring.core.nested import Array
-from sparring.core.records import MASK
+from sparring.core.errors import InputError
 from sparring.core.seeds import derive
 from sparring.games.catalogue import is_atari, open_env
+from sparring.games.checked import CheckedEnv, Sight
 from sparring.games.crafter import rules as crafter
 from sparring.games.gym import GymGame
 from sparring.games.settings import GameSettings
@@ -25,19 +24,16 @@ class Arena:
     def __init__(self, rules: Rules) -> None:
         assert rules.seed is not None
         self._seed, self._textures = rules.seed, rules.textures
-        self.settings, self.step_frames = self.dressed(rules.env), 1
+        self.settings = self.dressed(rules.env)
         with closing(GymGame(lambda: open_env(self.settings), rules.env.name, range(1))) as game:
             game.start(0)  # checks an observation
             self.spec = game.spec
-        if is_atari(self.settings):
-            with open_env(self.settings) as env:
-                skip: Any = env.spec and env.spec.kwargs["frameskip"]
-                self.step_frames = skip if isinstance(skip, int) else skip[1] - 1
+        self.step_frames = _step_frames(self.settings)
         space = self.spec.action_space
         self.shuffle = Shuffle(space, derive(rules.seed, "shuffle")) if rules.shuffle_actions else None
         self.action_space = self.shuffle.space if self.shuffle else space
         self.flags = Codec(space).mask_width if self.spec.masked else 0
-        self.patience = self.spec.time_limit or limits.ENDLESS_EPISODE_STEPS
+        self.most_steps = self.spec.time_limit or limits.ENDLESS_EPISODE_STEPS
         # These are odd and those of training even, so that no entry can train on them.
         self.held_out_seeds = [derive(rules.seed, "scoring", each) | 1 for each in range(rules.episodes)]
 
@@ -62,43 +58,43 @@ class Copy:
     """One environment. It takes an entry's action as it came, and trusts nothing about it."""
 
     def __init__(self, arena: Arena) -> None:
-        self._arena, self._env = arena, open_env(arena.settings)
-        self._real, self._shown = Codec(arena.spec.action_space), Codec(arena.action_space)
+        self._arena, self._actions = arena, Codec(arena.action_space)
+        self._game = CheckedEnv(open_env(arena.settings), arena.settings.name, arena.spec)
         self._sight: Sight | None = None
         self.pack = Sights(arena.spec.observation_space, arena.flags).packed
 
     def reset(self, seed: int) -> Sight:
-        return self._seen(*self._env.reset(seed=seed))._replace(first=True)
+        return self._show(self._game.reset(seed))
 
     def step(self, given: Any) -> Sight:
-        if self._sight is None or self._sight.terminated or self._sight.truncated:
+        if self._sight is None or self._sight.has_ended:
             raise Fault("It stepped a game whose episode had ended, or not begun. Call reset first.")
-        if not self._shown.holds(given):
-            raise Fault(f"Its action {given!r:.80} is not within {self._arena.action_space}.")
-        if self._sight.mask is not None and not self._shown.allows(self._sight.mask, given):
-            raise Fault(f"Its action {given!r:.80} is one that the mask forbids.")
+        if not self._actions.holds(given):
+            raise Fault(f"Its action {reprlib.repr(given):.80} is not within {self._arena.action_space}.")
+        if self._sight.mask is not None and not self._actions.allows(self._sight.mask, given):
+            raise Fault(f"Its action {reprlib.repr(given):.80} is one that the mask forbids.")
         action = self._arena.shuffle.meant(np.array(given)).tolist() if self._arena.shuffle else given
-        observation, paid, terminated, truncated, info = self._env.step(self._real.single(action))
-        if not math.isfinite(reward := np.asarray(paid, float).item()):
-            raise NotFinite(f"{self._arena.settings.name} gave a reward of {reward}.")
-        return self._seen(observation, info, reward, bool(terminated), bool(truncated))
+        return self._show(self._game.step(action))
 
     def furthest_item(self) -> int | None:
-        has_facts = self._env.has_wrapper_attr("episode_facts")
-        return self._env.get_wrapper_attr("episode_facts")().get("furthest_item") if has_facts else None
+        is_crafter = self._arena.settings.id in crafter.GAMES
+        return int(self._game.facts()["furthest_item"]) if is_crafter else None
 
     def close(self) -> None:
-        self._env.close()
+        self._game.env.close()
 
-    def _seen(self, observation: Any, info: dict[str, Any], *outcome: Any) -> Sight:
-        mask = self._mask(info) if self._arena.flags else None
+    def _show(self, sight: Sight) -> Sight:
         if shuffle := self._arena.shuffle:
-            observation, mask = shuffle.observation(observation), None if mask is None else shuffle.mask(mask)
-        self._sight = Sight(observation, mask, *outcome)
-        return self._sight
+            mask = None if sight.mask is None else shuffle.mask(sight.mask)
+            sight = sight._replace(observation=shuffle.observation(sight.observation), mask=mask)
+        self._sight = sight
+        return sight
 
-    def _mask(self, info: dict[str, Any]) -> Array:
-        """A game may give none at an episode's end."""
-        has_method = self._env.has_wrapper_attr("action_masks")
-        mask = self._env.get_wrapper_attr("action_masks")() if has_method else info.get(MASK)
-        return np.ones(self._arena.flags, bool) if mask is None else self._real.flat_mask(mask)
+
+def _step_frames(settings: GameSettings) -> int:
+    """What a step costs. Where Atari draws how many frames to skip, it is the most."""
+    if not is_atari(settings):
+        return 1
+    with open_env(settings) as env:
+        skip: Any = env.spec and env.spec.kwargs["frameskip"]
+    return int(skip if isinstance(skip, int) else skip[1] - 1)

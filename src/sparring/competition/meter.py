@@ -1,5 +1,6 @@
 """The harness's side of training: it owns every copy of the game, and counts every frame."""
 
+import reprlib
 from contextlib import closing
 from itertools import count
 from multiprocessing.connection import Connection
@@ -9,6 +10,8 @@ from typing import Any
 from sparring.competition import wire
 from sparring.competition.arena import Arena, Copy
 from sparring.core.seeds import derive
+
+SEEDS = 2**128  # as many as NumPy draws from
 
 
 class Meter:
@@ -29,21 +32,24 @@ class Meter:
                 connection.send_bytes(answer)
 
     def _answer(self, copy: Copy, request: Any, seed: int) -> tuple[bytes, int]:
-        """An entry's seed picks among the episodes of training. Without one, it follows from the last."""
+        """With the seed of the copy's latest episode. A mapping asks for a reset, and all else for a step."""
         try:
             if isinstance(request, dict):
-                seed = request["seed"] if request.get("seed") is not None else derive(seed, "next")
-                if type(seed) is not int or not 0 <= seed < 2**128:
-                    return _refusal(f"The seed {seed!r:.80} is not a whole number from 0 up."), 0
+                seed = _next_seed(request.get("seed"), seed)
                 return copy.pack(copy.reset(self._arena.training_seed(self._training_seed, seed))), seed
             if self.frames + self._arena.step_frames > self._budget:
                 return bytes([wire.SPENT]), seed
             sight = copy.step(request)
         except wire.Fault as fault:
-            return _refusal(str(fault)), seed
+            return bytes([wire.FAULT]) + str(fault).encode(errors="replace"), seed
         self.frames += self._arena.step_frames
         return copy.pack(sight), seed
 
 
-def _refusal(reason: str) -> bytes:
-    return bytes([wire.FAULT]) + reason.encode(errors="replace")
+def _next_seed(given: Any, last: int) -> int:
+    """An entry's seed picks among the episodes of training. Without one, it follows from the last."""
+    if given is None:
+        return derive(last, "next")
+    if type(given) is not int or not 0 <= given < SEEDS:
+        raise wire.Fault(f"The seed {reprlib.repr(given):.80} is not a whole number from 0 up.")
+    return given

@@ -10,6 +10,7 @@ from sparring.competition import wire
 from sparring.core import nested, spaces
 from sparring.core.errors import BudgetSpent, InputError
 from sparring.core.records import MASK
+from sparring.games.checked import Sight
 
 
 class MakeEnv:
@@ -43,7 +44,7 @@ class MeteredEnv(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._connection.close()
 
-    def _ask(self, request: Any) -> tuple[wire.Sight, dict[str, Any]]:
+    def _ask(self, request: Any) -> tuple[Sight, dict[str, Any]]:
         wire.say(self._connection, request)
         answer = self._connection.recv_bytes()
         if answer[0] == wire.SPENT:

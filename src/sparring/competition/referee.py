@@ -62,7 +62,7 @@ class Referee:
             task = {"task": "train", "data": self._data and str(self._data), "minutes": rules.minutes}
             self._stage(folder, brief | allowance | task, wire.hear, meter.serve, count)
         self._note("Scoring.")
-        task = {"task": "play", "minutes": rules.time_to_score}
+        task = {"task": "play", "minutes": rules.minutes_to_score}
         self._stage(folder, brief | task, self._score, lambda connection: None, lambda seconds: None)
 
     def _stage(
@@ -75,7 +75,8 @@ class Referee:
 
         own, data = [folder / "entry", folder / "out"], [self._data] if self._data else []
         with ExitStack() as cleanup:
-            (scratch := folder / f"{brief['task']}-tmp").mkdir()
+            scratch = folder / f"{brief['task']}-tmp"
+            scratch.mkdir()
             cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
             desk = cleanup.enter_context(closing(Desk(brief["cores"])))
             command = self._sandbox.command(desk.address, own, data, scratch)
@@ -88,16 +89,17 @@ class Referee:
     def _score(self, connection: Connection) -> None:
         """The entry sees observations and masks, and no rewards."""
         returns, furthest = [], []
+        seconds = self._rules.seconds_to_answer
         with closing(Copy(self._arena)) as copy:
             for seed in self._arena.held_out_seeds:
                 sight, earned = copy.reset(seed), 0.0
-                for _ in range(self._arena.patience):
+                for _ in range(self._arena.most_steps):
                     connection.send_bytes(copy.pack(sight._replace(reward=0.0)))
-                    if not connection.poll(patience := self._rules.time_to_answer):
-                        raise OutOfTime(f"It gave no action within {patience:g} seconds.")
+                    if not connection.poll(seconds):
+                        raise OutOfTime(f"It gave no action within {seconds:g} seconds.")
                     sight = copy.step(wire.hear(connection))
                     earned += sight.reward
-                    if sight.terminated or sight.truncated:
+                    if sight.has_ended:
                         break
                 returns.append(earned)
                 furthest.append(copy.furthest_item())

@@ -48,4 +48,4 @@ class Result:
         if not self.furthest:
             return None
         item, times = max(Counter(self.furthest).items())
-        return FURTHEST[int(item)], times / len(self.furthest)
+        return FURTHEST[item], times / len(self.furthest)

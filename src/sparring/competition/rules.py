@@ -1,10 +1,11 @@
 """The rules of one round."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from sparring.core import documents, limits
 from sparring.core.errors import InputError, check_format
@@ -19,10 +20,17 @@ TRIAL = {"frames": 1000, "minutes": 1.0, "episodes": 2}  # the most that --check
 Textures = Literal["original", "validation", "held-out"]
 
 
+_TRAININGS = TypeAdapter[int](Annotated[Count, Field(le=limits.TRAININGS)])
+
+
 def _listed(seeds: object) -> object:
-    if type(seeds) is int and seeds > limits.TRAININGS:
-        raise ValueError(f"should be at most {limits.TRAININGS}")
-    return [*range(seeds)] if type(seeds) is int else seeds
+    """A lone number says how many."""
+    if isinstance(seeds, list | tuple):
+        return seeds
+    try:
+        return list(range(_TRAININGS.validate_python(seeds)))
+    except ValueError:
+        raise ValueError(f"should be a list of seeds, or how many: at most {limits.TRAININGS}") from None
 
 
 Seeds = Annotated[list[Whole], Field(min_length=1, max_length=limits.TRAININGS), BeforeValidator(_listed)]
@@ -34,7 +42,7 @@ class Rules(Settings):
     frames: Whole
     minutes: Positive
     episodes: Annotated[Count, Field(le=limits.EPISODES)]
-    scoring_minutes: Positive | None = None  # see `time_to_score`
+    scoring_minutes: Positive | None = None  # see `minutes_to_score`
     data: str | None = None
     textures: Annotated[Textures, any_spelling(Textures)] = "original"
     shuffle_actions: bool = False
@@ -55,7 +63,8 @@ class Rules(Settings):
         document = documents.read(path)
         check_format(document.get("format", FORMAT), FORMAT, path)
         for key in ("data", "python"):
-            if isinstance(given := document.get(key), str) and (path.parent / given).exists():
+            given = document.get(key)
+            if isinstance(given, str) and os.path.exists(path.parent / given):  # noqa: PTH110  # never raises
                 document[key] = str((path.parent / given).absolute())
         try:
             rules = cls.read(document | dict(overrides))
@@ -65,14 +74,14 @@ class Rules(Settings):
         return rules
 
     @property
-    def time_to_score(self) -> float:
-        """In minutes, for all the episodes."""
+    def minutes_to_score(self) -> float:
+        """For all the episodes."""
         return self.scoring_minutes or max(self.minutes, SCORING_MINUTES)
 
     @property
-    def time_to_answer(self) -> float:
-        """In seconds, for loading or for one action."""
-        return max(60 * self.minutes, ANSWERING_SECONDS)
+    def seconds_to_answer(self) -> float:
+        """For loading, or for one action."""
+        return min(max(60 * self.minutes, ANSWERING_SECONDS), limits.ANSWER_SECONDS)
 
     def for_a_trial(self) -> Self:
         """Small, and with none of the round's secrets."""
@@ -80,13 +89,14 @@ class Rules(Settings):
         return self.model_copy(update=small | {"seed": 0, "training_seeds": [0], "python": None})
 
     def document(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True) | {
-            "env": self.env.model_dump(exclude_defaults=True)
-        }
+        env = self.env.model_dump(exclude_defaults=True)
+        return self.model_dump(mode="json", exclude_none=True) | {"env": env}
 
     def _check(self) -> None:
-        for key in sorted(self.env.model_fields_set - {"id", "kwargs"}):
-            raise InputError(f"env.{key} is each entry's own choice. Give env an id and kwargs alone.")
+        if others := self.env.model_fields_set - {"id", "kwargs"}:
+            raise InputError(
+                f"env.{min(others)} is each entry's own choice. Give env an id and kwargs alone."
+            )
         if self.env.id is None:
             raise InputError("env.id is missing.")
         if len(set(self.training_seeds)) < len(self.training_seeds):

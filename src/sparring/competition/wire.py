@@ -5,7 +5,7 @@ import math
 import struct
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import Space
@@ -13,6 +13,7 @@ from gymnasium.spaces import Discrete, MultiBinary
 
 from sparring.core import limits, nested, spaces
 from sparring.core.nested import Array
+from sparring.games.checked import Sight
 
 SIGHT, SPENT, FAULT, OVER = range(4)  # the first byte of what the harness says
 HEADER, ALIGNMENT = struct.Struct("=Bd???4x"), 8  # that byte, and the numbers of a Sight
@@ -20,15 +21,6 @@ HEADER, ALIGNMENT = struct.Struct("=Bd???4x"), 8  # that byte, and the numbers o
 
 class Fault(Exception):
     """An entry has done what it may not. That is its own error, and stops nobody else."""
-
-
-class Sight(NamedTuple):
-    observation: Any
-    mask: Array | None
-    reward: float = 0.0
-    terminated: bool = False
-    truncated: bool = False
-    first: bool = False
 
 
 class Sights:
@@ -53,7 +45,8 @@ class Sights:
 
     def _slot(self, part: Space[Any], dtype: Any) -> "_Slot":
         slot = _Slot(part.shape or (), np.dtype(dtype), self._size, isinstance(part, Discrete))
-        self._size += -(-math.prod(slot.shape) * slot.dtype.itemsize // ALIGNMENT) * ALIGNMENT
+        length = math.prod(slot.shape) * slot.dtype.itemsize
+        self._size += math.ceil(length / ALIGNMENT) * ALIGNMENT
         return slot
 
 

@@ -9,7 +9,7 @@ from sparring.core.errors import InputError
 from sparring.core.imports import name_of
 from sparring.core.settings import Count, Settings, Whole
 
-OLD_GYM = "gym/"
+OLD_GYM, PETTINGZOO = "gym/", "pettingzoo/"  # what their ids begin with
 Side = Annotated[Count, Field(le=limits.PICTURE_SIDE)]
 
 
@@ -54,7 +54,7 @@ class GameSettings(Settings):
     def short_name(self) -> str:
         """Without the module that registers it, but for a function's name, which may well be `env`."""
         short = self.name.rpartition(":")[2]
-        return self.name if self.name.startswith(("pettingzoo/", OLD_GYM)) and short.isidentifier() else short
+        return self.name if self.name.startswith((PETTINGZOO, OLD_GYM)) and short.isidentifier() else short
 
     @property
     def title(self) -> str:

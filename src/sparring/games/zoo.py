@@ -1,6 +1,5 @@
 """Copies of a PettingZoo game. The seats of a parallel one choose in turn, unseen by each other."""
 
-import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,20 +10,20 @@ from gymnasium.spaces import Dict
 
 from sparring.core import nested, roles, spaces
 from sparring.core.codec import Codec
-from sparring.core.errors import InputError, NotFinite
+from sparring.core.errors import InputError
 from sparring.core.imports import import_extra
 from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK, Outcome, Spec, Turn
 from sparring.core.state import State
+from sparring.games.checked import check_distinct, checked_reward
 from sparring.games.history import History, fingerprints, report_restarts
 from sparring.games.parallel import Tidied
 
-PREFIX = "pettingzoo/"
 PROBED_MOVES = 500
 RESETS = 100  # in a row that may end before anybody has moved
 
 
-class Sight(NamedTuple):
+class SeatSight(NamedTuple):
     stream: int
     first: bool
     observation: Nested  # a batch of one, and a copy, since the game may change its own in place
@@ -41,8 +40,7 @@ def is_zoo(env: object) -> bool:
 class ZooGame:
     def __init__(self, make: Callable[[], Any], name: str, copies: int) -> None:
         self._name, self._envs = name, [_taking_turns(make(), name) for _ in range(copies)]
-        if len({id(env.unwrapped) for env in self._envs}) < copies:
-            raise InputError(f"{name} returns the same game each time. It must make a new one on each call.")
+        check_distinct(self._envs, name)
         env = self._envs[0]
         self._seats = list(env.possible_agents)
         pairs = [(env.observation_space(seat), env.action_space(seat)) for seat in self._seats]
@@ -83,7 +81,8 @@ class ZooGame:
             if over[copy] and self._envs[copy].render_mode == "rgb_array":
                 self._last_picture = self.picture()
             movers.append(self._begin(copy) if over[copy] else self._look(copy))
-        reward, (terminated, truncated) = np.zeros(self.spec.streams), np.zeros((2, self.spec.streams), bool)
+        reward = np.zeros(self.spec.streams)
+        terminated, truncated = np.zeros((2, self.spec.streams), bool)
         for sight in [*leavers, *(sight for sight, is_new in zip(movers, over, strict=True) if not is_new)]:
             reward[sight.stream] += sight.reward
             terminated[sight.stream] |= sight.terminated
@@ -109,10 +108,9 @@ class ZooGame:
     def picture(self) -> Array:
         if self._envs[0].render_mode != "rgb_array":
             raise InputError(f"{self._name} draws no pictures. Let it take render_mode='rgb_array'.")
-        # Its wrappers may refuse to draw once the last seat has left.
-        return (
-            np.array(self._envs[0].unwrapped.render()) if self._last_picture is None else self._last_picture
-        )
+        if self._last_picture is not None:
+            return self._last_picture
+        return np.array(self._envs[0].unwrapped.render())  # its wrappers may refuse once all seats have left
 
     def close(self) -> None:
         for env in self._envs:
@@ -134,34 +132,35 @@ class ZooGame:
                 sight, returns = self._begin(0), np.zeros(2)
         return bool(np.any(finished) and np.allclose(np.sum(finished, axis=1), 0))
 
-    def _begin(self, copy: int) -> Sight:
+    def _begin(self, copy: int) -> SeatSight:
         for _ in range(RESETS):
             self._history.reseed(copy)
             if sight := self._replay(copy):
                 return sight
         raise InputError(f"{self._name} ends before any seat has moved.")
 
-    def _replay(self, copy: int) -> Sight | None:
+    def _replay(self, copy: int) -> SeatSight | None:
         """Play a copy's history from its seed; None if it goes astray."""
         env, self._has_moved[copy] = self._envs[copy], False
         env.reset(seed=self._history.seed(copy))
         self._see_off(copy)
         for action in self._history.actions[copy]:
-            if not env.agents or (
-                (mask := self._look(copy).mask) is not None and not self._actions.allows(mask, action)
-            ):
+            if not env.agents:
+                return None
+            mask = self._look(copy).mask
+            if mask is not None and not self._actions.allows(mask, action):
                 return None
             self._step(copy, action)
         return self._look(copy) if env.agents else None
 
-    def _step(self, copy: int, action: list[float]) -> list[Sight]:
+    def _step(self, copy: int, action: list[float]) -> list[SeatSight]:
         env, chosen = self._envs[copy], self._actions.single(action)
         seat = self._seats.index(env.agent_selection)
         self._has_moved[copy, seat] = True
         env.step(chosen[self._role_of[seat]] if self.spec.roles else chosen)
         return self._see_off(copy)
 
-    def _see_off(self, copy: int) -> list[Sight]:
+    def _see_off(self, copy: int) -> list[SeatSight]:
         """The last sights of the seats whose episode has ended."""
         env, leavers = self._envs[copy], []
         while env.agents and (env.terminations[seat := env.agent_selection] or env.truncations[seat]):
@@ -180,15 +179,12 @@ class ZooGame:
                 )
         return leavers
 
-    def _look(self, copy: int) -> Sight:
+    def _look(self, copy: int) -> SeatSight:
         env = self._envs[copy]
-        seat, (observation, reward, terminated, truncated, info) = (
-            self._seats.index(env.agent_selection),
-            env.last(),
-        )
-        if not math.isfinite(reward):
-            raise NotFinite(f"{self._name} gave a reward of {reward}. A reward cannot be NaN or infinite.")
-        role, given = self._role_of[seat], observation if isinstance(observation, dict) else {}
+        seat = self._seats.index(env.agent_selection)
+        observation, paid, terminated, truncated, info = env.last()
+        reward, role = checked_reward(paid, self._name), self._role_of[seat]
+        given = observation if isinstance(observation, dict) else {}
         try:
             seen = self._batchers[role]([observation])
             mask = self._mask(role, given.get(MASK, info.get(MASK)), terminated or truncated)
@@ -198,7 +194,7 @@ class ZooGame:
             blank = spaces.blank(self.spec.observation_space, 1)
             seen = (*blank[:role], seen, *blank[role + 1 :])
         stream, first = copy * self.spec.seats + seat, not self._has_moved[copy, seat]
-        return Sight(stream, first, seen, mask, float(reward), bool(terminated), bool(truncated))
+        return SeatSight(stream, first, seen, mask, reward, bool(terminated), bool(truncated))
 
     def _mask(self, role: int, given: Any, has_ended: bool) -> Array | None:
         if not self.spec.masked:
@@ -214,11 +210,11 @@ class ZooGame:
             flags[role] = own
         return np.concatenate(flags)
 
-    def _show(self, sights: Sequence[Sight]) -> Turn:
+    def _show(self, sights: Sequence[SeatSight]) -> Turn:
         self._shown = self._turn(sights)
         return self._shown
 
-    def _turn(self, sights: Sequence[Sight]) -> Turn:
+    def _turn(self, sights: Sequence[SeatSight]) -> Turn:
         streams, firsts, observations, masks, *_ = zip(*sights, strict=True)
         mask = np.array(masks) if self.spec.masked else None
         return Turn(np.array(streams), np.array(firsts), nested.concatenate(observations), mask)

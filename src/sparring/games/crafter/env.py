@@ -32,10 +32,8 @@ class Crafter(gymnasium.Env[Any, Any]):
         check_extra("crafter", "crafter")
         from sparring.games.crafter.engine import Engine
 
-        self.render_mode, self._engine = (
-            render_mode,
-            Engine(int(textures) if is_seed else rules.PACKS[str(textures)]),
-        )
+        self.render_mode = render_mode
+        self._engine = Engine(int(textures) if is_seed else rules.PACKS[str(textures)])
         self.observation_space: gymnasium.Space[Any] = Box(0, 255, (SIDE, SIDE, 3), np.uint8)
         self.action_space = Discrete(len(ACTIONS))
         self._seed = self._episode = 0

@@ -47,9 +47,8 @@ class Moment(Walker):
     def craft(self) -> str | None:
         tool, by_table = self._next_tool(), around(self.where("table"))
         if tool is None:
-            is_due = (
-                self.has["stone_sword"] and not self.has["iron_pickaxe"] and not self.where("furnace").any()
-            )
+            needs_iron = self.has["stone_sword"] and not self.has["iron_pickaxe"]
+            is_due = needs_iron and not self.where("furnace").any()
             return self._build_furnace(by_table) if is_due else None
         if not self.can_reach(by_table):
             return self._build_table()

@@ -17,9 +17,8 @@ def pack(seed: int | None) -> Any:
         return textures
     rng = np.random.default_rng(seed)
     images = {name: image for name, image in sorted(textures._originals.items()) if not name.isdecimal()}
-    things = dict.fromkeys(
-        name.partition("-")[0] for name in images
-    )  # a player is one, whichever way it faces
+    # A player is one thing, whichever way it faces.
+    things = dict.fromkeys(name.partition("-")[0] for name in images)
     colours = dict(zip(things, rng.permutation([*product(LEVELS, repeat=3)]), strict=False))
     twists = {thing: rng.choice([-0.8, 0.8]) * rng.permutation(np.eye(3)) for thing in things}
     for name, image in images.items():

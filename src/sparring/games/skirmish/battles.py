@@ -38,9 +38,8 @@ class Battles:
         new.units["cell"][:, first] = (maps.HOME ^ sides["corner"]).reshape(count, 2, 1)
         mines["kind"], mines["health"] = rules.MINE, rules.MINE_ORE
         mines["cell"] = maps.MINES[new.matches["map"]]
-        landmarks = np.isin(
-            new.units["kind"], (rules.BASE, rules.MINE)
-        )  # both sides know these from the start
+        # Both sides know these from the start.
+        landmarks = np.isin(new.units["kind"], (rules.BASE, rules.MINE))
         for name in ("kind", "cell", "health"):
             new.known[name] = (new.units[name] * landmarks)[:, None]
         for column, fresh in zip(self.world, new, strict=True):

@@ -13,8 +13,10 @@ from sparring.games.skirmish.spaces import action_space, observation_space, pack
 
 class Skirmish:
     def __init__(self, copies: int, filming: bool = False) -> None:
-        both = observation_space(), action_space()
-        self.spec = Spec(*both, copies, seats=2, time_limit=rules.TICKS, fps=painter.FPS, zero_sum=True)
+        seen, actions = observation_space(), action_space()
+        self.spec = Spec(
+            seen, actions, copies, seats=2, time_limit=rules.TICKS, fps=painter.FPS, zero_sum=True
+        )
         self.battles, self._filming, self._reel = Battles(copies), filming, list[Array]()
 
     def start(self, seed: int) -> Turn:

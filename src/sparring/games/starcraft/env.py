@@ -45,9 +45,8 @@ class StarCraft2(gymnasium.Env[Any, dict[str, Any]]):
         game.ask(create_game=self._match())
         joining = api.RequestJoinGame(race=_race(contest.race), options=INTERFACE)
         self._player = game.ask(join_game=joining).player_id
-        self._converter = converter.Converter(
-            contest, game.ask(game_info=api.RequestGameInfo()), self._player
-        )
+        about = game.ask(game_info=api.RequestGameInfo())
+        self._converter = converter.Converter(contest, about, self._player)
         self._is_playing, self._impossible = True, 0
         return self._show(game.observe())
 
@@ -92,9 +91,8 @@ class StarCraft2(gymnasium.Env[Any, dict[str, Any]]):
         if not (orders := self._converter.to_raw(action)):
             self._impossible += 1
             return
-        results = game.ask(
-            action=api.RequestAction(actions=[api.Action(action_raw=each) for each in orders])
-        ).result
+        request = api.RequestAction(actions=[api.Action(action_raw=each) for each in orders])
+        results = game.ask(action=request).result
         self._impossible += sum(result != errors.Success for result in results)
         self._converter.remember(orders[0])
 

@@ -19,7 +19,7 @@ from sparring.games.starcraft.vocabulary import (
 )
 
 HOUR = 80_640  # game loops
-MOST_OF_A_KIND = 100
+MOST_OF_A_KIND, MOST_BUFFS, MOST_ORDERS = 100, 4, 8  # more is shown as this many
 UPGRADES = 512  # a flag for each of the game's numbers
 WAITED = 512  # loops since the last command
 
@@ -114,15 +114,18 @@ def unit_features(
             unit.display_type == raw.Snapshot,
             unit.cloak in (raw.Cloaked, raw.CloakedDetected, raw.CloakedAllied),
             *(bool(getattr(unit, name)) for name in FLAGS),
-            *(unit.tag in cargo, unit.tag in selected, unit.tag == target),
-            *(unit.pos.x / side, unit.pos.y / side),
-            *(
-                unit.health / (unit.health_max or 1),
-                unit.shield / (unit.shield_max or 1),
-                unit.build_progress,
-            ),
+            unit.tag in cargo,
+            unit.tag in selected,
+            unit.tag == target,
+            unit.pos.x / side,
+            unit.pos.y / side,
+            unit.health / (unit.health_max or 1),
+            unit.shield / (unit.shield_max or 1),
+            unit.build_progress,
             *((max(getattr(unit, name), 0) / most) ** 0.5 for name, most in AMOUNTS.items()),
-            *(len(unit.buff_ids) / 4, len(unit.orders) / 8, order.progress),
+            len(unit.buff_ids) / MOST_BUFFS,
+            len(unit.orders) / MOST_ORDERS,
+            order.progress,
             *(ability >> bit & 1 for bit in range(ORDER_BITS)),
         ]
 

@@ -9,6 +9,7 @@ from sparring.core.nested import Array
 
 PLANES = ("height", "walkable", "buildable", "creep", "explored", "visible")
 FOGGED, VISIBLE = 1, 2  # in the game's picture of what a player sees
+INSIDE = 0.001  # keeps a point on the far edge within the last cell
 
 
 class Terrain:
@@ -34,10 +35,8 @@ class Terrain:
 
     def cell(self, point: common.Point | common.Point2D, size: int) -> tuple[int, int]:
         """Its row and column, in a square of that size. A point off the map counts as at the edge."""
-        y, x = (
-            min(max(along, 0), edge - 0.001)
-            for along, edge in ((point.y, self._height), (point.x, self._width))
-        )
+        y = min(max(point.y, 0), self._height - INSIDE)
+        x = min(max(point.x, 0), self._width - INSIDE)
         return int(y * size / self.side), int(x * size / self.side)
 
     def point(self, row: int, column: int, size: int) -> common.Point2D | None:
