@@ -45,15 +45,22 @@ def compete(
     `after` is the folder of an earlier round, whose top teams alone take part. `check` tries one entry on a
     tiny budget, without isolation.
     """
-    given = Rules.from_file(rules, {**(overrides or {}), **({} if data is None else {"data": fspath(data)})})
-    given, isolated = given.for_a_trial() if check else given, isolation and not check
-    found, teams = find_entries(entries), None if after is None else advanced(Path(after))
+    changes = dict(overrides or {})
+    if data is not None:
+        changes["data"] = fspath(data)
+    given = Rules.from_file(rules, changes)
+    if check:
+        given = given.for_a_trial()
+    isolated = isolation and not check
+    found = find_entries(entries)
+    teams = None if after is None else advanced(Path(after))
     if check and len(found) > 1:
         raise InputError(f"--check tries one entry, and these are {len(found)}.")
     if out is None and not check:
         raise InputError("Name a folder for the results, with --out.")
     shown = Dataset(given.data) if given.data and given.retrain else None
-    given = given.model_copy(update={"data": str(shown.path)}) if shown else given
+    if shown:
+        given = given.model_copy(update={"data": str(shown.path)})
     path = Path(files.unused(Path("runs", "check")) if out is None else out).resolve()
     record = Record(path, given, isolated, stamp_of(shown.path) if shown else None)
     arena = Arena(record.rules)
@@ -103,6 +110,7 @@ def _results(
         if not (finished := record.finished(result)):
             log.info(f"Entry {number} of {len(entries)}: {entry.name}.")
             result.folder = record.place(result)
-            record.keep(finished := referee.judge(entry, result, record.path / result.folder))
+            finished = referee.judge(entry, result, record.path / result.folder)
+            record.keep(finished)
             log.info(f"  {finished.status}: {finished.reason or format(finished.score, '.4g')}")
         yield finished

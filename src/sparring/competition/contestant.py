@@ -23,6 +23,9 @@ from sparring.competition.metered import MakeEnv, flat, spaces_in
 from sparring.core import spaces
 from sparring.core.errors import BudgetSpent, InputError
 
+RECIPE_ENTRY = "sparring.competition.recipe_entry"
+LONGEST_ALARM = 10**8  # seconds that faulthandler can count on every system
+
 
 def main() -> None:
     Thread(target=_follow_the_harness, args=(os.dup(0),), daemon=True).start()
@@ -30,20 +33,19 @@ def main() -> None:
     faulthandler.enable()
     has_code = Path("entry.py").is_file()
     if not has_code:
-        import_module("sparring.competition.recipe_entry")  # takes seconds, and the clock is not yet running
+        import_module(RECIPE_ENTRY)  # takes seconds, and the clock is not yet running
     address = sys.argv.pop()
     connection = Client(address)
     brief = json.loads(connection.recv_bytes())
     _settle(brief)
     try:
-        entry = import_module("entry" if has_code else "sparring.competition.recipe_entry")
+        entry = import_module("entry" if has_code else RECIPE_ENTRY)
         if "torch" in sys.modules:
             sys.modules["torch"].manual_seed(brief["seed"])
         if brief["task"] == "train":
+            data = Path(brief["data"]) if brief["data"] else None
             with suppress(BudgetSpent):
-                entry.train(
-                    MakeEnv(address, brief), brief["data"] and Path(brief["data"]), Path(brief["out"])
-                )
+                entry.train(MakeEnv(address, brief), data, Path(brief["out"]))
             wire.say(connection, "trained")
         else:
             _play(entry.load(Path(brief["out"]) if brief["out"] else _brought()), connection, brief)
@@ -69,8 +71,9 @@ def _follow_the_harness(pipe: int) -> None:
 def _settle(brief: dict[str, Any]) -> None:
     if sys.platform == "linux":
         os.sched_setaffinity(0, brief["cores"])
-    if brief["minutes"] < 10**6:  # so that the log of one that hangs shows where
-        faulthandler.dump_traceback_later(max(60 * brief["minutes"] - 1, 55 * brief["minutes"]))
+    # Just before its time is up, so that the log of one that hangs shows where.
+    seconds = min(60 * brief["minutes"], LONGEST_ALARM)
+    faulthandler.dump_traceback_later(max(seconds - 1, seconds / 2))
     random.seed(brief["seed"])
     np.random.seed(brief["seed"] % 2**32)  # noqa: NPY002  # for entries that use the global one
     sys.path.insert(0, str(Path.cwd()))

@@ -39,10 +39,10 @@ def disguised(data: Dataset, arena: Arena, path: Path, most: int | None) -> Path
             env = cleanup.enter_context(open_env(dressed)) if dressed != recorded else None
             writer.begin(Subject(arena.spec.observation_space, arena.action_space))
             for number, episode in enumerate(data.read(range(episodes))):
-                episode = (
-                    episode if env is None else _redrawn(episode, env, f"Episode {number} of {data.path}")
-                )
-                episode = _relabelled(episode, arena.shuffle) if arena.shuffle else episode
+                if env is not None:
+                    episode = _redrawn(episode, env, f"Episode {number} of {data.path}")
+                if arena.shuffle:
+                    episode = _relabelled(episode, arena.shuffle)
                 about = {key: episode.about[key] for key in TOLD if key in episode.about}
                 infos = {key: episode.infos[key] for key in (MASK, PLY, DURATION) if key in episode.infos}
                 writer.add(replace(episode, infos=infos, about=about))

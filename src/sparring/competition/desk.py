@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Client, Connection, Listener
 from threading import Thread
 
@@ -13,7 +14,7 @@ from sparring.core import limits
 
 Talk = Callable[[Connection], None]
 HANGING_UP = (EOFError, ConnectionError)
-PATIENCE = 10  # seconds
+CLOSING_SECONDS = 10
 
 
 class Desk:
@@ -34,7 +35,7 @@ class Desk:
             conduct(connection)
             self.outcome.set_result(None)
 
-        self._start(lambda: self._accept(lead, serve))
+        self._start(partial(self._accept, lead, serve))
 
     def close(self) -> None:
         """After the callers have gone."""
@@ -43,7 +44,7 @@ class Desk:
             with suppress(OSError):
                 Client(self.address).close()  # wakes the listener
         for thread in self._threads:
-            thread.join(PATIENCE)
+            thread.join(CLOSING_SECONDS)
         self._listener.close()
 
     def _accept(self, talk: Talk, serve: Talk) -> None:
@@ -51,7 +52,7 @@ class Desk:
             self._threads[1:] = [thread for thread in self._threads[1:] if thread.is_alive()]
             if len(self._threads) > limits.ENTRY_COPIES + 1:
                 raise Fault(f"It had more than {limits.ENTRY_COPIES} copies of the game open at once.")
-            self._start(lambda talk=talk, connection=connection: _held(connection, talk))  # type: ignore[misc]
+            self._start(partial(_held, connection, talk))
             talk = serve
 
     def _start(self, work: Callable[[], None]) -> None:
@@ -64,7 +65,8 @@ class Desk:
                 except Exception as error:
                     self.outcome.set_exception(error)
 
-        self._threads.append(thread := Thread(target=guarded, daemon=True))
+        thread = Thread(target=guarded, daemon=True)
+        self._threads.append(thread)
         thread.start()
 
 

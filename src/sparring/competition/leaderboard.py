@@ -16,18 +16,21 @@ from sparring.experiments.tables import as_text, markdown
 HEADINGS = ["Rank", "Entry", "Score (95% interval)", "Furthest item", "Frames", "Seconds", "Status"]
 UNISOLATED = "NOT ISOLATED: entries could have read the round's secrets, or used the network."
 COLUMNS = (
-    *(
-        "rank",
-        "team",
-        "name",
-        "status",
-        "score",
-        "score_low",
-        "score_high",
-        "furthest_item",
-        "furthest_share",
-    ),
-    *("frames", "seconds", "advances", "isolated", "sha256", "reason"),
+    "rank",
+    "team",
+    "name",
+    "status",
+    "score",
+    "score_low",
+    "score_high",
+    "furthest_item",
+    "furthest_share",
+    "frames",
+    "seconds",
+    "advances",
+    "isolated",
+    "sha256",
+    "reason",
 )
 PAGE = """<!doctype html>
 <html lang="en">
@@ -61,14 +64,12 @@ class Leaderboard:
     @cached_property
     def entries(self) -> list[dict[str, Any]]:
         """In the order given. Only a team's best has a rank, and teams that tie share theirs."""
-        scores = {result.name: score for result in self._results if (score := result.score) is not None}
-        best: dict[str, str] = {}
-        for result in sorted(self._results, key=lambda result: -scores.get(result.name, 0)):
-            if result.name in scores:
-                best.setdefault(result.team, result.name)
-        ranks = {
-            name: 1 + sum(scores[other] > scores[name] for other in best.values()) for name in best.values()
-        }
+        scored = [(score, result) for result in self._results if (score := result.score) is not None]
+        teams, rank_of_score, ranks = set[str](), dict[float, int](), dict[str, int]()
+        for score, result in sorted(scored, key=lambda pair: -pair[0]):
+            if result.team not in teams:
+                teams.add(result.team)
+                ranks[result.name] = rank_of_score.setdefault(score, len(teams))
         return [self._entry(result, ranks.get(result.name)) for result in self._results]
 
     @property
@@ -91,8 +92,12 @@ class Leaderboard:
         item, share = result.furthest_item() or (None, None)
         shown = {key: value for key, value in vars(result).items() if key not in ("returns", "furthest")}
         return shown | {
-            **{"score": result.score, "ci95": result.ci95(), "furthest_item": item, "furthest_share": share},
-            **{"rank": rank, "advances": rank is not None and rank <= (self._rules.advance or 0)},
+            "score": result.score,
+            "ci95": result.ci95(),
+            "furthest_item": item,
+            "furthest_share": share,
+            "rank": rank,
+            "advances": rank is not None and rank <= (self._rules.advance or 0),
         }
 
     @property
@@ -108,8 +113,11 @@ class Leaderboard:
             else "as the teams trained them"
         )
         notes = [f"{rules.env.title}: means of {rules.episodes} held-out episodes, {training}."]
-        notes += [f"These teams go on: {', '.join(self.advancing)}."] if self.advancing else []
-        return notes if self.isolated else [*notes, UNISOLATED]
+        if self.advancing:
+            notes.append(f"These teams go on: {', '.join(self.advancing)}.")
+        if not self.isolated:
+            notes.append(UNISOLATED)
+        return notes
 
     def _csv(self) -> str:
         text = io.StringIO()

@@ -12,12 +12,17 @@ from sparring.agents import saving
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.competition.metered import MakeEnv
 from sparring.core.errors import BudgetSpent
+from sparring.core.settings import Settings, Whole
 from sparring.training import drafts, folder, runs
 from sparring.training.events import Event
 
 SHARE_OF_TIME = 0.85  # the rest is for making the run, and for saving its agent
 RESERVE_SECONDS = 120  # at most
 OVERRULED = ("init", "until", "eval", "cluster", "tune", "data")
+
+
+class _Length(Settings):
+    steps: Whole | None
 
 
 def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
@@ -36,8 +41,9 @@ def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
         key: value for key, value in recipe.get("env", {}).items() if key in ("copies", "preprocessing")
     }
     if algorithm.plays if algorithm else not wants_data:
-        steps = draft.get("steps")  # default schedules stretch over them, so they must fit the budget
-        draft["steps"] = min(steps, make_env.steps) if isinstance(steps, int | float) else make_env.steps
+        # Default schedules stretch over the steps, so those must fit the budget.
+        steps = _Length.read({"steps": draft.get("steps")}).steps
+        draft["steps"] = make_env.steps if steps is None else min(steps, make_env.steps)
     minutes = max(SHARE_OF_TIME * make_env.minutes, make_env.minutes - RESERVE_SECONDS / 60)
     events: list[Event] = []
 
@@ -68,9 +74,9 @@ def load(out: Path) -> "Repeatable":
 class Repeatable:
     """An agent whose sampled actions are the same each time that it is scored."""
 
-    def __init__(self, folder: Path) -> None:
-        torso = saving.card_of(folder).get("blueprint", {}).get("network", {}).get("module")
-        self._agent, self._episodes = saving.load(folder, torso=torso), count()
+    def __init__(self, out: Path) -> None:
+        torso = saving.card_of(out).get("blueprint", {}).get("network", {}).get("module")
+        self._agent, self._episodes = saving.load(out, torso=torso), count()
 
     def reset(self) -> None:
         self._agent.reset(seed=next(self._episodes))

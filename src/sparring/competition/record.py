@@ -13,7 +13,8 @@ from sparring.core.errors import InputError, check_format
 from sparring.training import folder
 from sparring.training.recipe import differences
 
-RECORD, RULES, ENTRIES, DATA, RESULT = "record.json", "rules.yaml", "entries", "data", "result.json"
+RECORD, RULES_FILE, RESULT = "record.json", "rules.yaml", "result.json"
+ENTRIES, DATA = "entries", "data"  # folders
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -40,11 +41,11 @@ class Record:
     def __init__(self, path: Path, rules: Rules, isolated: bool, data_stamp: str | None) -> None:
         folder.check_ours(path, RECORD)
         has_begun = (path / ENTRIES).exists() or (path / DATA).exists()
-        self.path, before = path, read_record(path) if has_begun else None
+        before = read_record(path) if has_begun else None
         if rules.seed is None:
-            rules = rules.model_copy(
-                update={"seed": before["rules"]["seed"] if before else secrets.randbits(62)}
-            )
+            seed = before["rules"]["seed"] if before else secrets.randbits(62)
+            rules = rules.model_copy(update={"seed": seed})
+        self.path = path
         self.rules = rules
         self._conditions = {
             "format": FORMAT,
@@ -62,7 +63,7 @@ class Record:
 
     def write(self, **findings: Any) -> None:
         files.write(self.path / RECORD, json.dumps(self._conditions | findings, indent=1) + "\n")
-        files.write(self.path / RULES, documents.dump(self.rules.document()))
+        files.write(self.path / RULES_FILE, documents.dump(self.rules.document()))
 
     def place(self, result: Result) -> str:
         """An entry that has changed gets another folder, as does a name that differs only in its signs."""

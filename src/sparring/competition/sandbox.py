@@ -19,6 +19,7 @@ PRELUDE = (
     "sys.path.append(sys.path.pop(0)); from sparring.competition import contestant; "
 )
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
+FONTS = ("/etc/fonts", "/var/cache/fontconfig")  # matplotlib asks for them when it is imported
 SHOWN_CPUS = "/sys/devices/system/cpu"  # PyTorch picks its kernels by what it reads there
 THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 PROBE_SECONDS = 120
@@ -30,16 +31,17 @@ class Sandbox:
     def __init__(self, rules: Rules, isolated: bool, secrets: Sequence[Path]) -> None:
         self._rules, self.isolated = rules, isolated
         self._python = _interpreter(rules.python or sys.executable)
-        told = self._probe(
-            [], f"python is {rules.python or self._python}, which cannot run an entry", "It needs gymnasium."
-        )
+        if not (isolated or rules.python):
+            return  # this Python is known to work
+        problem = f"python is {rules.python or self._python}, which cannot run an entry"
+        told = self._probe([], problem, "It needs gymnasium.")
         if not isolated:
             return
         mend = "Install bubblewrap, which needs Linux, or run with --no-isolation if you trust every entry."
         if not (bubblewrap := shutil.which("bwrap")):
             raise InputError(f"Entries cannot be isolated here, since there is no bwrap. {mend}")
         self._bubblewrap = bubblewrap
-        self._shown = [*map(Path, [*SYSTEM, SHOWN_CPUS, *told["folders"]]), PACKAGE]
+        self._shown = [*map(Path, [*SYSTEM, *FONTS, SHOWN_CPUS, *told["folders"]]), PACKAGE]
         self._hidden = [
             path
             for path in map(Path.resolve, [*secrets, *map(Path, told["games"])])

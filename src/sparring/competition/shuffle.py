@@ -50,6 +50,10 @@ class Shuffle:
 
 
 def _deranged(size: int, rng: np.random.Generator) -> Array:
-    while size > 1 and ((order := rng.permutation(size)) == np.arange(size)).any():
-        pass
-    return order if size > 1 else np.zeros(1, int)
+    """An order that leaves nothing in its place, where there is one."""
+    if size == 1:
+        return np.zeros(1, int)
+    while True:
+        order = rng.permutation(size)
+        if (order != np.arange(size)).all():
+            return order

@@ -123,7 +123,10 @@ class Warden:
             while line := output.readline(LINE_BYTES):
                 self._last_line = line if line.strip() else self._last_line
                 room -= len(line)
-                (log.write if room >= 0 else last.append)(line)
+                if room >= 0:
+                    log.write(line)
+                else:
+                    last.append(line)
             if len(last) == LAST_LINES:
                 log.write(b"\n[Some lines are left out here.]\n")
             log.writelines(last)
