@@ -54,6 +54,35 @@ def experiment(states, actions, **networks):
     return f"<RLSimion><Method>{variables}<Learning-Rate>0.003</Learning-Rate>{held}</Method></RLSimion>"
 
 
+def layered(states, layers, levels, actions=1):
+    """A Q-network in the later format."""
+    written = "".join(
+        f"<Layers><Num-Units>{units}</Num-Units><Activation>{activation}</Activation></Layers>"
+        for units, activation in layers
+    )
+    learner = "<Learner><Learner-Type><Adam/></Learner-Type></Learner>"
+    variables = listed("Input-State", states) + listed("Output-Action", actions)
+    return f"<Net>{variables}<Num-Action-Steps>{levels}</Num-Action-Steps>{written}{learner}</Net>"
+
+
+PICTURES = problem(
+    "h",
+    [
+        reading("a"),
+        link("Convolution2D", "b", Filters=4, Kernel_Size=sides(3, 2), Stride=sides(2, 1), Activation="ELU"),
+        merge("c", "b", "b", axis=2),
+        link("Reshape", "d", **{"4D_Shape": sides(5, 2, 24, 0)}),
+        link("Flatten", "e"),
+        link("BatchNormalization", "f"),
+        link("Dropout", "g", Rate=20),
+        link("Activation", "h", Activation="softsign"),
+        dense("dead", 7),
+    ],
+    declared=[9, 6, 3],
+    optimizer="RMSProp",
+    Gamma=0.9,
+    Inc=2,
+)
 DQN = experiment(
     2, 1, neural_network=problem("c", [reading("a"), dense("b", 100, "relu"), dense("c", 2)], declared=[5])
 )

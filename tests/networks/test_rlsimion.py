@@ -1,16 +1,21 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 import toys
-from simions import DDPG, DQN, dense, experiment, link, listed, merge, problem, reading, sides
-from tools import command, train
+from hypothesis import example, given
+from hypothesis import strategies as st
+from simions import DDPG, DQN, PICTURES, dense, experiment, layered, link, listed, merge, problem, reading
+from tools import train
+from typer.testing import CliRunner
 
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.networks.description import Network
 from sparring.networks.plan import Plan
-from sparring.networks.rlsimion.importing import import_file
+from sparring.networks.rlsimion.importing import convert, import_file
 
 # Worked out by hand from SimionZoo's own experiments, which are not part of this project.
 REAL = {
@@ -44,15 +49,16 @@ def test_real_experiments_have_the_right_counts(name):
 
 
 def test_a_dqn_is_as_wide_as_its_variables_and_learns():
+    def printed(*words):
+        return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
+
     Path("my.simion.exp").write_text(DQN)
-    done = json.loads(command("net", "import", "my.simion.exp", "--out", "out", "--json").stdout)
+    done = printed("net", "import", "my.simion.exp", "--out", "out")
     (path,) = done["networks"]
     assert "declared as 5 wide" in done["notes"][path][0]
-    assert json.loads(command("net", "show", path, "--json").stdout)["parameters"] == 502
-    assert (
-        train(env=lambda: toys.Huge(False), network=path, steps=1500, overrides={"eval.episodes": 20}).score
-        == 1e4
-    )
+    assert printed("net", "show", path)["parameters"] == 502
+    run = train(env=lambda: toys.Huge(False), network=path, steps=1500, overrides={"eval.episodes": 20})
+    assert run.score == 1e4
 
 
 def test_a_ddpg_pair_ignores_stale_copies_and_learns():
@@ -61,22 +67,11 @@ def test_a_ddpg_pair_ignores_stale_copies_and_learns():
     critic, actor = found
     assert (critic.name, actor.name) == ("test-critic.yaml", "test-actor.yaml")
     assert "tanh and the scaling" in found[actor].notes[0]
-    assert train(env=toys.Aim, network=actor, critic_network=critic, steps=3000).score > -0.15
+    assert train(env=toys.Aim, network=actor, critic_network=critic, steps=1500).score > -0.15
 
 
 def test_pictures_have_their_channels_moved_first_and_dead_links_are_left_out():
-    chain = [
-        reading("a"),
-        link("Convolution2D", "b", Filters=4, Kernel_Size=sides(3, 2), Stride=sides(2, 1), Activation="ELU"),
-        merge("c", "b", "b", axis=2),
-        link("Reshape", "d", **{"4D_Shape": sides(5, 2, 24, 0)}),
-        link("Flatten", "e"),
-        link("BatchNormalization", "f"),
-        link("Dropout", "g", Rate=20),
-        link("Activation", "h", Activation="softsign"),
-        dense("dead", 7),
-    ]
-    found = imported(problem("h", chain, declared=[9, 6, 3], optimizer="RMSProp", Gamma=0.9, Inc=2))
+    found = imported(PICTURES)
     ((plan,), (each,)) = plans(found), found.values()
     assert [stage.gives for stage in plan.stages.values()][:5] == [
         (3, 6, 9),
@@ -123,6 +118,9 @@ def test_the_same_experiment_saved_another_way_gives_the_same_file(encoding):
         (problem("b", [reading("a"), link("Pooling", "b")]), r"Unknown type of link 'Pooling' \(b\)"),
         (problem("b", [reading("a"), dense("b", "1,5")]), r"'Units' of link 'Dense' \(b\) is '1,5'"),
         (problem("b", [reading("a"), dense("b", 4e7)], declared=[9]), "the limit is 200,000,000"),
+        (layered(2, [], levels=-3), "Num-Action-Steps is -3, but should be a whole"),
+        (layered(2, [], levels=2.5), "Num-Action-Steps is 2.5, but should be a whole"),
+        (layered(2, [], levels=1e300, actions=20), "limit of 50,000,000"),
         (experiment(1, 1, a=problem("a", [reading("a")]), b=problem("z", [])), "network 2 of 2"),
     ],
     ids=lambda value: value[:30],
@@ -131,6 +129,68 @@ def test_a_bad_experiment_is_explained_and_nothing_is_written(text, message):
     with pytest.raises(InputError, match=message):
         imported(text)
     assert not Path("out").exists()
+
+
+@given(
+    st.integers(1, 9), st.lists(st.tuples(st.integers(1, 99), st.sampled_from(["relu", "tanh"])), max_size=4)
+)
+def test_both_formats_give_the_layers_that_were_written(states, layers):
+    chain = [reading("a"), *(dense(place, *layer) for place, layer in enumerate(layers)), dense("z", 3)]
+    for text in (
+        experiment(states, 1, neural_network=problem("z", chain)),
+        layered(states, layers, levels=3),
+    ):
+        (each,) = convert(text.encode(), Path("any.exp"))
+        stages = list(read_back(each).checked().stages.values())
+        assert stages[0].gives == (states,)
+        assert [(stage.link.units, stage.link.activation) for stage in stages[1:]] == [*layers, (3, "linear")]
+
+
+def read_back(each):
+    Path("back.yaml").write_text(each.text, "utf-8")
+    return Plan.on_its_own(Network.named("back.yaml"), None)
+
+
+WORDS = [
+    "",
+    "0",
+    "-1",
+    "2.5",
+    "1e308",
+    "nan",
+    "é\x85",
+    "a",
+    "b",
+    "e",
+    "MergeLayer",
+    "InputLayer",
+    "FlattenLayer",
+]
+SAMPLES = [DDPG, PICTURES, layered(2, [(4, "relu")], levels=3, actions=2)]
+
+
+@given(st.sampled_from(SAMPLES), st.lists(st.tuples(st.integers(0, 999), st.sampled_from(WORDS)), max_size=3))
+@example(SAMPLES[2], [(4, "1e308")])
+def test_with_any_values_it_gives_files_that_open_or_names_the_experiment(text, changes):
+    for place, word in changes:
+        values = list(re.finditer(r'(?<==")[^"]*(?=")|(?<=>)[^<\s]+(?=<)', text))
+        start, end = values[place % len(values)].span()
+        text = text[:start] + word + text[end:]
+    check_taken_or_named(text.encode())
+
+
+@given(st.sampled_from(SAMPLES), st.integers(0, 4000), st.integers(0, 200), st.binary(max_size=3))
+def test_with_any_bytes_it_gives_files_that_open_or_names_the_experiment(text, place, lost, added):
+    check_taken_or_named(text.encode()[:place] + added + text.encode()[place + lost :])
+
+
+def check_taken_or_named(content):
+    try:
+        found = convert(content, Path("mangled.exp"))
+    except InputError as error:
+        assert str(error).startswith("mangled.exp")
+    else:
+        assert all(read_back(each).network == each.network for each in found)
 
 
 def test_a_file_that_was_edited_is_not_overwritten():

@@ -43,9 +43,11 @@ class Drawing(Settings):
         Plan.on_its_own(network, None)  # refuses what has no graph
         wiring, lines = Wiring(network), path.read_text("utf-8-sig", "replace").splitlines()
         comments = [line[1:] for line in takewhile(lambda line: line.startswith("#"), lines)]
-        losses = ["its comments, but for the opening ones"] * any(
-            "#" in line for line in lines[len(comments) :]
-        )
+        losses = []
+        if any("#" in line for line in lines[len(comments) :]):
+            losses.append("its comments, but for the opening ones")
+        if wiring.has_dangling:
+            losses.append("a reference to a link that does not exist")
         drawing = cls(
             boxes=tuple(_boxes(wiring)),
             name=None if network.name == path.stem else network.name,
@@ -53,13 +55,13 @@ class Drawing(Settings):
             optimizer=network.optimizer and network.optimizer.model_dump(mode="json"),
             comments=tuple(comments),
         )
-        return drawing, losses + ["a reference to a link that does not exist"] * wiring.has_dangling
+        return drawing, losses
 
     def text(self) -> str:
         """Its graph may have faults, so that unfinished work can be saved."""
         network, _, faults = self._read(tidy=True)
-        for message in faults.values():
-            raise InputError(message)
+        if faults:
+            raise InputError(next(iter(faults.values())))
         return network.text(self.comments)
 
     def check(self, spec: Spec | None) -> dict[str, Any]:
@@ -85,7 +87,7 @@ class Drawing(Settings):
             name, link = names[box.id], _UNREAD
             try:
                 if box.type == "input":
-                    inputs[name] = Source()
+                    inputs[name] = Source()  # stays if its settings are wrong
                     inputs[name] = Source.read(box.settings, name)
                 else:
                     link = read_link({**box.settings, "type": box.type}, name)
@@ -94,7 +96,8 @@ class Drawing(Settings):
             sources = tuple(names[each] for each in box.sources if each in names)
             if len(sources) > 1 and not isinstance(link, Merge):
                 faults.setdefault(box.id, f"'{name}' takes {len(sources)} links, which only a merge can.")
-            nodes += [Node(name, link, sources)] * (box.type != "input")
+            if box.type != "input":
+                nodes.append(Node(name, link, sources))
             for job in box.outputs:
                 if outputs.setdefault(job, name) != name:
                     faults[box.id] = f"The output '{job}' is '{outputs[job]}' already."
@@ -124,7 +127,8 @@ def _boxes(wiring: Wiring) -> list[Box]:
     for key, node in wiring.nodes.items():
         name = key
         if not (node.is_input or node.link.name or key in (network.chains or ())):
-            taken.add(name := numbered(node.link.type, taken))
+            name = numbered(node.link.type, taken)
+            taken.add(name)
         described = network.all_inputs[key] if node.is_input else node.link
         settings = described.model_dump(
             mode="json", exclude={"type", "name", "others"}, exclude_defaults=True

@@ -44,7 +44,7 @@ class Job:
         with self._lock, suppress(EOFError, OSError):
             if self._pipe.poll():
                 self._failure = self._pipe.recv()
-        return self._failure or "Its process died." * bool(self._process.exitcode)
+        return self._failure or ("Its process died." if self._process.exitcode else "")
 
     def stop(self) -> None:
         self.is_stopping = True

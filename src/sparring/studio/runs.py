@@ -39,7 +39,7 @@ class Runs:
     def start(self, order: Order) -> str:
         if order.algo not in (None, *ALGORITHMS):
             raise unknown("algorithm", order.algo, ALGORITHMS)
-        self._workspace.inside("runs")
+        self._workspace.inside("runs")  # refuses a link that leads out
         arguments = order.model_dump(exclude={"lr"}) | {
             "network": self._network(order.network),
             "critic_network": self._network(order.critic_network),

@@ -13,6 +13,7 @@ from sparring.training.folder import CHECKPOINT, LOCK, RECIPE
 from sparring.training.metrics import CSV
 
 DEPTH = 5  # of folders that are searched
+NAME_BYTES = 200  # file systems take 255, and a file is first written under a longer name
 SUFFIXES = (".yaml", ".yml")
 
 
@@ -25,7 +26,7 @@ class Workspace:
         self.folder = folder.resolve()
 
     def inside(self, name: str | Path) -> Path:
-        if not str(name).isprintable() or max(map(len, os.fsencode(name).split(b"/"))) > 200:
+        if not str(name).isprintable() or max(map(len, os.fsencode(name).split(b"/"))) > NAME_BYTES:
             raise InputError(f"{str(name)!r:.80} is not a file's name.")
         if not self._holds(path := self.folder / name):
             raise InputError(f"{name} is outside the studio's folder, {self.folder}.")

@@ -23,7 +23,7 @@ class Conversion:
     nodes: dict[str, Node] = field(default_factory=dict)
     output: str = ""
     optimizer: dict[str, Any] | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)  # each once, in order
 
     def read(self, name: str, shape: Shape | None) -> str:
         """Add the input `STATE` or `ACTION`."""
@@ -37,14 +37,13 @@ class Conversion:
         return self.output
 
     def note(self, note: str) -> None:
-        self.notes += [note] * (note not in self.notes)
+        self.notes[note] = None
 
     def note_settings(self, holder: Element) -> None:
         """Of the experiment's other settings, those that a recipe needs in order to go with this network."""
         keys = {"Num-Action-Steps": "action_steps", "Minibatch-Size": "batch_size"}
-        if given := [
-            f"algo.{key}={text(holder.find(tag)):.20}" for tag, key in keys.items() if text(holder.find(tag))
-        ]:
+        values = {key: text(holder.find(tag)) for tag, key in keys.items()}
+        if given := [f"algo.{key}={value:.20}" for key, value in values.items() if value]:
             self.note(
                 f"A network file holds no other settings. The experiment's would be {' and '.join(given)}."
             )

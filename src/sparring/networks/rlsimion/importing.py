@@ -67,7 +67,8 @@ def convert(content: bytes, source: Path) -> list[Imported]:
         try:
             conversion = converter()
             name = stem if len(converters) == 1 else f"{stem}-{TITLES.get(conversion.job or '', 'network')}"
-            name += f"-{place}" * (name in found)
+            if name in found:
+                name += f"-{place}"
             found[name] = Imported(conversion.network(name), [*conversion.notes, ALWAYS])
         except InputError as error:
             raise InputError(f"{source}, network {place} of {len(converters)}: {error}") from None

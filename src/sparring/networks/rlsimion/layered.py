@@ -1,5 +1,6 @@
 """The format of SimionZoo 1.4.1 on: a list of dense layers, to which its runtime adds the output layer."""
 
+import math
 from xml.etree.ElementTree import Element
 
 from sparring.core import limits
@@ -30,7 +31,7 @@ def convert(holder: Element) -> Conversion:
         last = found.add(link, last, label=f"layer {place}")
     found.job, units = _output(holder)
     found.add({"type": "dense", "units": units}, last, label="the output layer")
-    found.note(f"The linear output layer, which RLSimion adds by itself, is written out: {units:g} units.")
+    found.note(f"The linear output layer, which RLSimion adds by itself, is written out: {units:.0f} units.")
     _read_learner(holder, found)
     found.note_settings(holder)
     return found
@@ -40,7 +41,15 @@ def _output(holder: Element) -> tuple[str, float]:
     actions, steps = variables(holder, "Output-Action"), holder.find("Num-Action-Steps")
     if steps is None:
         return (POLICY, actions) if actions else (VALUE, 1)
-    return Q, int(number(steps, "Num-Action-Steps")) ** min(max(actions, 1), 64)
+    levels, parts = number(steps, "Num-Action-Steps"), max(actions, 1)
+    if levels < 1 or not levels.is_integer():
+        raise InputError(f"Num-Action-Steps is {levels:g}, but should be a whole number from 1 up.")
+    if parts * math.log10(levels) > math.log10(limits.NUMBERS):  # the power itself could fill the memory
+        raise InputError(
+            f"Num-Action-Steps is {levels:g} for each of {parts:,} actions, which makes more outputs than "
+            f"the limit of {limits.NUMBERS:,}."
+        )
+    return Q, levels**parts
 
 
 def _read_learner(holder: Element, found: Conversion) -> None:

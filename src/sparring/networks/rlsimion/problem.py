@@ -109,8 +109,8 @@ def _needed_links(problem: Element, found: Conversion) -> dict[Original, list[Or
 
     def targets(holder: Element | None, subject: str) -> list[Original]:
         ids = [each.get("TargetID") for each in ([] if holder is None else holder.findall("LinkConnection"))]
-        for missing in (each for each in ids if each not in by_id):
-            raise InputError(f"{subject} refers to the link {missing!r:.40}, which does not exist.")
+        if missing := [each for each in ids if each not in by_id]:
+            raise InputError(f"{subject} refers to the link {missing[0]!r:.40}, which does not exist.")
         if not ids:
             raise InputError(f"{subject} is connected to no link.")
         return [by_id[each] for each in ids]
@@ -127,8 +127,9 @@ def _needed_links(problem: Element, found: Conversion) -> dict[Original, list[Or
         else:
             graph[link] = [link.before] if link.before and link.type != "input" else []
         waiting += graph[link]
-    for link in (link for link in links if link not in graph):
-        found.note(f"The {link} leads to no output, and is left out.")
+    for link in links:
+        if link not in graph:
+            found.note(f"The {link} leads to no output, and is left out.")
     try:
         order = TopologicalSorter({link: graph[link] for link in links if link in graph}).static_order()
         return {link: graph[link] for link in order}
@@ -164,7 +165,9 @@ def _settings(link: Original, rank: int, found: Conversion) -> dict[str, Any]:
                 "filters": link.number("Filters"),
                 "kernel": link.sides("Kernel Size")[::-1],
                 "stride": link.sides("Stride")[::-1],
-                **{"padding": "same", "bias": False, "activation": _activation(link, found)},
+                "padding": "same",
+                "bias": False,
+                "activation": _activation(link, found),
             }
         case "reshape":
             return {"shape": _channels_first(link.sides("4D Shape"))}
