@@ -260,12 +260,8 @@ class Game:
         return seen
 
     def _begin(self, player, status):
-        self.status, self._snapshots, self._loop, self._observed = (
-            status,
-            self.recording.snapshots[player],
-            0,
-            0,
-        )
+        self.status, self._snapshots = status, self.recording.snapshots[player]
+        self._loop = self._observed = 0
         self._actions = [
             action for each in self._snapshots for action in each.actions if status == api.in_replay
         ]

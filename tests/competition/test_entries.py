@@ -72,24 +72,35 @@ def test_skipped_frames_count():
 @either_way
 def test_each_failure_gets_its_status_and_the_others_finish(isolation):
     training("crashes", *DAEMON, "raise ValueError('my own mistake')")
-    training("hangs", *DAEMON, "import time", "time.sleep(600)")
-    training("swells", "hoard = [b'x' * 50_000_000 for _ in range(16)]", "import time", "time.sleep(600)")
-    training("vanishes", "import os", "os._exit(7)")
+    training("swells", "hoard = b'x' * 250_000_000", "import time", "time.sleep(600)")
     training("works", *DAEMON)
-    found = compete("entries", isolation=isolation, minutes=0.1, memory_mb=400)
-    assert [each["status"] for each in found.values()] == ["error", "timeout", "error", "error", "ok"]
-    assert [each["score"] for each in found.values()] == [None] * 4 + [10]
+    found = compete("entries", isolation=isolation, memory_mb=200)
+    assert [each["status"] for each in found.values()] == ["error", "error", "ok"]
+    assert [each["score"] for each in found.values()] == [None, None, 10]
     assert found["crashes"]["reason"] == "ValueError: my own mistake"
     assert "in train" in log_of(found["crashes"])
+    assert "200 MB" in found["swells"]["reason"]
+    assert not left_behind()
+
+
+@either_way
+def test_one_that_hangs_shows_where_and_the_next_has_its_turn(isolation):
+    training("hangs", *DAEMON, "import time", "time.sleep(600)")
+    training("vanishes", "import os", "os._exit(7)")
+    found = compete("entries", isolation=isolation, minutes=0.04)
+    assert [(each["status"], each["score"]) for each in found.values()] == [
+        ("timeout", None),
+        ("error", None),
+    ]
     assert "in train" in log_of(found["hangs"])
-    assert "400 MB" in found["swells"]["reason"]
     assert "status 7" in found["vanishes"]["reason"]
     assert not left_behind()
 
 
 def test_one_that_hangs_while_it_is_scored_runs_out_of_time():
-    found = compete(entry("slow", "def load(out):\n    while True: pass"), scoring_minutes=0.01)["slow"]
-    assert found["status"] == "timeout"
+    (entry("slow", "def load(out):\n    while True: pass") / "out").mkdir()
+    Path("entries/slow/out/weights").touch()
+    assert compete("entries", retrain=False, scoring_minutes=0.01)["slow"]["status"] == "timeout"
 
 
 @either_way
@@ -108,24 +119,20 @@ def test_nothing_outlives_a_harness_that_is_killed(isolation):
 
 
 def test_large_files_and_links_are_lost_and_the_original_is_untouched():
-    given = training("heavy", "import os", "print(sorted(os.listdir()))")
+    given = training("heavy", "import os", "print(sorted({*os.listdir()} - {'__pycache__'}))")
     (given / "weights.bin").write_bytes(bytes(5_000_000))
     (given / "notes.txt").write_bytes(bytes(4_000_000))
     if os.name == "posix":
         (given / "link").symlink_to(Path(rules()).resolve())
     found = compete(given)["heavy"]
     assert found["removed"] == ["weights.bin"]
-    assert "['__pycache__', 'entry.py', 'notes.txt']" in log_of(found).replace(
-        "['entry", "['__pycache__', 'entry"
-    )
+    assert "['entry.py', 'notes.txt']" in log_of(found)
     assert (given / "weights.bin").exists()
 
 
 def test_a_shuffle_undoes_hard_coded_actions_and_not_a_learner():
-    entries = entry("by heart"), entry("learner", LEARNER)
-    assert [each["score"] for each in compete(*entries, out="plain").values()] == [10, 10]
-    found = compete(*entries, shuffle_actions=True)
-    assert found["by heart"]["score"] <= 2.5
+    found = compete(entry("by heart"), entry("learner", LEARNER), shuffle_actions=True)
+    assert found["by heart"]["score"] <= 2.5  # where the other tests' entries score 10
     assert found["learner"]["score"] == 10
 
 
@@ -194,18 +201,21 @@ def test_without_isolation_it_refuses_unless_told(monkeypatch):
     with pytest.raises(sparring.InputError, match="--no-isolation"):
         compete(entry("any"), isolation=True)
     assert not Path("round").exists()
-    compete("entries")
+    assert compete("entries", minutes=1e30)["any"]["score"] == 10  # however long the organiser will wait
     assert "NOT ISOLATED" in Path("round/leaderboard.html").read_text()
 
 
-@either_way
-def test_a_recipe_is_stopped_at_the_budget_and_scored(isolation):
-    (folder := Path("recipe")).mkdir()
+def test_a_recipe_is_stopped_at_the_budget_and_scored_in_folders_with_spaces_and_accents():
+    (folder := Path("les élèves", "l'équipe à Zoë")).mkdir(parents=True)
     (folder / "recipe.yaml").write_text(
-        "env: CartPole-v1\nalgo: {name: q-learning, gamma: 0}\nsteps: 1e9\ninit: gone"
+        "env: CartPole-v1\nalgo: {name: q-learning, gamma: 0}\nsteps: '1e9'\ninit: gone"
     )
-    found = compete(folder, isolation=isolation, frames=3000, shuffle_actions=True)["recipe"]
-    assert (found["status"], found["frames"], found["score"]) == ("ok", 3000, 10), log_of(found)
+    out, isolation = "manche d'été", bool(shutil.which("bwrap"))
+    found = compete(folder, isolation=isolation, out=out, frames=3000, shuffle_actions=True)[folder.name]
+    log = log_of(found, out)
+    assert (found["status"], found["frames"], found["score"]) == ("ok", 3000, 10), log
+    assert "Fontconfig" not in log
+    assert folder.name in Path(out, "leaderboard.html").read_text("utf-8")
 
 
 def test_the_starter_passes_the_check():

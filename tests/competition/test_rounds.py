@@ -8,15 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from entrants import LEARNER, compete, entry, log_of, rules, training
+from entrants import compete, entry, log_of, rules, training
 from gymnasium.spaces import Dict, Discrete, MultiBinary
-from tools import command, train
+from tools import train
+from typer.testing import CliRunner
 
 import sparring
+from sparring.cli.commands import app
 from sparring.competition import referee
 from sparring.competition.arena import Arena, Copy
 from sparring.competition.demonstrations import disguised
 from sparring.competition.entries import find_entries
+from sparring.competition.leaderboard import Leaderboard
+from sparring.competition.results import Result
 from sparring.competition.rules import RULES, Rules
 from sparring.competition.shuffle import Shuffle
 from sparring.core.codec import Codec
@@ -101,13 +105,21 @@ def test_two_rounds_with_limits_on_submissions():
     assert (second["c/1"]["score"], second["c/1"]["removed"]) == (10, ["out/weights"])
 
 
+def test_only_a_teams_best_has_a_rank_and_ties_share_theirs():
+    scores = {"a/1": 1, "a/2": 9, "b/1": 5, "c/1": 9, "c/2": 9, "d/1": -2}
+    results = [Result(name, name[0], returns=[[score]]) for name, score in scores.items()]
+    board = Leaderboard(Path(), True, Rules.from_file(rules(advance=1), {}), results)
+    assert [each["rank"] for each in board.entries] == [None, 1, 3, 1, None, 4]
+    assert board.advancing == ["a", "c"]
+
+
 def test_a_trained_run_is_an_entry_to_a_round_without_retraining():
-    run = train(env="entrants:Signs-v0", algo="q-learning", steps=3000, overrides={"algo.gamma": 0})
+    run = train(env="entrants:Signs-v0", algo="q-learning", steps=1000, overrides={"algo.gamma": 0})
     assert [each["score"] for each in compete(run.path, retrain=False).values()] == [10]
 
 
 def test_it_resumes_and_repeats_from_its_record(monkeypatch):
-    entry("first", CONSTANT), entry("second", LEARNER)
+    entry("first", CONSTANT), training("second", "1 / 0")
     judge, judged = referee.Referee.judge, []
 
     def counted(self, given, *others):
@@ -130,17 +142,18 @@ def test_it_resumes_and_repeats_from_its_record(monkeypatch):
     assert np.shape(before["entries"][0]["returns"]) == (2, 20)
     for key in ("returns", "sha256"):
         assert before["entries"][0][key] == again["entries"][0][key]
-    entry("first")
+    training("first", "1 / 0")
     compete("entries", **given)
     assert judged[4:] == ["first"]
 
 
-def test_names_and_errors_stay_text():
+def test_names_and_errors_stay_text(caplog):
+    caplog.set_level("INFO", "sparring")
     training("=cmd <b>&/@x", r"raise ValueError('<script>\x1b[2J')")
-    done = command("compete", "entries", "--rules", rules(), "--out", "round", "--no-isolation", "--json")
+    done = CliRunner().invoke(app, f"compete entries --rules {rules()} --out round --no-isolation --json")
     (found,) = json.loads(done.stdout)["entries"]
-    assert (done.returncode, found["name"], found["status"]) == (0, "=cmd <b>&/@x", "error")
-    assert "\x1b" not in done.stderr
+    assert (done.exit_code, found["name"], found["status"]) == (0, "=cmd <b>&/@x", "error")
+    assert r"<script>\x1b[2J" in caplog.text  # spelled out, so that it steers no terminal
     page = Path("round/leaderboard.html").read_text()
     assert "=cmd &lt;b&gt;&amp;/@x" in page
     assert "<script>" not in page
@@ -150,7 +163,7 @@ def test_names_and_errors_stay_text():
 
 
 def test_a_long_log_keeps_its_start_and_its_end():
-    found = compete(training("chatty", "for n in range(20_000): print(n, 'x' * 1000)", "1 / 0"))["chatty"]
+    found = compete(training("chatty", "for n in range(7000): print(n, 'x' * 1000)", "1 / 0"))["chatty"]
     log = log_of(found)
     assert len(log) < 6_000_000
     assert "\n0 x" in log

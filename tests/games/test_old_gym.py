@@ -19,9 +19,8 @@ NOTHING = IDLE | {"place": 4, "equip": 3, "craft": 1, "nearbyCraft": 3, "nearbyS
 def test_words_are_numbered_alphabetically_both_ways():
     game = OldGym(ObtainDiamond())
     seen, _ = game.reset(seed=2**40)
-    assert seen["equipped_items"]["mainhand"]["type"] == 0 and game.action_space["equip"] == spaces.Discrete(
-        8
-    )
+    assert seen["equipped_items"]["mainhand"]["type"] == 0
+    assert game.action_space["equip"] == spaces.Discrete(8)
     game.env.has["log"] = 1
     assert game.step(NOTHING)[1:4] == (0, False, False)
     assert game.step(NOTHING | {"craft": 2})[1:4] == (2, True, False)

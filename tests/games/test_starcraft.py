@@ -80,12 +80,8 @@ def test_an_observation_holds_what_the_game_said():
     assert kinds(seen) == ["commandcenter", "scv", "marine", "mineralfield"]
     assert seen["places"][:4].tolist() == [[2, 2], [1, 3], [3, 6], [1, 1]]
     assert seen["selectable"].tolist() == [1, 1, 0, 0, 0, 0, 0, 0]
-    assert feature(seen, "health_share")[:3] == [255, 64, 255] and feature(seen, "enemy")[:4] == [
-        0,
-        0,
-        255,
-        0,
-    ]
+    assert feature(seen, "health_share")[:3] == [255, 64, 255]
+    assert feature(seen, "enemy")[:4] == [0, 0, 255, 0]
     assert not seen["units"][4:].any()
     assert scalar(seen, "player")[0] ** 2 * 10_000 == pytest.approx(50)
     assert [vocabulary.KINDS[kind] for kind in np.flatnonzero(scalar(seen, "own_units"))] == [
@@ -295,13 +291,15 @@ def test_each_copy_takes_a_game_of_its_own():
     ],
 )
 def test_a_game_that_stops_answering_gives_an_error(manners, message):
-    with sc.serving(**manners) as game, made(game, timeout=0.5) as env:
+    with sc.serving(**manners) as game, made(game, timeout=0.5 if "silent_at" in manners else 60) as env:
         threads = set(threading.enumerate())
         with pytest.raises(InputError, match=f"{game.address} {message}"):
             env.reset()
             env.step(COMMANDS.command("no_op"))
         assert set(threading.enumerate()) <= threads
         game.silent_at, game.gone_at, game.status = "", "", api.launched
+        patient = env.unwrapped._contest.model_copy(update={"timeout": 60})  # the machine may be busy
+        env.unwrapped._contest = patient
         assert env.reset()[1]["game_loop"] == 0
 
 

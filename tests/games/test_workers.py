@@ -1,19 +1,32 @@
 import os
+import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
+import cloudpickle
 import psutil
 import pytest
 import toys
-from tools import command, rows, stop_at, train, weights
+from tools import rows, stop_at, train, weights
 
 import sparring
 from sparring import InputError
+from sparring.cli.main import main
 
 WORKERS = {"env.copies": 3, "env.workers": 2}
 
 
+@pytest.fixture
+def toys_travel_whole():
+    """Or every worker would import them, and PyTorch with them."""
+    cloudpickle.register_pickle_by_value(toys)
+    yield
+    cloudpickle.unregister_pickle_by_value(toys)
+
+
+@pytest.mark.usefixtures("toys_travel_whole")
 def test_workers_change_nothing_that_is_learned_and_resume_exactly():
     class Unimportable(toys.Echo):
         def step(self, action):
@@ -29,12 +42,16 @@ def test_workers_change_nothing_that_is_learned_and_resume_exactly():
     assert not psutil.Process().children()
 
 
-def test_a_worker_that_dies_is_reported():
-    Path("r.yaml").write_text("env: {id: toys:Spoiled-v0, copies: 2, workers: 2, kwargs: {fault: exit}}")
-    done = command("train", "r.yaml", "--out", "run")
-    assert done.returncode == 1
-    assert "Stopped at step 598. A worker process of the game died, with the exit status 7" in done.stderr
-    assert "Traceback" not in done.stderr
+@pytest.mark.usefixtures("toys_travel_whole")
+def test_a_worker_that_dies_is_reported(monkeypatch, capfd, caplog):
+    Path("r.yaml").write_text("env: {id: Spoiled-v0, copies: 2, workers: 2, kwargs: {fault: exit}}")
+    monkeypatch.setattr(sys, "argv", ["sparring", "train", "r.yaml", "--out", "run"])
+    caplog.set_level("INFO", "sparring")  # as the command does, but undone afterwards
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    printed = capfd.readouterr().err
+    assert "Stopped at step 598. A worker process of the game died, with the exit status 7" in printed
+    assert "Traceback" not in printed
 
 
 @pytest.mark.parametrize(
@@ -46,11 +63,12 @@ def test_a_worker_that_dies_is_reported():
 )
 def test_a_games_errors_come_through(fault, error, message):
     with pytest.raises(error, match=message):
-        train(env=lambda: toys.Spoiled(fault), overrides=WORKERS)
+        train(env=partial(toys.Spoiled, fault), overrides=WORKERS | {"env.workers": 1})
     assert not psutil.Process().children()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.usefixtures("toys_travel_whole")
 def test_a_child_of_the_game_does_not_hide_a_workers_death():
     class Forking(toys.Counter):
         def step(self, action):

@@ -3,14 +3,17 @@ import json
 import numpy as np
 import pytest
 import zoos
-from tools import command, experiences, learning_state, stop_at, train
+from tools import experiences, learning_state, stop_at, train
+from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
 from sparring.agents.bots import RandomAgent
+from sparring.cli.commands import app
 from sparring.games.zoo import ZooGame
 
 NIM, RELAY = "pettingzoo/zoos:Nim", "pettingzoo/zoos:Relay"
+QUICK = {"algo.lr": 3e-3}
 
 
 @pytest.mark.parametrize("make", [zoos.Relay, zoos.Sloppy])
@@ -31,8 +34,9 @@ def test_a_game_is_zero_sum_only_if_its_returns_cancel():
 
 
 def test_self_play_learns_a_turn_based_game_through_every_command():
-    assert not command("train", "--env", NIM, "--algo", "dqn", "--steps", 3000, "--out", "run").returncode
-    done = json.loads(command("eval", "run", "--env", NIM, "--with", "random", "--json").stdout)
+    quick = "--steps 1500 --set algo.lr=3e-3 --set algo.train_every=8 --set eval.every=0"
+    assert CliRunner().invoke(app, f"train --env {NIM} --algo dqn {quick} --out run").exit_code == 0
+    done = json.loads(CliRunner().invoke(app, f"eval run --env {NIM} --with random --json").stdout)
     assert done["returns"][::2] == [1] * 10  # the first seat can always win
     assert sparring.load("run").act({"observation": 1, "action_mask": [1, 0]}) == 0
     assert sparring.watch("run", env=NIM, out="nim.gif").exists()
@@ -43,7 +47,12 @@ def test_self_play_learns_a_turn_based_game_through_every_command():
 
 @pytest.mark.parametrize("algo", ["dqn", "pqn", "ppo"])
 def test_seats_with_equal_spaces_share_a_network_and_the_others_have_their_own(algo):
-    run = train(env=zoos.Relay, algo=algo, steps=4000, overrides={} if algo == "ppo" else {"algo.lr": 3e-3})
+    run = train(
+        env=zoos.Relay,
+        algo=algo,
+        steps=1500,
+        overrides=QUICK | ({"algo.train_every": 8} if algo == "dqn" else {}),
+    )
     assert len(run.agent.members) == 2
     caller, runner = (sparring.load(f"{run.path}@seat={seat}") for seat in ("caller", "runner_1"))
     assert [caller.act(colour) for colour in (0, 1)] == [0, 1]
@@ -58,11 +67,11 @@ def test_seats_with_equal_spaces_share_a_network_and_the_others_have_their_own(a
 )
 def test_it_resumes_exactly_and_starts_another_run(game, algo, frames):
     overrides = {"log_every": 1, "env.preprocessing.frame_stack": frames}
-    settings = {"env": game, "algo": algo, "steps": 200, "overrides": overrides}
+    settings = {"env": game, "algo": algo, "steps": 90, "overrides": overrides}
     with pytest.raises(KeyboardInterrupt):
-        train(**settings, out="broken", callback=stop_at(73))
+        train(**settings, out="broken", callback=stop_at(43))
     assert learning_state(sparring.resume("broken", progress=False)) == learning_state(train(**settings))
-    assert train(**settings, init="broken").steps >= 200
+    assert train(**settings, init="broken").steps >= 90
 
 
 def test_one_seat_of_a_team_exports():

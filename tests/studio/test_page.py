@@ -2,34 +2,56 @@
 
 import re
 import shutil
+import socket
 from pathlib import Path
+from threading import Thread
 
 import pytest
 import simions
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
-from tools import finish, start
 
 from sparring.core import documents
+from sparring.studio.routes import make_app
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="there is no Chromium on the PATH")
-expect.set_options(timeout=90_000)
+FOLDER = Path("mes réseaux d'été")
+PATIENCE = 90_000  # milliseconds
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=BROWSER)
 
 
 @pytest.fixture
-def page():
-    studio, errors = start("studio", "--port", 0), []
-    try:
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=BROWSER).new_page(
-                viewport={"width": 1360, "height": 860}
-            )
-            page.on("pageerror", lambda error: errors.append(error))
-            page.goto(re.search(r"http\S+", studio.stdout.readline())[0])
-            yield page
-    finally:
-        studio.terminate()
-    assert "Traceback" not in finish(studio).stderr
+def address(caplog, capfd):
+    """Of a studio that this process serves, in a folder with spaces and accents in its name."""
+    FOLDER.mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(make_app(FOLDER, port), log_config=None, timeout_graceful_shutdown=30)
+        server = uvicorn.Server(config)
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield f"http://127.0.0.1:{port}/"
+        server.should_exit = True
+        thread.join()
+    assert not [record for record in caplog.get_records("call") if record.exc_info]
+    assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.fixture
+def page(browser, address):
+    errors = []
+    with browser.new_page(viewport={"width": 1360, "height": 860}) as page:
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        yield page
     assert not errors
 
 
@@ -58,7 +80,7 @@ def save(page, name):
     with page.expect_response(re.compile("api/save")):
         page.keyboard.press("Control+s")
     expect(page.get_by_text("Unsaved changes")).to_be_hidden()
-    return documents.read(Path(name))
+    return documents.read(FOLDER / name)
 
 
 def test_a_residual_network_is_drawn_saved_trained_stopped_resumed_and_filmed(page):
@@ -79,20 +101,19 @@ def test_a_residual_network_is_drawn_saved_trained_stopped_resumed_and_filmed(pa
 
     press(page, "Train…")
     setting(page, "algorithm").select_option("ppo")
-    setting(page, "steps").fill("200000")
+    setting(page, "steps").fill("100000")
     press(page, "Start")
     curve = page.get_by_role("img", name="Score in training")
     expect(curve).to_have_accessible_name(re.compile(r": [1-9]\d* points"))
     press(page, "Stop")
     expect(page.locator(".state")).to_have_text("stopped")
-    stopped_at = len(Path("runs/CartPole-v1-ppo-seed0/metrics.csv").read_text().splitlines())
+    run = "runs/CartPole-v1-ppo-seed0"
+    stopped_at = len((FOLDER / run / "metrics.csv").read_text().splitlines())
     press(page, "Resume")
-    later = "|".join(map(str, range(stopped_at + 8, 101)))
+    later = "|".join(map(str, range(stopped_at + 4, 101)))
     expect(curve).to_have_accessible_name(re.compile(rf": ({later}) points"))
     press(page, "Stop")
-    scores = page.request.get(f"{page.url}api/run?path=runs/CartPole-v1-ppo-seed0").json()["metrics"][
-        "train_score"
-    ]
+    scores = page.request.get(f"{page.url}api/run?path={run}").json()["metrics"]["train_score"]
     assert max(filter(None, scores)) > 3 * scores[0]
     expect(page.locator("pre")).to_contain_text("name: mine")
     press(page, "Film an episode")

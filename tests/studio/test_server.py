@@ -1,6 +1,7 @@
 """The studio's routes, without a browser."""
 
 import re
+import socket
 import sys
 import time
 from hashlib import sha256
@@ -10,7 +11,7 @@ import httpx2
 import pytest
 from fastapi.testclient import TestClient
 from gymnasium.spaces import Box
-from tools import TESTS, command, finish, rows, start
+from tools import TESTS, finish, rows, start
 
 import sparring
 from sparring.games.crafter.env import CrafterDiamond
@@ -18,6 +19,7 @@ from sparring.games.hanabi.rules import Rules
 from sparring.networks.description import NETWORKS, Network
 from sparring.networks.plan import Plan
 from sparring.studio.routes import PAGE, make_app
+from sparring.studio.server import serve
 
 
 @pytest.fixture
@@ -147,15 +149,22 @@ def test_a_run_that_cannot_begin_says_why_and_leaves_nothing(client):
     assert not list(Path("studio").iterdir())
 
 
+def test_a_port_that_is_taken_is_refused():
+    taken = socket.create_server(("127.0.0.1", 0))
+    with taken, pytest.raises(sparring.InputError, match="another --port"):
+        serve(Path("studio"), taken.getsockname()[1])
+    assert not Path("studio").exists()
+
+
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_closing_the_studio_leaves_its_runs_resumable(ending):
-    studio = start("studio", "--port", 0)
+    folder = Path("mes réseaux d'été")
+    studio = start("studio", folder, "--port", 0)
     try:
-        address = re.search(r"http://127.0.0.1:(\d+)/", studio.stdout.readline())
-        assert "another --port" in command("studio", "--port", address[1]).stderr
+        address = re.search(r"http://127.0.0.1:\d+/", studio.stdout.readline())[0]
         order = {"env": "CartPole-v1", "algo": "ppo", "steps": 10**5}
-        run = httpx2.post(f"{address[0]}api/train", json=order, timeout=120, trust_env=False).json()
-        while not (Path(run, "metrics.csv").exists() and rows(run)):
+        run = folder / httpx2.post(f"{address}api/train", json=order, timeout=120, trust_env=False).json()
+        while not ((run / "metrics.csv").exists() and rows(run)):
             time.sleep(0.02)
     finally:
         getattr(studio, ending)()
