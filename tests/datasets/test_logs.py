@@ -6,10 +6,12 @@ import numpy as np
 import onnxruntime
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
-from tools import command, plain, train
+from tools import plain, train
+from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.core import files
 from sparring.datasets.importing import import_tables
 
@@ -99,16 +101,6 @@ def test_with_a_game_words_need_its_order():
         assert (subject.action_space, episodes[0]["actions"].tolist()) == (Discrete(3), [0, 2])
 
 
-def test_recipes_of_data_alone_are_compared_by_their_held_out_steps():
-    seen = np.arange(200) % 2
-    recipe = {
-        "data": str(sparring.dataset(seen, seen, episodes=np.arange(200), out="log").path),
-        "steps": 640,
-    }
-    [found] = sparring.compare(recipe, seeds=1, out="compared", progress=False).results
-    assert (found["env"], found["scores"]) == ("log", [1])
-
-
 def test_arrays_by_name_keep_pictures_and_rows_of_interleaved_episodes_find_their_own():
     pictures = np.random.default_rng(0).integers(256, size=(4, 40, 40, 3), dtype=np.uint8)
     np.savez("log.npz", screen=pictures, keys=[[0, -1], [1, 1], [0, 0], [1, 0]], which=["b", "a", "b", "a"])
@@ -128,6 +120,9 @@ def test_arrays_by_name_keep_pictures_and_rows_of_interleaved_episodes_find_thei
         (([1, 2], [0, 1], [[1], [1, 2]]), {}, "differ in their shapes"),
         (([[1, 2, 3]], [[50.0]]), {"env": "Pendulum-v1"}, "include 50"),
         (([], []), {}, "0 rows"),
+        (([1, 2], [0.5, 1e39]), {}, r"actions hold a number past 3.4e\+38.* row 1"),
+        (([1], ["up"]), {"words": ["up", "down", "Up"]}, "listed twice"),
+        ((range(10_001), [f"{n} m" for n in range(10_001)]), {}, "10,001 different words"),
         (([[1, 2]], [0]), {"env": "CartPole-v1"}, r"shape \(2,\), but the game's are Box\(4,\)"),
         (([[1, 2, 3, 4]], [2]), {"env": "CartPole-v1"}, r"include 2, but the game's are Discrete\(2\)"),
     ],
@@ -146,14 +141,9 @@ def test_a_log_with_no_game_and_no_rewards_is_cloned_scored_exported_and_played(
             lines.append(f"{episode},{','.join(map(str, seen))},{('left', 'right')[push]}")
             seen, _, _, over, _ = env.step(push)
     Path("log.csv").write_text("\n".join(lines))
-    columns = ("--obs", "x,v,angle,spin", "--action", "push", "--episode", "episode")
-    made = json.loads(command("data", "import", "log.csv", *columns, "--out", "data", "--json").stdout)
-    assert (made["episodes"], made["steps"], made["skipped"], made["actions"]) == (
-        20,
-        2000,
-        [],
-        "Discrete(2)",
-    )
+    line = "data import log.csv --obs x,v,angle,spin --action push --episode episode --out data --json"
+    made = json.loads(CliRunner().invoke(app, line).stdout)
+    assert {"episodes": 20, "steps": 2000, "skipped": [], "actions": "Discrete(2)"}.items() <= made.items()
     run = train(data="data", steps=40_000)
     assert 0.93 < run.score <= 1
     assert sparring.evaluate(run, env="CartPole-v1", episodes=3).mean > 300

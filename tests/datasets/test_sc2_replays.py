@@ -13,8 +13,10 @@ import mpyq
 import numpy as np
 import pytest
 import starcraft as sc
-from tools import command, train
+from tools import train
+from typer.testing import CliRunner
 
+from sparring.cli.commands import app
 from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.datasets.dataset import Dataset
@@ -205,14 +207,15 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
         import_games([sc.replay_file("game.SC2Replay")], "data")
 
 
-def test_the_command_pairs_each_order_with_the_observation_before_it():
+def test_the_command_pairs_each_order_with_the_observation_before_it(caplog):
+    caplog.set_level("INFO", "sparring")
     files = sc.replay_file("good.SC2Replay"), sc.replay_file("bad.SC2Replay", b"damaged")
     with sc.serving() as game:
         link = ("--sc2", game.address, "--sc2-kwargs", json.dumps(sc.SMALL))
-        done = command("data", "import", *files, *link, "--out", "data", "--json")
-    assert done.returncode == 0, done.stderr
+        done = CliRunner().invoke(app, ["data", "import", *files, *link, "--out", "data", "--json"])
+    assert done.exit_code == 0, done.exception
     (skipped,) = json.loads(done.stdout)["skipped"]
-    assert "ParsingError" in skipped["reason"] and "Kept 4 of a player's 6 commands" in done.stderr
+    assert "ParsingError" in skipped["reason"] and "Kept 4 of a player's 6 commands" in caplog.text
     assert not any(request.disable_fog for request in game.asked("start_replay"))
 
     (episode,), subject = episodes(data := Dataset("data")), data.subject

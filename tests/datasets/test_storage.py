@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import toys
 from minari.data_collector import EpisodeBuffer
-from tools import command, plain, train
+from tools import plain, train
+from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.core import nested
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.filtering import Filter, filtered
@@ -131,7 +133,7 @@ def test_filters_by_rating_share_and_result():
     assert np.flatnonzero(Filter(top=0.2).chosen(data)).tolist() == [15, 16, 17, 18]
     with pytest.raises(InputError, match=r"No episode .* highest rating is 18"):
         filtered(data, "none", Filter(min_rating=99))
-    won = json.loads(command("data", "filter", "data", "--wins-only", "--out", "won", "--json").stdout)
+    won = json.loads(CliRunner().invoke(app, "data filter data --wins-only --out won --json").stdout)
     assert (won["episodes"], won["returns"]["lowest"]) == ((episodes["return"] == 1).sum(), 1)
-    shown = command("data", "info", "won").stdout
+    shown = CliRunner().invoke(app, "data info won").stdout
     assert "Sources: bot" in shown and Path("won/info.png").exists()

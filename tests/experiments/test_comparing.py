@@ -5,14 +5,17 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toys
-from tools import command, finish, start
+from tools import finish, start
+from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.experiments.comparing import EPISODES_SEED
-from sparring.experiments.tables import Comparison, Scores
+from sparring.experiments.comparison import Comparison, Scores
 
 GRID = {"envs": ["toys:Echo-v0", "FrozenLake-v1"], "algos": ["q-learning", "sarsa"], "steps": 60}
 
@@ -30,9 +33,10 @@ def test_a_grid_is_scored_on_the_same_episodes_and_extends_without_training_agai
     ]
     run = Path("grid/contenders/toys-Echo-v0/sarsa-seed1")
     assert first[1]["scores"][1] == sparring.evaluate(run, env=toys.Echo, episodes=9, seed=EPISODES_SEED).mean
-    written = (run / "summary.json").stat().st_mtime_ns
-    more = compare(**GRID | {"envs": GRID["envs"][:1]}, seeds=3).results
+    written, moved = (run / "summary.json").stat().st_mtime_ns, Path("grid").rename("grille d'été")
+    more = compare(**GRID | {"envs": GRID["envs"][:1]}, seeds=3, out=moved).results
     assert [r["scores"][:2] for r in more] == [r["scores"] for r in first[:2]]
+    moved.rename("grid")
     assert (run / "summary.json").stat().st_mtime_ns == written
     made = {path.name for path in Path("grid").iterdir()}
     assert made >= {"table.csv", "table.md", "table.tex", "curves.png", "curves.pdf"}
@@ -50,6 +54,19 @@ def test_a_run_that_meets_nan_stays_in_the_table():
     comparison = compare(wild, {"env": "toys:Counter-v0", "algo": "ppo"}, steps=200, seeds=1)
     assert [(result["name"], result["diverged"]) for result in comparison.results] == [("dqn", 1), ("ppo", 0)]
     assert "1 met NaN" in str(comparison)
+
+
+def test_recipes_of_data_alone_are_scored_by_their_held_out_steps_even_after_a_nan():
+    seen = np.arange(200) % 2
+    tame = {"data": str(sparring.dataset(seen, seen, episodes=np.arange(200) // 5, out="log").path)}
+    wild = tame | {"algo": {"name": "bc", "optimizer": "sgd", "lr": 1e30, "max_grad_norm": None}}
+    found = compare(tame, wild, steps=640, seeds=1).results
+    untrained = sparring.train(wild, steps=0, progress=False).score
+    assert [(r["env"], r["scores"], r["diverged"]) for r in found] == [
+        ("log", [1], 0),
+        ("log", [untrained], 1),
+    ]
+    assert untrained > 0
 
 
 def test_contenders_get_equal_steps_and_names_of_their_own():
@@ -78,26 +95,15 @@ def test_a_fault_anywhere_is_refused_before_any_training(keywords, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
 def test_jobs_that_are_stopped_go_on_to_the_same_results():
-    arguments = [
-        "compare",
-        "--env",
-        "FrozenLake-v1",
-        "--seeds",
-        2,
-        "--steps",
-        8000,
-        "--episodes",
-        50,
-        "--json",
-    ]
-    process = start(*arguments, "--jobs", 2, "--out", "jobs")
+    line = "compare --env FrozenLake-v1 --seeds 2 --steps 3000 --episodes 50 --jobs 2 --out jobs --json"
+    process = start(*line.split())
     while not list(Path().glob("jobs/*/*/*/metrics.csv")) and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(signal.SIGTERM)
     assert finish(process).returncode == 130
-    (result,) = json.loads(command(*arguments, "--jobs", 2, "--out", "jobs").stdout)["results"]
+    (result,) = json.loads(CliRunner().invoke(app, line).stdout)["results"]
     assert result.keys() >= {"name", "env", "scores", "mean", "iqm", "ci95"}
-    assert result["scores"] == compare(envs=["FrozenLake-v1"], steps=8000, episodes=50).results[0]["scores"]
+    assert result["scores"] == compare(envs=["FrozenLake-v1"], steps=3000, episodes=50).results[0]["scores"]
 
 
 def test_the_statistics_and_that_names_stay_text():

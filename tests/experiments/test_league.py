@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tools import Always, command, train
+from tools import Always, train
+from typer.testing import CliRunner
 from written import othello
 
 import sparring
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.evaluation.matches import play_match
 from sparring.experiments import league
 from sparring.experiments.unplugged import unplugged
@@ -52,22 +54,32 @@ def test_a_league_is_kept_so_that_only_new_or_changed_agents_play(monkeypatch):
     assert (weak["elo"], weak["elo_ci95"]) == (1000, [1000, 1000]) and strong["elo_ci95"][0] > 1100
     assert strong["robustness"] == first.win_rate[1, 0] == pytest.approx(1 - weak["robustness"])
 
+    rules["out"] = moved = Path("league").rename("ligue d'été")
     train(env=GAME, steps=200, out="=1+1")
     names = ["bot:mcts-200", "=1+1", "random"]
     more = sparring.league(*names, **rules, anchor="random")
-    assert (len(played), more.win_rate[0, 2], more.agents[2]["elo"]) == (
-        3,
-        pytest.approx(first.win_rate[1, 0]),
-        1000,
-    )
+    assert (len(played), more.agents[2]["elo"]) == (3, 1000)
+    assert more.win_rate[0, 2] == pytest.approx(first.win_rate[1, 0])
     assert more.win_rate + more.win_rate.T == pytest.approx(np.ones((3, 3)))
-    table = list(csv.reader(Path("league/league.csv").read_text().splitlines()))
-    assert table[2][0] == table[0][6] == "'=1+1" and Path("league/league.png").exists()
+    table = list(csv.reader((moved / "league.csv").read_text().splitlines()))
+    assert table[2][0] == table[0][6] == "'=1+1" and (moved / "league.png").exists()
 
     shutil.rmtree("=1+1")
     train(env=GAME, steps=200, seed=1, out="=1+1")
     sparring.league(*names, **rules)
     assert len(played) == 5
+
+
+def test_an_agent_that_stacks_frames_plays_in_a_league_and_a_ladder_records_single_frames():
+    train(env=GAME, steps=16, overrides={"env.preprocessing.frame_stack": 2}, out="stacked")
+    assert sparring.league("bot:mcts-200", "stacked", games=10).win_rate[0, 1] > 0.5
+    data = sparring.ladder("random", "stacked", games=2, out="data")
+    for episode in data.read(range(4)):
+        stones = 9 - episode.observations[:, 0].sum((1, 2))
+        assert stones.tolist() == episode.infos["ply"].tolist()
+    train(env=GAME, steps=16, out="plain")
+    with pytest.raises(InputError, match="plain: The agent's stacks"):
+        sparring.league("stacked", "plain")
 
 
 @pytest.mark.parametrize(
@@ -87,17 +99,17 @@ def test_bad_leagues_are_refused(agents, keywords, message):
     assert not list(Path().iterdir())
 
 
-def test_one_command_goes_from_games_to_six_agents_and_their_league():
+def test_one_command_goes_from_games_to_six_agents_and_their_league(caplog):
     Path("games").mkdir()
     Path("games/a.pgn").write_text("".join(othello(seed, *"PQR"[seed % 2 :][:2]) for seed in range(6)))
-    small = ("--steps", 256, "--games", 2, "--search", 3, "--set", "eval.episodes=1", "--set", "network=mlp")
-    done = command("unplugged", "games", "--out", "all", *small, "--json")
-    found = json.loads(done.stdout)
+    small = "--steps 256 --games 2 --search 3 --set eval.episodes=1 --set network=mlp"
+    found = json.loads(CliRunner().invoke(app, f"unplugged games --out all {small} --json").stdout)
     names = [Path(agent["name"]).name for agent in found["agents"]]
     assert names == ["bc", "ft-bc", "oac", "eoac", "mzs", "mzs@search=3"] and len(found["win_rate"]) == 6
     with pytest.raises(InputError, match="begun with other steps"):
         unplugged([Path("games")], Path("all"), steps=512)
-    again = command(
-        "league", *(agent["name"] for agent in found["agents"]), "--games", 2, "--out", "all/league"
-    )
-    assert "Robustness" in again.stdout and " against " not in again.stderr
+    caplog.clear()
+    caplog.set_level("INFO", "sparring")
+    agents = [agent["name"] for agent in found["agents"]]
+    again = CliRunner().invoke(app, ["league", *agents, "--games", "2", "--out", "all/league"])
+    assert "Robustness" in again.stdout and " against " not in caplog.text

@@ -2,10 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
-from tools import command, rows, train
+from tools import rows, train
+from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
+from sparring.cli.commands import app
 from sparring.experiments import study
 from sparring.training.folder import read_recipe
 
@@ -34,7 +36,9 @@ def test_it_prunes_the_hopeless_and_writes_a_recipe_that_trains():
     assert train(found.recipe, seed=5).score == 7
 
 
-def test_an_interrupted_study_finishes_its_trial_and_tries_what_an_unbroken_one_does(monkeypatch):
+def test_a_study_that_is_stopped_and_moved_finishes_its_trial_and_tries_what_an_unbroken_one_does(
+    monkeypatch,
+):
     def interrupt(trial, event):
         if event.run.name == "trial-1" and event.steps >= 50:
             raise KeyboardInterrupt
@@ -42,11 +46,12 @@ def test_an_interrupted_study_finishes_its_trial_and_tries_what_an_unbroken_one_
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(study, "_report", interrupt)
         tune(trials=3)
-    assert tune(trials=3).settings == tune(trials=3, out="unbroken").settings
-    tried = [[read_recipe(Path(name, f"trial-{n}")).algo for n in range(3)] for name in ("study", "unbroken")]
+    Path("study").rename(moved := "étude à 100% #1")
+    assert tune(trials=3, out=moved).settings == tune(trials=3, out="unbroken").settings
+    tried = [[read_recipe(Path(name, f"trial-{n}")).algo for n in range(3)] for name in (moved, "unbroken")]
     assert tried[0] == tried[1] and tried[0][0] != tried[0][2]
     with pytest.raises(InputError, match=r"another study: .* steps was 120"):
-        tune(trials=4, steps=200)
+        tune(trials=4, steps=200, out=moved)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +79,7 @@ def test_settings_that_clash_cost_one_trial_and_another_folder_is_left_alone():
 
 
 def test_the_command_falls_back_on_the_algorithms_own_ranges():
-    found = json.loads(command("tune", "four-states", "--trials", 2, "--steps", 100, "--json").stdout)
+    found = json.loads(CliRunner().invoke(app, "tune four-states --trials 2 --steps 100 --json").stdout)
     plain, tuned = (read_recipe(Path(found["recipe"]).parent / f"trial-{n}").algo["lr"] for n in (0, 1))
     assert plain["start"] == 0.5 != tuned["start"] and plain["end"] == tuned["end"]
     assert Path(found["recipe"]).is_file()

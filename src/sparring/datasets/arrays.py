@@ -16,7 +16,7 @@ from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.datasets import logs
 from sparring.datasets.dataset import Dataset
-from sparring.datasets.episodes import UNKNOWN, Subject, known_source
+from sparring.datasets.episodes import UNKNOWN, Subject, anonymous, known_source
 from sparring.datasets.writing import destination, writing
 from sparring.games.catalogue import Maker, describe_game
 from sparring.games.settings import GameSettings
@@ -63,9 +63,7 @@ def dataset(
     )
     with writing(path) as writer:
         writer.begin(subject)
-        for episode in steps.cut(
-            {"source": known_source(source or UNKNOWN), "player": "", "rating": np.nan, "seat": 0}
-        ):
+        for episode in steps.cut(anonymous(known_source(source or UNKNOWN))):
             writer.add(episode)
     return Dataset(path)
 

@@ -61,10 +61,8 @@ class Dataset:
                 )
             self._storage = MinariStorage.read(self.path / DATA)
             self.subject = self._subject(self.metadata.get(OURS))
-            self.episodes, self.steps = (
-                int(self.metadata["total_episodes"]),
-                int(self.metadata["total_steps"]),
-            )
+            self.episodes = int(self.metadata["total_episodes"])
+            self.steps = int(self.metadata["total_steps"])
         except ImportError as error:
             raise InputError(f"The data set {found} needs another package: {error}") from None
         except _DAMAGE as error:
@@ -87,9 +85,14 @@ class Dataset:
             )
             for steps, about in stored:
                 if len(steps["rewards"]):
-                    ended = bool(steps["terminations"][-1])
-                    parts = (steps[key] for key in ("observations", "actions", "rewards"))
-                    yield Episode(*parts, ended, steps["infos"] or {}, {"game": steps["id"], **about})  # type: ignore[call-arg]
+                    yield Episode(
+                        steps["observations"],
+                        steps["actions"],
+                        steps["rewards"],
+                        bool(steps["terminations"][-1]),
+                        steps["infos"] or {},
+                        {"game": steps["id"], **about},
+                    )
         except _DAMAGE as error:
             raise InputError(f"The data set {self.path} is damaged: {error!r}.") from None
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space
@@ -10,7 +10,7 @@ from gymnasium import Space
 from sparring.core import nested
 from sparring.core.errors import unknown
 from sparring.core.nested import Array, Nested
-from sparring.core.records import MASK
+from sparring.core.records import MASK, Spec
 from sparring.games.settings import GameSettings
 
 PLY, DURATION = "ply", "duration"
@@ -60,6 +60,17 @@ class Subject:
     zero_sum: bool = False
     observation_names: list[str] | None = None  # of a log's columns
     action_words: list[list[str] | None] | None = None  # for each part of the action that a log had in words
+
+    @classmethod
+    def of(cls, spec: Spec, game: GameSettings) -> Self:
+        """A data set holds single frames, whatever stack its players saw."""
+        seen = spec.observation_space if spec.frame_space is None else spec.frame_space
+        return cls(seen, spec.action_space, game, spec.seats, spec.zero_sum)
+
+
+def anonymous(source: str) -> dict[str, Any]:
+    """What is said about an episode of one seat, whose player is not known."""
+    return {"source": source, "player": "", "rating": np.nan, "seat": 0}
 
 
 def known_source(name: str) -> str:

@@ -16,9 +16,9 @@ import numpy as np
 
 from sparring.core import nested, spaces
 from sparring.core.codec import Codec
-from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
+from sparring.datasets import pace
 from sparring.datasets.episodes import DURATION, PLY, UNKNOWN, Episode, Subject
 
 FORMAT, INDEX, TABLE = 1, "index.json", "episodes.npy"
@@ -32,8 +32,8 @@ EPISODE = np.dtype(
 
 
 def _mask_width(subject: Subject) -> int:
-    """The observations of a strategy game say what is allowed, in far less room."""
-    return 0 if isinstance(subject.action_space, Commands) else Codec(subject.action_space).mask_width
+    """The observations of a game in real time say what is allowed, in far less room."""
+    return 0 if pace.is_real_time(subject.action_space) else Codec(subject.action_space).mask_width
 
 
 def _blank_row(subject: Subject) -> dict[str, Nested]:
@@ -86,10 +86,18 @@ class FlatWriter:
                 number = len(self._table) // EPISODE.itemsize
                 raise InputError(f"Episode {number} holds NaN or infinity, or does not fit its spaces.")
             file.write(leaf.data)
-        game = episode.number("game", -1 - len(self._table))
         total = float(episode.rewards.sum())
-        facts = (episode.number("seat", 0), episode.number("rating"), episode.number("result", total), total)
-        self._table += np.array((self._rows, steps, game, *facts, episode.terminated), EPISODE).tobytes()
+        facts = {
+            "start": self._rows,
+            "steps": steps,
+            "game": episode.number("game", -1 - len(self._table)),  # unless it is given, one of its own
+            "seat": episode.number("seat", 0),
+            "rating": episode.number("rating"),
+            "result": episode.number("result", total),
+            "return": total,
+            "terminated": episode.terminated,
+        }
+        self._table += np.array(tuple(facts.values()), EPISODE).tobytes()
         self._rows += steps + 1
         self._masked |= episode.mask is not None
         self._rewarded |= bool(episode.rewards.any())

@@ -1,9 +1,10 @@
 """Making a data set of files: what `sparring data import` does."""
 
 import logging
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,21 +19,19 @@ from sparring.datasets.dataset import Dataset
 from sparring.datasets.episodes import Subject, known_source
 from sparring.datasets.importers import minerl
 from sparring.datasets.importers.archives import is_archive
-from sparring.datasets.importers.games import Skipped, matches
+from sparring.datasets.importers.games import matches
 from sparring.datasets.importers.recordings import recorded, without_byproducts
-from sparring.datasets.importers.replaying import Match
+from sparring.datasets.importers.skipping import Found, Skipped, attempt
 from sparring.datasets.importers.starcraft import files as starcraft
 from sparring.datasets.importers.tables import read_columns
-from sparring.datasets.writing import Writer, destination, writing
+from sparring.datasets.matches import Match, writing_matches
+from sparring.datasets.writing import destination
 from sparring.games.catalogue import describe_game
 from sparring.games.settings import GameSettings
-from sparring.maths.ratings import rate_players
 
 log = logging.getLogger(__name__)
 
 Place = str | PathLike[str]
-USUAL_RATING = 1500
-REPORT_EVERY = 5000  # games
 
 
 def import_games(
@@ -48,75 +47,51 @@ def import_games(
     """
     if env and sc2 is not None:
         raise InputError("With --sc2, the game is StarCraft II. Leave out --env.")
-    paths, path, skipped = without_byproducts([*_files(sources)]), destination(out), list[Skipped]()
+    paths, path = without_byproducts([*_files(sources)]), destination(out)
     wanted = _subject_of(env) if env and not minerl.is_game(env) else None  # MineRL need not be installed
+    about = {} if source is None else {"source": known_source(source)}
+    skipped: list[Skipped] = []
 
-    def found_in(file: Path) -> Iterator[tuple[str, Match] | Skipped]:
+    def found_in(file: Path) -> Iterable[Found]:
         if sc2 is not None or starcraft.is_replay(file):
-            return starcraft.replayed(file, read_replay)
-        game = env or (wanted.game.name if wanted and wanted.game else None)
-        return recorded(file, game) if is_archive(file) else matches(file)
+            return [attempt(str(file), partial(starcraft.replayed, file, read_replay))]
+        if is_archive(file):
+            game = env or (wanted.game.name if wanted and wanted.game else None)
+            return [attempt(str(file), partial(recorded, file, game))]
+        return matches(file)
 
-    about, results = {} if source is None else {"source": known_source(source)}, Results()
-    with starcraft.reader(sc2) as read_replay, writing(path) as writer:
-        for found in (found for file in paths for found in found_in(file)):
+    with starcraft.reader(sc2) as read_replay, writing_matches(path) as writer:
+        for found in chain.from_iterable(map(found_in, paths)):
             if isinstance(found, Skipped):
                 skipped.append(found)
                 continue
             place, match = found
             wanted = wanted or match.subject
-            if _layouts(match.subject) != _layouts(wanted):
+            if _layouts(match.subject) == _layouts(wanted):
+                writer.add(_saying(about, match))
+            else:
                 game = match.subject.game.name if match.subject.game else "another game"
-                skipped.append(
-                    Skipped(place, f"it is of {game}, and the data set is not. --env chooses which")
-                )
-                continue
-            if writer.subject is None:
-                writer.begin(match.subject)
-            for episode in match.episodes:
-                writer.add(replace(episode, about=episode.about | about | {"game": results.games}))
-            results.add(match)
-            if not results.games % REPORT_EVERY:
-                log.info(f"{results.games:,} games so far.")
-        if not writer.episodes:
+                reason = f"it is of {game}, and the data set is not. --env chooses which"
+                skipped.append(Skipped(place, reason))
+        if not writer.games:
             reasons = "".join(f"\n  {each.source}: {each.reason}." for each in skipped[:10])
             raise InputError(f"There is no game to import.{reasons}")
-        results.rate(writer)
+    if any("\\x" in name for name in writer.players):
+        log.warning("Some names are not in UTF-8, so their accents are kept as codes, such as \\xe9.")
     return Dataset(path), skipped
 
 
+def _saying(about: dict[str, str], match: Match) -> Match:
+    return replace(match, episodes=[replace(each, about=each.about | about) for each in match.episodes])
+
+
 def _subject_of(env: str) -> Subject:
-    spec = describe_game(game := GameSettings.of(env), None)
-    return Subject(spec.observation_space, spec.action_space, game)
+    game = GameSettings.of(env)
+    return Subject.of(describe_game(game, None), game)
 
 
 def _layouts(subject: Subject) -> tuple[Nested, Nested]:
     return spaces.layout(subject.observation_space), spaces.layout(subject.action_space)
-
-
-@dataclass
-class Results:
-    """Who met whom, for fitting ratings."""
-
-    games: int = 0
-    names: list[str] = field(default_factory=list)  # for each episode
-    duels: list[tuple[str, str, float]] = field(default_factory=list)  # with the first one's share
-    has_ratings: bool = False
-
-    def add(self, match: Match) -> None:
-        names = [episode.about["player"].casefold() for episode in match.episodes]
-        self.games += 1
-        self.names += names
-        self.has_ratings |= any(not math.isnan(episode.number("rating")) for episode in match.episodes)
-        if match.fits_ratings and match.subject.zero_sum and len({*names} - {""}) == 2:
-            self.duels.append((names[0], names[1], (np.sign(match.episodes[0].number("result")) + 1) / 2))
-
-    def rate(self, writer: Writer) -> None:
-        if any("\\x" in name for name in self.names):
-            log.warning("Some names are not in UTF-8, so their accents are kept as codes, such as \\xe9.")
-        if self.duels and not self.has_ratings:
-            ratings = rate_players(self.duels)
-            writer.rate(USUAL_RATING + np.array([ratings.get(name, np.nan) for name in self.names]))
 
 
 def import_tables(
@@ -141,7 +116,7 @@ def import_tables(
     }
     labels = []
     for number, (path, table) in enumerate(tables.items()):
-        if len(lengths := {len(column) if column.ndim else 0 for column in table.values()}) > 1:
+        if len(lengths := {len(column) for column in table.values()}) > 1:
             shapes = ", ".join(f"'{name}' {column.shape}" for name, column in table.items())
             raise InputError(f"{path}: each step needs one row of each array, but the shapes are {shapes}.")
         own = table[episode].ravel().astype(str) if episode else np.full(lengths.pop(), "")
@@ -199,8 +174,6 @@ def _side_by_side(columns: dict[str, Array], alike: Callable[[Array], bool]) -> 
     if len(columns) == 1:
         return next(iter(columns.values()))
     are_plain = all(column.ndim <= 2 and column.dtype.kind not in "US" for column in columns.values())
-    return (
-        np.column_stack([*columns.values()])
-        if are_plain and len({*map(alike, columns.values())}) == 1
-        else columns
-    )
+    if are_plain and len({*map(alike, columns.values())}) == 1:
+        return np.column_stack([*columns.values()])
+    return columns

@@ -8,14 +8,13 @@ from typing import Self
 import numpy as np
 
 from sparring.core import nested
-from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.protocols import Policy
 from sparring.core.records import Spec, Tick
 from sparring.core.seeds import uniform
 from sparring.core.state import State
-from sparring.datasets import timeline
+from sparring.datasets import pace, timeline
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.episodes import DURATION
 
@@ -81,8 +80,7 @@ class Loader:
                 f"{data.path} has lost its idle steps, so its frames cannot be stacked as they are in play. "
                 "Use the whole data, or --set env.preprocessing.frame_stack=1."
             )
-        # The seats of a game in real time don't take turns, so a rollout keeps to one of them.
-        self.movers = 1 if isinstance(spec.action_space, Commands) else spec.seats
+        self.movers = pace.movers(spec)
         self.training, self.held_out = Spans.split(self.flat.episodes, held_out)
         self.returns, self._reach = timeline.returns_to_go(self.flat, gamma)
         self._rng, self._drawn = np.random.default_rng(seed), 0
@@ -135,9 +133,8 @@ class Loader:
 
     def examined(self, count: int, batch: int) -> Iterator[Array]:
         """The rows of at most `count` held-out steps, evenly spread and always the same."""
-        places = np.linspace(0, len(self.held_out), min(count, len(self.held_out)), endpoint=False).astype(
-            int
-        )
+        total = len(self.held_out)
+        places = np.linspace(0, total, min(count, total), endpoint=False).astype(int)
         return (self.held_out[places[start : start + batch]] for start in range(0, len(places), batch))
 
     def symmetries(self, count: int) -> Array | None:

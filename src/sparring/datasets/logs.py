@@ -14,6 +14,8 @@ from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK
 from sparring.datasets.episodes import Episode
 
+LARGEST = np.finfo(np.float32).max
+
 
 @dataclass(frozen=True)
 class Log:
@@ -60,8 +62,12 @@ class Log:
 
 
 def _check_numbers(name: str, column: Array) -> None:
-    if column.dtype.kind == "f" and not (finite := np.isfinite(column.reshape(len(column), -1)).all(1)).all():
-        raise InputError(f"The {name} hold NaN or infinity, first in row {finite.argmin()} (counted from 0).")
+    if column.dtype.kind == "f" and not (fit := abs(column) <= LARGEST).all():
+        row = np.argwhere(~fit)[0, 0]
+        raise InputError(
+            f"The {name} hold a number past {LARGEST:.2g}, NaN or infinity, "
+            f"first in row {row} (counted from 0)."
+        )
     if column.dtype.kind not in ("biufUS" if name == "actions" else "biuf"):
         raise InputError(
             f"The {name} should be numbers, in rows of one shape, but are of the type {column.dtype}."
@@ -91,10 +97,19 @@ def numbered(actions: Nested, order: Sequence[str] | None) -> tuple[Nested, Word
             words.append(None)
             return leaf
         found, places = np.unique(np.strings.lower(np.strings.strip(leaf.astype(str))), return_inverse=True)
-        words.append(listed := [word.strip().lower() for word in order or found.tolist()])
-        for word in sorted({*found.tolist()} - {*listed}):
-            raise unknown("action word", word, listed)
-        return np.array([listed.index(word) for word in found])[places].reshape(leaf.shape)
+        listed = [word.strip().lower() for word in order or found.tolist()]
+        if len(listed) > limits.CHOICES:
+            raise InputError(
+                f"The actions are {len(listed):,} different words, such as '{listed[0]:.40}', and the "
+                f"limit is {limits.CHOICES:,}. If they are numbers, write nothing else in their cells."
+            )
+        numbers = {word: place for place, word in enumerate(listed)}
+        if len(numbers) < len(listed):
+            raise InputError(f"An action's word is listed twice, among {', '.join(listed)}.")
+        if strange := sorted({*found.tolist()} - {*listed}):
+            raise unknown("action word", strange[0], listed)
+        words.append(listed)
+        return np.array([numbers[word] for word in found])[places].reshape(leaf.shape)
 
     return nested.apply(number, actions), words
 

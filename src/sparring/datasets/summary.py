@@ -40,9 +40,9 @@ def in_words(found: dict[str, Any]) -> str:
             return ", ".join(
                 f"({told(each)})" if isinstance(each, list) else told(each) for each in value if each
             )
-        return (
-            f"{value:,}" if isinstance(value, int) else f"{value:.5g}" if isinstance(value, float) else value
-        )
+        if isinstance(value, float):
+            return f"{value:.5g}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
 
     return "\n".join(
         f"{key.replace('_', ' ').capitalize()}: {told(value)}" for key, value in found.items() if value
@@ -50,10 +50,8 @@ def in_words(found: dict[str, Any]) -> str:
 
 
 def draw(data: Dataset, out: str | Path) -> Path:
-    path, figure = (
-        files.destination(out, (".png", ".pdf", ".svg")),
-        Figure((9, 3.2), 110, layout="constrained"),
-    )
+    path = files.destination(out, (".png", ".pdf", ".svg"))
+    figure = Figure((9, 3.2), 110, layout="constrained")
     for axes, name in zip(figure.subplots(1, 2), ("rating", "return"), strict=True):
         values = data.flat.episodes[name]
         axes.set(xlabel=name if np.isfinite(values).any() else f"no {name}s", ylabel="episodes")

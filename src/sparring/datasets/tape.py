@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sparring.core import nested
-from sparring.core.commands import Commands
 from sparring.core.nested import Array, Nested
 from sparring.core.records import MASK, Spec
+from sparring.datasets import pace
 from sparring.datasets.episodes import DURATION, PLY, Episode
 
 
@@ -19,7 +19,7 @@ class Tape:
     def __init__(self, spec: Spec) -> None:
         self._sights, self._actions, self._rewards = (defaultdict[int, list[Any]](list) for _ in range(3))
         self.returns, self.plies = np.zeros(spec.seats), 0
-        self._has_delays = isinstance(spec.action_space, Commands)
+        self._action_space = spec.action_space
         self._terminated: dict[int, bool] = {}
 
     def move(self, seat: int, observation: Nested, mask: Array | None, action: Nested) -> None:
@@ -42,9 +42,8 @@ class Tape:
         episodes = []
         for seat in sorted(self._actions):
             observations, masks, plies = zip(*self._sights[seat], strict=True)
-            actions, durations = _stacked(self._actions[seat]), np.ones(len(plies), np.int32)
-            if self._has_delays:
-                durations[:-1] = actions["delay"]
+            actions = _stacked(self._actions[seat])
+            durations = pace.durations(pace.delays(self._action_space, actions))
             infos = {PLY: np.array(plies, np.int32), DURATION: durations}
             episodes.append(
                 Episode(
@@ -57,6 +56,11 @@ class Tape:
                 )
             )
         return episodes
+
+
+def newest_frames(spec: Spec, observations: Nested) -> Nested:
+    """Of a batch: what the game itself shows, without the stack that an agent may see."""
+    return observations if spec.frame_space is None else nested.take(observations, np.s_[:, -1])
 
 
 def _stacked(values: Sequence[Nested]) -> Nested:

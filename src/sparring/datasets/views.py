@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from sparring.core import nested, spaces
 from sparring.core.errors import InputError
@@ -33,8 +34,9 @@ class View(Dataset):
             columns, mask = nested.take(self.flat.columns, rows), self.flat.masks(rows)
             yield Episode(
                 columns["observation"],
-                *nested.take((columns["action"], columns["reward"]), slice(-1)),
-                bool(about["terminated"]),  # type: ignore[call-arg]
+                nested.take(columns["action"], slice(-1)),
+                columns["reward"][:-1],
+                bool(about["terminated"]),
                 {key: columns[key] for key in (PLY, DURATION)} | ({} if mask is None else {MASK: mask}),
                 {key: about[key] for key in ("game", "seat", "rating", "result")},
             )
@@ -67,7 +69,7 @@ def joined(sets: Sequence[Dataset]) -> Dataset:
 
 def _check_alike(first: Dataset, other: Dataset) -> None:
     def same(one: Any, another: Any) -> bool:
-        is_space = hasattr(one, "contains")
+        is_space = isinstance(one, Space)
         return bool(spaces.to_json(one) == spaces.to_json(another) if is_space else one == another)
 
     for key in ("observation_space", "action_space", "action_words", "seats"):

@@ -23,6 +23,7 @@ from sparring.datasets.dataset import CACHE, DATA, FORMAT, METADATA, OURS, minar
 from sparring.datasets.episodes import Episode, Subject
 from sparring.datasets.flat import FlatWriter
 
+EPISODES = "main_data.hdf5"
 MINARI_VERSION = "0.5.0"  # of the layout
 MINARI_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
 PACKED_BYTES = 4000  # below this, compression costs more space than it saves
@@ -46,7 +47,7 @@ class Writer:
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         (folder / DATA).mkdir(parents=True)
         self._folder, self._cleanup = folder, cleanup
-        self._file = cleanup.enter_context(h5py.File(folder / DATA / "main_data.hdf5", "w", libver="v110"))
+        self._file = cleanup.enter_context(h5py.File(folder / DATA / EPISODES, "w", libver="v110"))
         self.subject: Subject | None = None
         self.episodes = self.steps = 0
         self._ratings: Array | None = None
@@ -56,20 +57,17 @@ class Writer:
 
     def add(self, episode: Episode) -> None:
         self._flat.add(episode)
-        group, is_last = (
-            self._file.create_group(f"episode_{self.episodes}"),
-            np.arange(len(episode))[::-1] == 0,
-        )
+        group = self._file.create_group(f"episode_{self.episodes}")
+        is_last = np.arange(len(episode)) == len(episode) - 1
         columns = {
             "observations": episode.observations,
             "actions": episode.actions,
             "rewards": episode.rewards,
-        }
-        columns |= {
             "terminations": is_last & episode.terminated,
             "truncations": is_last & (not episode.terminated),
+            "infos": episode.infos,
         }
-        _store(group, columns | {"infos": episode.infos})
+        _store(group, columns)
         group.attrs.update(_unnested({**episode.about, "id": self.episodes, "total_steps": len(episode)}))
         self.episodes, self.steps = self.episodes + 1, self.steps + len(episode)
 
@@ -88,9 +86,13 @@ class Writer:
         ours = vars(self.subject) | {key: spaces.to_json(space) for key, space in both.items()}
         ours["game"] = self.subject.game and self.subject.game.model_dump(exclude_defaults=True)
         metadata = {
-            **{"dataset_id": identity, "total_episodes": self.episodes, "total_steps": self.steps},
-            **{"data_format": "hdf5", "jpeg_encoding": False, "minari_version": MINARI_VERSION},
-            "dataset_size": round(Path(self._folder, DATA, "main_data.hdf5").stat().st_size / 1e6, 1),
+            "dataset_id": identity,
+            "total_episodes": self.episodes,
+            "total_steps": self.steps,
+            "data_format": "hdf5",
+            "jpeg_encoding": False,
+            "minari_version": MINARI_VERSION,
+            "dataset_size": round((self._folder / DATA / EPISODES).stat().st_size / 1e6, 1),
             **{key: serialize_space(space) for key, space in both.items()},
             OURS: {"format": FORMAT, **ours},
         }

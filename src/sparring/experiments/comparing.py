@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import count, product
 from pathlib import Path
@@ -18,12 +18,15 @@ from sparring.core.errors import InputError, Interrupted
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings
 from sparring.evaluation.episodes import Episodes, evaluate
+from sparring.experiments.comparison import Comparison, Scores
 from sparring.experiments.jobs import finish_all, is_over
-from sparring.experiments.tables import Comparison, Scores
 from sparring.networks.compute import cores
 from sparring.training import drafts, folder
+from sparring.training.assembly import Assembly
+from sparring.training.loop import Loop
 from sparring.training.plots import plot
 from sparring.training.recipe import Recipe
+from sparring.training.recorded import Recorded
 from sparring.training.resolving import OwnCode, resolve
 
 log = logging.getLogger(__name__)
@@ -115,12 +118,10 @@ def _entries(
         final = final.model_copy(update={"threads": min(final.threads, max(1, cores() // request.jobs))})
         words = [Path(recipe).stem if isinstance(recipe, str | Path) else None, algo]
         label = "-".join(filter(None, words)) or str(final.algo["name"])
-        for name in (label if attempt == 1 else f"{label} ({attempt})" for attempt in count(1)):
-            stem = (
-                runs
-                / files.safe_name(final.env.name if final.env.is_named else final.title)
-                / files.safe_name(name)
-            )
+        game = files.safe_name(final.env.name if final.env.is_named else final.title)
+        for attempt in count(1):
+            name = label if attempt == 1 else f"{label} ({attempt})"
+            stem = runs / game / files.safe_name(name)
             if str(stem).lower() not in taken:  # some file systems take no notice of case
                 break
         taken.add(str(stem).lower())
@@ -134,8 +135,8 @@ def _score(run: Path, episodes: int) -> float:
     kept = files.read_json(run / SCORE) if (run / SCORE).exists() else {}
     if kept.get("measure") != measure:
         recipe = folder.read_recipe(run)
-        if not recipe.env.is_named:  # held-out steps have scored it
-            return files.read_json(run / folder.SUMMARY)["score"] if (run / folder.SUMMARY).exists() else 0.0
+        if not recipe.env.is_named:
+            return _held_out_score(run, recipe)
         score = evaluate(
             run,
             env=recipe.env.id,
@@ -147,6 +148,16 @@ def _score(run: Path, episodes: int) -> float:
         kept = {"measure": measure, "mean": score.mean, "returns": score.returns}
         files.write(run / SCORE, json.dumps(kept))
     return kept["mean"]
+
+
+def _held_out_score(run: Path, recipe: Recipe) -> float:
+    """A run that has finished has it already. One that met a NaN is assessed at its last checkpoint."""
+    if (run / folder.SUMMARY).exists():
+        return float(files.read_json(run / folder.SUMMARY)["score"])
+    with ExitStack() as cleanup:
+        loop = Loop(Assembly(recipe, OwnCode(), Recorded(recipe, run), cleanup), run)
+        loop.restore_checkpoint()
+        return loop.algorithm.assess()["held_out_score"]
 
 
 def _scores(entry: Entry, episodes: int) -> Scores:

@@ -1,8 +1,7 @@
 """Random pairings of some agents, recorded as a data set in which every episode has its player's rating."""
 
-import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from os import PathLike, fspath
 from typing import Annotated
 
@@ -20,24 +19,18 @@ from sparring.core.seeds import derive
 from sparring.core.settings import Count, Settings, Whole
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.episodes import Subject
-from sparring.datasets.importers.replaying import Match
-from sparring.datasets.importing import Results
-from sparring.datasets.tape import Tape
-from sparring.datasets.writing import destination, writing
-from sparring.evaluation.episodes import fitting, game_for, known_agent
+from sparring.datasets.matches import Match, writing_matches
+from sparring.datasets.tape import Tape, newest_frames
+from sparring.datasets.writing import destination
 from sparring.evaluation.recording import source_of
 from sparring.experience.player import Player
+from sparring.experiments.duels import Name, open_duels
 from sparring.games import skirmish
-from sparring.games.catalogue import Maker, open_game
+from sparring.games.catalogue import Maker
 from sparring.games.skirmish import styles
-from sparring.networks.compute import torch_settings
 from sparring.networks.torso import OwnTorso
 
-log = logging.getLogger(__name__)
-
 COPIES = 256  # at most; fixed, so that a seed means the same games on every machine
-REPORT_EVERY = 1000  # games
-Name = str | PathLike[str]
 
 
 class Request(Settings):
@@ -57,45 +50,22 @@ def ladder(
 
     Ratings are fitted to the results. Skirmish's agents are by default its bots of each level and strategy.
     """
-    request, path, names = Request.read({"games": games, "seed": seed}), destination(out), _names(agents, env)
-    known = [known_agent(name, torso) for name in names]
-    settings = game_for(next((each for each in known if isinstance(each, Agent)), known[0]), env)
-    if settings.preprocessing and settings.preprocessing.frame_stack:
-        raise InputError("A ladder takes no agent that was trained with a frame stack.")
-    batch = settings.model_copy(update={"copies": min(COPIES, request.games), "workers": 0})
-    with closing(open_game(batch, None if isinstance(env, str) else env, "evaluation")) as game:
-        spec, results = game.spec, Results()
-        if not (spec.seats == 2 and spec.zero_sum):
-            raise InputError(f"A ladder needs a zero-sum game of two seats, which {settings.name} is not.")
-        if spec.roles:
+    request, path = Request.read({"games": games, "seed": seed}), destination(out)
+    names = [*styles.PURE] if not agents and env == skirmish.ID else [fspath(agent) for agent in agents]
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise InputError(f"{name} is named twice. A ladder takes each agent once.")
+    with open_duels("ladder", names, env, torso, min(COPIES, request.games)) as duels:
+        if duels.game.spec.roles:
             raise InputError(
                 "The seats of this game differ in their spaces, and a data set has one pair of them."
             )
-        players = [fitting(each, game, settings.name) for each in known]
-        alone = batch.model_copy(update={"copies": 1})
-        subject = Subject(spec.observation_space, spec.action_space, alone, seats=2, zero_sum=True)
-        with writing(path) as writer, torch_settings(threads=1, seed=0):
-            writer.begin(subject)
-            for pair, tape in _Hall(game, players, request).games():
-                about = [{"player": names[each], "source": source_of(names[each])} for each in pair]
-                match = Match(subject, tape.episodes([who | {"game": results.games} for who in about]))
-                for episode in match.episodes:
-                    writer.add(episode)
-                results.add(match)
-                if not results.games % REPORT_EVERY:
-                    log.info(f"{results.games:,} of {request.games:,} games.")
-            results.rate(writer)
+        subject = Subject.of(duels.game.spec, duels.settings)
+        players = [{"player": name, "source": source_of(name)} for name in names]
+        with writing_matches(path) as writer:
+            for pair, tape in _Hall(duels.game, duels.agents, request).games():
+                writer.add(Match(subject, tape.episodes([players[each] for each in pair])))
     return Dataset(path)
-
-
-def _names(agents: Sequence[Name], env: str | Maker | None) -> list[str]:
-    names = [*styles.PURE] if not agents and env == skirmish.ID else [fspath(agent) for agent in agents]
-    if not 2 <= len(names) <= limits.ENTRANTS:
-        raise InputError(f"A ladder takes from 2 to {limits.ENTRANTS} agents, not {len(names)}.")
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"{name} is named twice. A ladder takes each agent once.")
-    return names
 
 
 class _Hall:
@@ -118,8 +88,9 @@ class _Hall:
             self._seat(copy)
         while self._tapes:
             action = self._act(turn)
+            frames = newest_frames(game.spec, turn.observation)
             for tape, seat, row in self._taped(turn):
-                tape.move(seat, *nested.take((turn.observation, turn.mask, action), row))
+                tape.move(seat, *nested.take((frames, turn.mask, action), row))
             game.send(action)
             turn, outcome = game.recv()
             for copy, tape in self._tapes.items():
@@ -129,8 +100,9 @@ class _Hall:
                         f"A game went on for more than {patience:,} steps. Give it a time limit."
                     )
             if (final := outcome.final) is not None:
+                frames = newest_frames(game.spec, final.observation)
                 for tape, seat, row in self._taped(final):
-                    seen, mask = nested.take((final.observation, final.mask), row)
+                    seen, mask = nested.take((frames, final.mask), row)
                     tape.end(seat, seen, mask, bool(outcome.terminated[final.stream[row]]))
             for copy in np.flatnonzero(outcome.finished(2)).tolist():
                 if copy in self._tapes:
@@ -148,7 +120,8 @@ class _Hall:
         """A copy that is no longer needed moves at random."""
         action, seated = spaces.blank(self._codec.space, len(turn)), self._seated.ravel()[turn.stream]
         for who in np.unique(seated):
-            own = turn[rows := np.flatnonzero(seated == who)]
+            rows = np.flatnonzero(seated == who)
+            own = turn[rows]
             if who == self.NOBODY:
                 nested.put(action, rows, self._codec.random(len(own), own.mask, self._rng))
             else:

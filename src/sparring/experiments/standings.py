@@ -1,7 +1,5 @@
 """The results of a league: its table, its CSV and its heat map."""
 
-import csv
-import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +10,7 @@ from matplotlib.figure import Figure
 
 from sparring.core import files
 from sparring.core.nested import Array
-from sparring.experiments.tables import as_text, markdown
+from sparring.experiments.tables import as_csv, markdown
 from sparring.maths.ratings import rate_league
 
 ANCHOR_RATING = 1000
@@ -50,20 +48,14 @@ class Standings:
     def report(self) -> tuple[dict[str, Any], str]:
         """For a program, and for people."""
         found = {"agents": self.agents, "win_rate": self.win_rate.tolist(), "path": str(self.path)}
-        return (
-            found,
-            f"{self}\nA numbered column holds the wins against that agent. CSV and heat map: {self.path}",
-        )
+        key = f"A numbered column holds the wins against that agent. CSV and heat map: {self.path}"
+        return found, f"{self}\n{key}"
 
     def write(self) -> None:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["name", "elo", "elo_low", "elo_high", "robustness", *map(as_text, self.names)])
+        rows = [["name", "elo", "elo_low", "elo_high", "robustness", *self.names]]
         for agent, rates in zip(self.agents, self.win_rate.tolist(), strict=True):
-            writer.writerow(
-                [as_text(agent["name"]), agent["elo"], *agent["elo_ci95"], agent["robustness"], *rates]
-            )
-        files.write(self.path / "league.csv", text.getvalue())
+            rows.append([agent["name"], agent["elo"], *agent["elo_ci95"], agent["robustness"], *rates])
+        files.write(self.path / "league.csv", as_csv(rows))
         files.write(self.path / "league.md", str(self))
         self._draw(self.path / "league.png")
 

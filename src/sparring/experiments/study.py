@@ -72,10 +72,7 @@ class Study:
         try:
             folder.prepare(run, search.recipe(settings | {"until": None}))
             score = resume(run, callback=partial(_report, trial), progress=progress).score
-        except (
-            optuna.TrialPruned,
-            InputError,
-        ) as reason:  # settings that are fine apart may clash, or diverge
+        except (optuna.TrialPruned, InputError) as reason:  # settings may clash, or diverge
             self._study.tell(trial, state=TrialState.PRUNED)
             log.warning(f"{run.name} was stopped, with {settings}. {reason}")
         else:

@@ -8,8 +8,8 @@ from typing import Any
 
 from sparring.algorithms.descent import falling
 from sparring.core import files
-from sparring.core.commands import Commands
 from sparring.core.errors import InputError
+from sparring.datasets import pace
 from sparring.datasets.dataset import Dataset, locate
 from sparring.datasets.filtering import Filter, filtered
 from sparring.datasets.importing import import_games
@@ -34,8 +34,9 @@ def stages(data: Dataset, best: Dataset, clone: str | Path, steps: int) -> dict[
     # Every game of the best set was won, so its returns say nothing.
     fine = {"algo.lr": falling(FINE_RATE, tenth), "algo.value_weight": 0}
     # On a board, advantages are mostly noise, which larger steps would follow. Commands have plainer effects.
-    is_strategy = isinstance(data.subject.action_space, Commands)
-    rate, acting = (COMMANDER_RATE, 4 * tenth) if is_strategy else (ACTOR_RATE, 2 * tenth)
+    rate, acting = ACTOR_RATE, 2 * tenth
+    if pace.is_real_time(data.subject.action_space):
+        rate, acting = COMMANDER_RATE, 4 * tenth
     actor = {"steps": acting, "overrides": {"algo.lr": falling(rate, acting)}}
     return {
         "ft-bc": common | {"algo": "bc", "steps": tenth, "overrides": fine, "data": best},
@@ -62,14 +63,8 @@ def unplugged(
     folder.check_ours(out, AGENTS)
     is_dataset = len(sources) == 1 and locate(sources[0]) is not None
     files.make_folder(out / AGENTS)
-    _check_same(
-        out,
-        {
-            "sources": [str(each.resolve()) for each in sources],
-            "steps": steps,
-            "settings": dict(overrides or {}),
-        },
-    )
+    places = [str(each.resolve()) for each in sources]
+    _check_same(out, {"sources": places, "steps": steps, "settings": dict(overrides or {})})
     if not is_dataset and not (out / "data").exists():
         for each in import_games(sources, out / "data")[1]:
             log.warning(f"Skipped {each.source}: {each.reason}.")
@@ -80,21 +75,21 @@ def unplugged(
         )
     if anchor:
         known_agent(anchor, None)  # a misspelt one is refused before the training
-    if isinstance(data.subject.action_space, Commands):
+    if pace.is_real_time(data.subject.action_space):
         data = filtered_once(data, out / "kept", COMMANDING)
     best = filtered_once(data, out / "best", BEST)
 
     def trained(name: str, given: dict[str, Any]) -> Run:
-        if (run := out / AGENTS / name).joinpath(folder.RECIPE).exists():
+        run = out / AGENTS / name
+        if (run / folder.RECIPE).exists():
             return resume(run)
         settings = {"eval.episodes": 10, **given.pop("overrides", {}), **(overrides or {})}
         return train(**given, out=run, overrides=settings)
 
     clone = trained("bc", {"data": data, "steps": steps})
-    runs = [
-        clone.path,
-        *(trained(*stage).path for stage in stages(data, best, clone.path, clone.steps).items()),
-    ]
+    runs = [clone.path]
+    for name, given in stages(data, best, clone.path, clone.steps).items():
+        runs.append(trained(name, given).path)
     agents = [*filter(None, [anchor]), *map(str, runs), f"{runs[-1]}@search={search}"]
     return league(*agents, games=games, out=out / "league")
 
@@ -108,7 +103,10 @@ def _check_same(out: Path, request: dict[str, Any]) -> None:
     path, has_begun = out / REQUEST, any((out / name).exists() for name in ("data", "kept", "best"))
     if has_begun and path.exists():
         before = files.read_json(path)
-        trained = any((out / AGENTS).iterdir())
-        for key in (key for key in (request if trained else ["sources"]) if before.get(key) != request[key]):
-            raise InputError(f"{out} was begun with other {key}: {before.get(key)}. Choose another --out.")
+        has_trained = any((out / AGENTS).iterdir())
+        for key in request if has_trained else ["sources"]:
+            if before.get(key) != request[key]:
+                raise InputError(
+                    f"{out} was begun with other {key}: {before.get(key)}. Choose another --out."
+                )
     files.write(path, json.dumps(request))

@@ -1,17 +1,21 @@
-"""The arrays of an .npz that holds one recorded episode."""
+"""The arrays of an .npz."""
 
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from lzma import LZMAError
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from sparring.core import limits
 from sparring.core.nested import Array
-from sparring.datasets.importers.replaying import Unusable
+from sparring.datasets.importers.skipping import Unusable, damaged
 
-DAMAGE = (OSError, EOFError, ValueError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_BAD_ZIP = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, LZMAError)
+_BAD_ARRAY = (ValueError, TypeError, OverflowError, MemoryError, SyntaxError, TokenError)
 
 
 def is_archive(path: Path) -> bool:
@@ -24,7 +28,8 @@ class Archive:
     def __init__(self, file: zipfile.ZipFile) -> None:
         self._file = file
         self.names = [name.removesuffix(".npy") for name in file.namelist() if name.endswith(".npy")]
-        check_size(sum(each.file_size for each in file.infolist()) if self.names else 0)
+        self.is_workbook = "[Content_Types].xml" in file.namelist()
+        self.unpacked_size = sum(each.file_size for each in file.infolist())
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.names:
@@ -48,6 +53,15 @@ class Archive:
         if len(wrong := array[~np.isin(array, np.arange(count))]):
             raise Unusable(f"its '{name}' holds {wrong[0]}, but should hold 0 to {count - 1}")
         return array.astype(np.int64)
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Archive]:
+    try:
+        with zipfile.ZipFile(path) as file:
+            yield Archive(file)
+    except (*_BAD_ZIP, *_BAD_ARRAY) as error:
+        raise damaged(error) from None
 
 
 def check_size(size: int) -> None:

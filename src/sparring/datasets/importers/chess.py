@@ -3,28 +3,30 @@
 import re
 from typing import Any
 
-from sparring.datasets.importers.pgn import RESULTS, Written
-from sparring.datasets.importers.replaying import Match, Rerun, Unusable
+from sparring.datasets.importers.pgn import RESULTS, Game
+from sparring.datasets.importers.replaying import Rerun
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.matches import Match
 
 START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq"
 _MOVE = re.compile(r"([kqrbn]?)([a-h]?[1-8]?x?[a-h][1-8])(?:=?([qrbn]))?")
 
 
-def replay(game: Written) -> Match:
+def replay(game: Game) -> Match:
     if game.tags.get("variant", "standard").lower() not in ("standard", "chess", "normal"):
         raise Unusable(f"the variant '{game.tags['variant']}' is not supported")
     if not game.tags.get("fen", START).startswith(START):
         raise Unusable("a variant that starts from a position of its own is not supported")
-    moves, ending = game.moves()
-    rerun, has_case = Rerun("chess"), any(move != move.lower() and move != move.upper() for move in moves)
-    for ply, move in enumerate(moves):
+    rerun = Rerun("chess")
+    has_case = any(move not in (move.lower(), move.upper()) for move in game.moves)
+    for ply, move in enumerate(game.moves):
         if rerun.state.is_terminal() and not any(rerun.state.returns()):
             break  # OpenSpiel takes a draw that nobody claimed
         written = f"move {ply // 2 + 1}{'...' if ply % 2 else '.'} {move:.20}"
         rerun.play(_action(rerun.state, move, has_case, written), written)
     players = [game.player("black"), game.player("white")]  # OpenSpiel's seat 0 is Black
-    if ending in RESULTS:
-        return rerun.finish(players, (-RESULTS[ending], RESULTS[ending]))
+    if game.ending in RESULTS:
+        return rerun.finish(players, (-RESULTS[game.ending], RESULTS[game.ending]))
     if not rerun.state.is_terminal():
         raise Unusable("it is cut off: its moves do not end in a result")
     return rerun.finish(players)

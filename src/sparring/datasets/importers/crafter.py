@@ -9,9 +9,10 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from sparring.core import nested
-from sparring.datasets.episodes import UNKNOWN, Episode, Subject
+from sparring.datasets.episodes import UNKNOWN, Episode, Subject, anonymous
 from sparring.datasets.importers.archives import Archive, check_lengths
-from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.matches import Match
 from sparring.games.catalogue import describe_game
 from sparring.games.crafter.rules import ACTIONS, CHAIN, GAMES, ITEMS, MOST, SIDE, VITALS
 from sparring.games.settings import GameSettings
@@ -29,21 +30,22 @@ def read(archive: Archive, game: str | None) -> Match:
     images, actions = archive.numbers("image", PICTURE), archive.choices("action", len(ACTIONS))
     rewards, discounts = archive.numbers("reward"), archive.numbers("discount")
     check_lengths({"action": actions, "reward": rewards, "discount": discounts}, len(images))
-    if len(images) < 2 or images.dtype != np.uint8:
-        raise Unusable("it has no steps" if len(images) < 2 else "its images are not bytes")
-    about = {"source": UNKNOWN, "player": "", "rating": np.nan, "seat": 0}
-    episode = Episode(images, actions[1:], rewards[1:].astype(float), bool(discounts[-1] == 0), about=about)
+    if len(images) < 2:
+        raise Unusable("it has no steps")
+    if images.dtype != np.uint8:
+        raise Unusable("its images are not bytes")
+    has_died = bool(discounts[-1] == 0)
+    episode = Episode(images, actions[1:], rewards[1:].astype(float), has_died, about=anonymous(UNKNOWN))
     if game == DIAMOND:
         return Match(_diamond_subject(), [_towards_a_diamond(archive, episode)])
-    return Match(
-        Subject(Box(0, 255, PICTURE, np.uint8), Discrete(len(ACTIONS)), GameSettings(id=PLAIN)), [episode]
-    )
+    subject = Subject(Box(0, 255, PICTURE, np.uint8), Discrete(len(ACTIONS)), GameSettings(id=PLAIN))
+    return Match(subject, [episode])
 
 
 @cache
 def _diamond_subject() -> Subject:
-    spec = describe_game(game := GameSettings(id=DIAMOND), None)
-    return Subject(spec.observation_space, spec.action_space, game)
+    game = GameSettings(id=DIAMOND)
+    return Subject.of(describe_game(game, None), game)
 
 
 def _towards_a_diamond(archive: Archive, plain: Episode) -> Episode:

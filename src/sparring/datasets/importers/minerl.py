@@ -19,9 +19,10 @@ from gymnasium.spaces import Box, Dict, Discrete
 
 from sparring.core import limits
 from sparring.core.nested import Array, Nested
-from sparring.datasets.episodes import PEOPLE, Episode, Subject
+from sparring.datasets.episodes import PEOPLE, Episode, Subject, anonymous
 from sparring.datasets.importers.archives import Archive, check_lengths, check_size
-from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.matches import Match
 from sparring.games.old_gym import undotted
 from sparring.games.settings import OLD_GYM, GameSettings
 
@@ -82,10 +83,11 @@ def read(archive: Archive, folder: Path, game: str | None) -> Match:
         raise Unusable("it has no steps")
     seen, done = _columns(archive, "observation", len(rewards) + 1), _columns(archive, "action", len(rewards))
     seen["pov"] = Box(0, 255, PICTURE, np.uint8), _frames(folder, len(rewards) + 1)
-    (observation_space, observations), (action_space, actions) = _nested(seen), _nested(done)
+    observation_space, observations = _nested(seen)
+    action_space, actions = _nested(done)
     settings = GameSettings(id=f"{OLD_GYM}minerl:{name}") if name else None
-    about = {"source": PEOPLE, "player": "", "rating": np.nan, "seat": 0}
-    episode = Episode(observations, actions, rewards, _is_won(name or "Diamond", rewards), about=about)
+    is_won = _is_won(name or "Diamond", rewards)
+    episode = Episode(observations, actions, rewards, is_won, about=anonymous(PEOPLE))
     return Match(Subject(observation_space, action_space, settings), [episode])
 
 
@@ -132,7 +134,9 @@ def _numbered(archive: Archive, name: str, words: tuple[str, ...]) -> Array:
     given = given.astype(str)
     if "other" in words:
         given = np.where(np.isin(given, words), given, "other")
-    elif len(strange := np.setdiff1d(given := np.where(given == "other", "none", given), words)):
+    else:
+        given = np.where(given == "other", "none", given)
+    if len(strange := np.setdiff1d(given, words)):
         raise Unusable(f"its '{name}' holds '{strange[0]}', but the game has only {', '.join(words)}")
     return np.searchsorted(sorted(words), given).astype(np.int64)
 

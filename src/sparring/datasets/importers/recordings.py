@@ -1,13 +1,12 @@
 """From archives of one episode each, known by the names of their arrays, to episodes."""
 
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from sparring.datasets.importers import crafter, minerl
-from sparring.datasets.importers.archives import DAMAGE, Archive, is_archive
-from sparring.datasets.importers.games import Skipped
-from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.datasets.importers.archives import check_size, is_archive, open_archive
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.matches import Match
 
 BYPRODUCTS = (".mp4", minerl.METADATA, "stats.jsonl")  # of the recorders, beside their archives
 
@@ -25,26 +24,16 @@ def without_byproducts(paths: Sequence[Path]) -> list[Path]:
     ]
 
 
-def recorded(path: Path, game: str | None) -> Iterator[tuple[str, Match] | Skipped]:
-    """The episode with its place, or why it cannot be used. `game` is the data set's, if that is known."""
-    try:
-        with zipfile.ZipFile(path) as file:
-            match = _read(Archive(file), path, game)
-    except Unusable as reason:
-        yield Skipped(str(path), str(reason))
-    except DAMAGE as error:
-        yield Skipped(str(path), f"it is cut off, or cannot be read: {error}")
-    else:
-        yield str(path), match
-
-
-def _read(archive: Archive, path: Path, game: str | None) -> Match:
-    if minerl.recognises(archive):
-        return minerl.read(archive, path.parent, game)
-    if crafter.recognises(archive):
-        if minerl.is_game(game):
-            raise Unusable("it is of Crafter, and the data set is not. --env chooses which")
-        return crafter.read(archive, game)
-    if not archive.names:
-        raise Unusable("it is a zip file with no arrays in it. Unpack it first")
+def recorded(path: Path, game: str | None) -> Match:
+    """`game` is the data set's, if that is known."""
+    with open_archive(path) as archive:
+        if not archive.names:
+            raise Unusable("it is a zip file with no arrays in it. Unpack it first")
+        check_size(archive.unpacked_size)
+        if minerl.recognises(archive):
+            return minerl.read(archive, path.parent, game)
+        if crafter.recognises(archive):
+            if minerl.is_game(game):
+                raise Unusable("it is of Crafter, and the data set is not. --env chooses which")
+            return crafter.read(archive, game)
     raise Unusable("it is a recording of neither Crafter nor MineRL. For a table, give --obs and --action")

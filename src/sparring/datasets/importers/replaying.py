@@ -1,7 +1,6 @@
 """Playing a written game again in OpenSpiel, which checks it and gives what each player saw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,28 +9,19 @@ import numpy as np
 from sparring.core.imports import import_extra
 from sparring.core.nested import Array
 from sparring.core.records import Spec
-from sparring.datasets.episodes import PEOPLE, Episode, Subject
+from sparring.datasets.episodes import PEOPLE, Subject
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.matches import Match
 from sparring.datasets.tape import Tape
 from sparring.games.settings import GameSettings
 from sparring.games.spiel import PREFIX, sights, spec_of
 
 
-class Unusable(Exception):
-    """Why a game, or a whole file, is skipped."""
-
-
-@dataclass(frozen=True)
-class Match:
-    subject: Subject
-    episodes: list[Episode]
-    fits_ratings: bool = True  # to the results, if none is stated. Not where a ladder has a scale of its own
-
-
 @cache
 def _loaded(name: str) -> tuple[Any, Spec, Subject]:
     game = import_extra("pyspiel", "openspiel").load_game(name)
-    spec, settings = spec_of(game, 1), GameSettings(id=PREFIX + name)
-    return game, spec, Subject(spec.observation_space, spec.action_space, settings, spec.seats, spec.zero_sum)
+    spec = spec_of(game, 1)
+    return game, spec, Subject.of(spec, GameSettings(id=PREFIX + name))
 
 
 class Rerun:

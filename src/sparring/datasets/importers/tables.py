@@ -2,8 +2,8 @@
 
 import csv
 import re
-import zipfile
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain, islice, product
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.nested import Array
-from sparring.datasets.importers.games import DAMAGE, lines_of, open_text
-from sparring.datasets.importers.replaying import Unusable
+from sparring.datasets.importers.archives import is_archive, open_archive
+from sparring.datasets.importers.skipping import Unusable
+from sparring.datasets.importers.text import lines_of
 
 HEADER_LINES = 30  # within which the headings must stand
 SEPARATORS = ",;\t|"
@@ -26,12 +27,12 @@ def read_columns(
 ) -> dict[str, Array]:
     """Numbers where a column holds nothing else, and otherwise words. `labels` stay as they are written."""
     try:
-        if zipfile.is_zipfile(path):
+        if is_archive(path):
             return _arrays(path, names)
-        with open_text(path) as file:
-            return _cells(path, lines_of(file), names, set(numeric), labels)
-    except (*DAMAGE, Unusable, csv.Error, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be read: {error}.") from None
+        with closing(lines_of(path)) as lines:
+            return _cells(path, lines, names, set(numeric), labels)
+    except (Unusable, csv.Error) as error:
+        raise InputError(f"{path}: {error}.") from None
 
 
 def _find(path: Path, name: str, headings: Sequence[str]) -> int:
@@ -45,10 +46,10 @@ def _find(path: Path, name: str, headings: Sequence[str]) -> int:
 
 
 def _arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
-    with np.load(path, allow_pickle=False) as archive:
-        if "[Content_Types].xml" in archive.files:
+    with open_archive(path) as archive:
+        if archive.is_workbook:
             raise InputError(f"{path} is a workbook. Save it as CSV.")
-        return {name: np.asarray(archive[archive.files[_find(path, name, archive.files)]]) for name in names}
+        return {name: archive[archive.names[_find(path, name, archive.names)]] for name in names}
 
 
 def _header(opening: list[str], names: Sequence[str]) -> tuple[int, str]:

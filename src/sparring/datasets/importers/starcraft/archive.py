@@ -12,7 +12,7 @@ from typing import Any
 import mpyq
 
 from sparring.core import limits
-from sparring.datasets.importers.replaying import Unusable
+from sparring.datasets.importers.skipping import Unusable
 
 METADATA = "replay.gamemetadata.json"
 PARTS = (

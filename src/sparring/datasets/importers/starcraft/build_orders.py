@@ -6,10 +6,11 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
 
 from sparring.core.nested import Array
+from sparring.datasets import pace
 from sparring.datasets.episodes import BOT, DURATION, PEOPLE, PLY, Episode, Subject
 from sparring.datasets.importers.archives import check_size
-from sparring.datasets.importers.replaying import Match
 from sparring.datasets.importers.starcraft.replays import ECONOMY, Player, Replay
+from sparring.datasets.matches import Match
 from sparring.games.starcraft.features import HOUR, MOST_OF_A_KIND, root
 from sparring.games.starcraft.vocabulary import ABILITIES, KINDS, NO_OP, RACES
 
@@ -40,15 +41,11 @@ def match_of(replay: Replay) -> Match:
 
 
 def _episode(replay: Replay, seat: int) -> Episode:
-    player, opponent, steps = (
-        replay.players[seat],
-        replay.players[1 - seat],
-        len(replay.players[seat].commands),
-    )
+    player, opponent = replay.players[seat], replay.players[1 - seat]
+    steps = len(player.commands)
     check_size(steps * len(KINDS) * 4)
-    loops = np.array(
-        [*(command.loop for command in player.commands), max(replay.loops, player.commands[-1].loop)]
-    )
+    end = max(replay.loops, player.commands[-1].loop)
+    loops = np.array([*(command.loop for command in player.commands), end])
     functions = np.array([_FUNCTION_OF[command.ability or "other"] for command in player.commands])
     observations = {
         "clock": root(loops[:, None], HOUR),
@@ -66,7 +63,7 @@ def _episode(replay: Replay, seat: int) -> Episode:
         {"function": functions, "delay": delays.clip(max=LONGEST_DELAY)},
         np.append(np.zeros(steps - 1), player.result if is_decided else 0),
         is_decided,
-        {PLY: loops.astype(np.int32), DURATION: np.append(delays, 1).astype(np.int32)},
+        {PLY: loops.astype(np.int32), DURATION: pace.durations(delays)},
         about | {"source": PEOPLE if player.is_human else BOT},
     )
 

@@ -13,10 +13,12 @@ from s2clientprotocol import raw_pb2 as raw
 from s2clientprotocol import sc2api_pb2 as api
 
 from sparring.core import nested, spaces
+from sparring.datasets import pace
 from sparring.datasets.episodes import BOT, DURATION, PEOPLE, PLY, Episode, Subject
 from sparring.datasets.importers.archives import check_size
-from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.datasets.importers.skipping import Unusable
 from sparring.datasets.importers.starcraft.files import check_duel, rating
+from sparring.datasets.matches import Match
 from sparring.games.settings import GameSettings
 from sparring.games.starcraft.connection import INTERFACE, Connection, Refused
 from sparring.games.starcraft.converter import Converter, action_space, function_of, observation_space
@@ -108,13 +110,12 @@ class Extractor:
                 nested.put(actions, row, self._commands.command(0, step.delay))
         result = RESULTS.get(player.player_result.result) if player.player_result.HasField("result") else None
         delays = actions["delay"]
-        plies, durations = np.append(0, delays.cumsum()), np.append(delays, 1)
         return Episode(
             observations,
             actions,
             np.append(np.zeros(len(steps) - 1), result or 0),
             result is not None,
-            {PLY: plies.astype(np.int32), DURATION: durations.astype(np.int32)},
+            {PLY: np.append(0, delays.cumsum()).astype(np.int32), DURATION: pace.durations(delays)},
             {
                 "player": who.player_name,
                 "rating": rating(player.player_mmr),
@@ -147,4 +148,5 @@ def _timed(steps: Sequence[Step], end: int, longest: int) -> Iterator[Step]:
         while now < due:
             delay = min(due - now, longest)
             yield replace(step, delay=delay)
-            step = Step(now := now + delay)
+            now += delay
+            step = Step(now)

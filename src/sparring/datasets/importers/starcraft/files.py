@@ -8,8 +8,8 @@ from typing import Any
 
 from sparring.core import limits
 from sparring.core.imports import check_extra
-from sparring.datasets.importers.games import Skipped
-from sparring.datasets.importers.replaying import Match, Unusable
+from sparring.datasets.importers.skipping import Unusable, damaged
+from sparring.datasets.matches import Match
 
 ARCHIVE, TITLE = b"MPQ\x1b", b"StarCraft II replay"
 OPENING = 64  # bytes, within which a replay has both
@@ -39,24 +39,20 @@ def reader(link: Mapping[str, Any] | None) -> Iterator[Reader]:
         yield extractor.read
 
 
-def replayed(path: Path, read: Reader) -> Iterator[tuple[str, Match] | Skipped]:
-    """The game with its place, or why it cannot be used."""
+def replayed(path: Path, read: Reader) -> Match:
     try:
         with path.open("rb") as file:
             data = file.read(limits.REPLAY_BYTES + 1)
-        if not _opens_as_one(data):
-            raise Unusable("it does not begin as a replay of StarCraft II does")
-        if len(data) > limits.REPLAY_BYTES:
-            raise Unusable(f"it is larger than the limit of {limits.REPLAY_BYTES:,} bytes")
-        match = read(data)
-        if not match.episodes:
-            raise Unusable("it has no commands")
-    except Unusable as reason:
-        yield Skipped(str(path), str(reason))
     except OSError as error:
-        yield Skipped(str(path), f"it cannot be read: {error}")
-    else:
-        yield str(path), match
+        raise damaged(error) from None
+    if not _opens_as_one(data):
+        raise Unusable("it does not begin as a replay of StarCraft II does")
+    if len(data) > limits.REPLAY_BYTES:
+        raise Unusable(f"it is larger than the limit of {limits.REPLAY_BYTES:,} bytes")
+    match = read(data)
+    if not match.episodes:
+        raise Unusable("it has no commands")
+    return match
 
 
 def rating(stated: float | None) -> float:

@@ -11,7 +11,7 @@ import sc2reader
 from sc2reader.data import datapacks
 from sc2reader.events import game, tracker
 
-from sparring.datasets.importers.replaying import Unusable
+from sparring.datasets.importers.skipping import Unusable
 from sparring.datasets.importers.starcraft.archive import METADATA, check_unpacked_size
 from sparring.datasets.importers.starcraft.files import check_duel, rating
 from sparring.games.starcraft.vocabulary import ABILITIES, KINDS, LAST_LOOP, NONE, PLACE, RACES, UNIT
