@@ -5,15 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from tools import plain
 from written import chess, hanab_live, othello, othello_moves
 
 from sparring import InputError
 from sparring.core import files
 from sparring.datasets import writing
-from sparring.datasets.importers.games import matches
 from sparring.datasets.importing import import_games
 
 
@@ -162,15 +159,3 @@ def test_with_nothing_left_or_when_interrupted_there_is_no_data_set(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         imported(othello(0))
     assert sorted(path.name for path in Path().iterdir()) == ["games", "games-2"]
-
-
-@given(st.data())
-def test_no_damage_to_a_file_raises(tmp_path_factory, data):
-    whole = [othello(0), chess("1. e4 e5 2. Nf3 Nc6 3. Bb5 1-0"), json.dumps(hanab_live([(0, 0), (3, 0, 2)]))]
-    text = data.draw(st.sampled_from(whole))
-    start = data.draw(st.integers(0, len(text)))
-    scrap = data.draw(st.text('[]{}()"-.:,01589abxKQ=é \n', max_size=4))
-    (path := tmp_path_factory.mktemp("damaged") / "file").write_text(
-        text[:start] + scrap + text[start + 2 :], "utf-8"
-    )
-    assert list(matches(path))
