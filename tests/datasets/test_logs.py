@@ -93,6 +93,10 @@ def test_labels_stay_text_and_keys_may_be_digits_and_words():
     assert (len(episodes), subject.action_words) == (3, [["1", "2", "space"]])
 
 
+def test_a_word_is_one_action_however_its_accent_is_encoded():
+    assert sparring.dataset([0, 1], ["Tirée", "tire\u0301e"]).subject.action_words == [["tirée"]]
+
+
 def test_with_a_game_words_need_its_order():
     with pytest.raises(InputError, match="--words"):
         imported(CSV, env="MountainCar-v0")

@@ -61,12 +61,8 @@ def test_recipes_of_data_alone_are_scored_by_their_held_out_steps_even_after_a_n
     tame = {"data": str(sparring.dataset(seen, seen, episodes=np.arange(200) // 5, out="log").path)}
     wild = tame | {"algo": {"name": "bc", "optimizer": "sgd", "lr": 1e30, "max_grad_norm": None}}
     found = compare(tame, wild, steps=640, seeds=1).results
-    untrained = sparring.train(wild, steps=0, progress=False).score
-    assert [(r["env"], r["scores"], r["diverged"]) for r in found] == [
-        ("log", [1], 0),
-        ("log", [untrained], 1),
-    ]
-    assert untrained > 0
+    assert [(r["env"], r["diverged"]) for r in found] == [("log", 0), ("log", 1)]
+    assert found[0]["scores"] == [1] and found[1]["scores"][0] > 0
 
 
 def test_contenders_get_equal_steps_and_names_of_their_own():

@@ -1,5 +1,6 @@
 """From plain arrays of steps, as a game developer logs them, to spaces and episodes."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -96,8 +97,9 @@ def numbered(actions: Nested, order: Sequence[str] | None) -> tuple[Nested, Word
         if leaf.dtype.kind not in "US":
             words.append(None)
             return leaf
-        found, places = np.unique(np.strings.lower(np.strings.strip(leaf.astype(str))), return_inverse=True)
-        listed = [word.strip().lower() for word in order or found.tolist()]
+        spellings, places = np.unique(leaf.astype(str), return_inverse=True)
+        found = [_plain(word) for word in spellings.tolist()]
+        listed = [_plain(word) for word in order] if order else sorted({*found})
         if len(listed) > limits.CHOICES:
             raise InputError(
                 f"The actions are {len(listed):,} different words, such as '{listed[0]:.40}', and the "
@@ -106,12 +108,16 @@ def numbered(actions: Nested, order: Sequence[str] | None) -> tuple[Nested, Word
         numbers = {word: place for place, word in enumerate(listed)}
         if len(numbers) < len(listed):
             raise InputError(f"An action's word is listed twice, among {', '.join(listed)}.")
-        if strange := sorted({*found.tolist()} - {*listed}):
+        if strange := sorted({*found} - {*listed}):
             raise unknown("action word", strange[0], listed)
         words.append(listed)
         return np.array([numbers[word] for word in found])[places].reshape(leaf.shape)
 
     return nested.apply(number, actions), words
+
+
+def _plain(word: str) -> str:
+    return unicodedata.normalize("NFC", word.strip().lower())  # an accent can be written in two ways
 
 
 def action_space(actions: Nested, words: Words) -> Space[Any]:

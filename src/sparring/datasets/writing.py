@@ -7,18 +7,17 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
-import h5py
 import numpy as np
 
 from sparring.core import files, spaces
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
+from sparring.datasets import hdf5
 from sparring.datasets.dataset import CACHE, DATA, FORMAT, METADATA, OURS, minari_root, stamp_of
 from sparring.datasets.episodes import Episode, Subject
 from sparring.datasets.flat import FlatWriter
@@ -26,9 +25,6 @@ from sparring.datasets.flat import FlatWriter
 EPISODES = "main_data.hdf5"
 MINARI_VERSION = "0.5.0"  # of the layout
 MINARI_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
-PACKED_BYTES = 4000  # below this, compression costs more space than it saves
-_UNDATED = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-_UNDATED.set_obj_track_times(False)
 
 
 def destination(out: str | PathLike[str]) -> Path:
@@ -47,7 +43,7 @@ class Writer:
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         (folder / DATA).mkdir(parents=True)
         self._folder, self._cleanup = folder, cleanup
-        self._file = cleanup.enter_context(h5py.File(folder / DATA / EPISODES, "w", libver="v110"))
+        self._file = cleanup.enter_context(hdf5.creating(folder / DATA / EPISODES))
         self.subject: Subject | None = None
         self.episodes = self.steps = 0
         self._ratings: Array | None = None
@@ -67,8 +63,8 @@ class Writer:
             "truncations": is_last & (not episode.terminated),
             "infos": episode.infos,
         }
-        _store(group, columns)
-        group.attrs.update(_unnested({**episode.about, "id": self.episodes, "total_steps": len(episode)}))
+        hdf5.store(group, columns)
+        group.attrs.update(hdf5.unnested({**episode.about, "id": self.episodes, "total_steps": len(episode)}))
         self.episodes, self.steps = self.episodes + 1, self.steps + len(episode)
 
     def rate(self, ratings: Array) -> None:
@@ -117,34 +113,3 @@ def _identity(path: Path) -> str:
     path, root = path.resolve(), minari_root().resolve()
     name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
     return name if MINARI_ID.fullmatch(name) else re.sub(r"[^-\w]", "-", path.name) + "-v0"
-
-
-def _store(group: Any, columns: Mapping[str, Any]) -> None:
-    for name, column in columns.items():
-        if not isinstance(name, str) or "/" in name or name in ("", "."):
-            raise InputError(f"A data set cannot have a part named {name!r}. Use text without a '/'.")
-        if isinstance(column, tuple):
-            column = {f"_index_{place}": part for place, part in enumerate(column)}
-        if isinstance(column, dict):
-            _store(group.create_group(name), column)
-        elif (column := np.asarray(column)).nbytes > PACKED_BYTES:
-            chunk = (min(len(column), max(1, 1_000_000 // column[0].nbytes)), *column.shape[1:])
-            group.create_dataset(name, data=column, chunks=chunk, compression="gzip", compression_opts=1)
-        elif column.dtype.kind in "biuf" and column.ndim and column.size:
-            _store_numbers(group, name, column)
-        else:
-            group[name] = column
-
-
-def _store_numbers(group: Any, name: str, column: Array) -> None:
-    """As `group[name] = column`, in half the time. An episode can have dozens of small columns."""
-    kind, shape = h5py.h5t.py_create(column.dtype, logical=True), h5py.h5s.create_simple(column.shape)
-    stored = h5py.h5d.create(group.id, name.encode(), kind, shape, _UNDATED)
-    stored.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(column))
-
-
-def _unnested(about: Mapping[str, Any], within: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in about.items():
-        flat |= _unnested(value, f"{within}{key}/") if isinstance(value, dict) else {within + key: value}
-    return flat
