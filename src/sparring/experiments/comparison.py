@@ -62,7 +62,7 @@ class Comparison:
 
     def _numbers(self) -> list[list[Any]]:
         columns = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
-        rows = [["env", "name", "steps", "seeds", *columns, "diverged"]]
+        rows: list[list[Any]] = [["env", "name", "steps", "seeds", *columns, "diverged"]]
         for result in self.results:
             row = [result["env"], result["name"], result["steps"], len(result["scores"])]
             for key, ends in ESTIMATES.items():

@@ -52,7 +52,7 @@ class Standings:
         return found, f"{self}\n{key}"
 
     def write(self) -> None:
-        rows = [["name", "elo", "elo_low", "elo_high", "robustness", *self.names]]
+        rows: list[list[Any]] = [["name", "elo", "elo_low", "elo_high", "robustness", *self.names]]
         for agent, rates in zip(self.agents, self.win_rate.tolist(), strict=True):
             rows.append([agent["name"], agent["elo"], *agent["elo_ci95"], agent["robustness"], *rates])
         files.write(self.path / "league.csv", as_csv(rows))
