@@ -14,7 +14,7 @@ from tools import train
 from typer.testing import CliRunner
 
 import sparring
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.competition import referee
 from sparring.competition.arena import Arena, Copy
 from sparring.competition.demonstrations import disguised

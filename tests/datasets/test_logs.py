@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.core import files
 from sparring.datasets.importing import import_tables
 

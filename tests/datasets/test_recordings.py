@@ -5,7 +5,7 @@ import minecraft
 import numpy as np
 import pytest
 from minecraft import ObtainDiamond, played, write_stream, write_video
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from tools import plain
 from typer.testing import CliRunner
 

@@ -16,7 +16,7 @@ import starcraft as sc
 from tools import train
 from typer.testing import CliRunner
 
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.datasets.dataset import Dataset

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.core import nested
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.filtering import Filter, filtered
@@ -73,7 +73,7 @@ def test_a_data_set_never_imports_code(caplog):
         sparring.record("random", env="CartPole-v1", episodes=3, out="ours").path / "data" / "metadata.json"
     )
     path.write_text(path.read_text().replace("CartPole-v1", "trap:CartPole-v1"))
-    assert train(data="ours", steps=64).agent.game is None and "is not opened" in caplog.text
+    assert train(data="ours", steps=64).agent.game is None and "Unless --env names it" in caplog.text
     assert not Path("sprung").exists()
 
 

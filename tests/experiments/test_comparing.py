@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.experiments.comparing import EPISODES_SEED
 from sparring.experiments.comparison import Comparison, Scores
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from tools import plain
 from typer.testing import CliRunner
 

@@ -11,7 +11,7 @@ from written import othello
 
 import sparring
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.evaluation.matches import play_match
 from sparring.experiments import league
 from sparring.experiments.unplugged import unplugged

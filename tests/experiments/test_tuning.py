@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.experiments import study
 from sparring.training.folder import read_recipe
 

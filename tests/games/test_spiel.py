@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import sparring
 from sparring import InputError
 from sparring.agents.bots import RandomAgent
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.games.spiel import open_spiel
 
 NOUGHTS = "openspiel/tic_tac_toe"

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import sparring
 from sparring import InputError
 from sparring.agents.bots import RandomAgent
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.games.zoo import ZooGame
 
 NIM, RELAY = "pettingzoo/zoos:Nim", "pettingzoo/zoos:Relay"

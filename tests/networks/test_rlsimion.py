@@ -12,7 +12,7 @@ from tools import train
 from typer.testing import CliRunner
 
 from sparring import InputError
-from sparring.cli.commands import app
+from sparring.cli.main import app
 from sparring.networks.description import Network
 from sparring.networks.plan import Plan
 from sparring.networks.rlsimion.importing import convert, import_file

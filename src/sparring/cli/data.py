@@ -44,7 +44,7 @@ def import_(
 ) -> None:
     """Make a data set of games and recordings, which are known by their content, or of tables of steps."""
     from sparring.datasets import importing, summary
-    from sparring.datasets.importers.games import Skipped
+    from sparring.datasets.importers.skipping import Skipped
 
     with result(as_json) as show:
         skipped: list[Skipped] = []

@@ -51,9 +51,10 @@ def tune(
             out=out,
             overrides=parsed(overrides),
         )
+        settings = ", ".join(f"{key}={value}" for key, value in found.settings.items())
         text = (
             f"The best of {found.trials} trials ({found.pruned} stopped early) scored {found.score:.4g}, "
-            f"with {found.settings}.\nCheck it on a fresh seed: sparring train {found.recipe} --seed 1000"
+            f"with {settings}.\nCheck it on a fresh seed: sparring train {found.recipe} --seed 1000"
         )
         show(vars(found) | {"recipe": str(found.recipe)}, text)
 

@@ -64,8 +64,7 @@ class Subject:
     @classmethod
     def of(cls, spec: Spec, game: GameSettings) -> Self:
         """A data set holds single frames, whatever stack its players saw."""
-        seen = spec.observation_space if spec.frame_space is None else spec.frame_space
-        return cls(seen, spec.action_space, game, spec.seats, spec.zero_sum)
+        return cls(spec.shown_space, spec.action_space, game, spec.seats, spec.zero_sum)
 
 
 def anonymous(source: str) -> dict[str, Any]:

@@ -98,9 +98,8 @@ class Writer:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Writer]:
-    files.make_folder(path.parent)
     prefix = f".{path.name}.partial-"
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
+    with files.making(path.parent), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
         with ExitStack() as cleanup:
             yield (writer := Writer(Path(scratch, DATA), cleanup))
             writer.finish(_identity(path))

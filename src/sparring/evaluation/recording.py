@@ -16,7 +16,7 @@ from sparring.core.records import Turn
 from sparring.core.seeds import derive
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.episodes import AGENT, BOT, PEOPLE, Subject
-from sparring.datasets.tape import Tape
+from sparring.datasets.tape import Tape, newest_frames
 from sparring.datasets.writing import destination, writing
 from sparring.evaluation.episodes import AgentOrPath, Request, game_for, known_agent, partner, seated
 from sparring.evaluation.keyboard import at_the_keyboard, purpose_for
@@ -63,7 +63,7 @@ def record(
         policy = cleanup.enter_context(at_the_keyboard(game, settings, purpose)) if is_person else player
         table, writer = Table(spec, policy, other, request.seed), cleanup.enter_context(writing(path))
         alone = settings.model_copy(update={"copies": 1, "workers": 0})
-        writer.begin(Subject(spec.shown_space, spec.action_space, alone, spec.seats, spec.zero_sum))
+        writer.begin(Subject.of(spec, alone))
         for number in range(request.episodes):
             start, own = derive(request.seed, "recording", number), number % spec.seats
             about = {"game": number} | ({} if spiel_within(game) else {"seed": History(start, 1).seed(0)})
@@ -85,7 +85,7 @@ def _taped(game: Game, table: Table, seed: int, own_seat: int) -> Tape:
     patience = spec.time_limit or limits.ENDLESS_EPISODE_STEPS
 
     def sights(turn: Turn) -> list[tuple[int, Any, Any]]:
-        seen = turn.observation if spec.frame_space is None else nested.take(turn.observation, np.s_[:, -1])
+        seen = newest_frames(spec, turn.observation)
         return [(seat, *nested.take((seen, turn.mask), row)) for row, seat in enumerate(turn.stream.tolist())]
 
     for _ in range(patience + 1):

@@ -30,13 +30,12 @@ from sparring.training import folder
 log = logging.getLogger(__name__)
 
 FORMAT, PAIRS = 1, "pairs"
-LONGEST_OPENING = 1000
 SHARES = {"won": 1, "drawn": 0.5, "lost": 0}
 
 
 class Request(Settings):
     games: Annotated[Count, Field(ge=2, le=limits.EPISODES)]
-    opening: Annotated[Whole, Field(le=LONGEST_OPENING)] | None
+    opening: Annotated[Whole, Field(le=limits.OPENING)] | None
     seed: Whole
 
 

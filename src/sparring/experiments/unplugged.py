@@ -9,6 +9,7 @@ from typing import Any
 from sparring.algorithms.descent import falling
 from sparring.core import files
 from sparring.core.errors import InputError
+from sparring.core.imports import check_extra
 from sparring.datasets import pace
 from sparring.datasets.dataset import Dataset, locate
 from sparring.datasets.filtering import Filter, filtered
@@ -62,6 +63,8 @@ def unplugged(
     """
     folder.check_ours(out, AGENTS)
     is_dataset = len(sources) == 1 and locate(sources[0]) is not None
+    if not is_dataset:
+        check_extra("pyspiel", "openspiel")
     files.make_folder(out / AGENTS)
     places = [str(each.resolve()) for each in sources]
     _check_same(out, {"sources": places, "steps": steps, "settings": dict(overrides or {})})

@@ -19,8 +19,8 @@ class Preprocessing(Settings):
     frame_stack: Annotated[Count, Field(le=limits.FRAME_STACK)] | None = None
     height: Side | None = None
     width: Side | None = None
-    frame_skip: Annotated[Count, Field(le=60)] | None = None
-    noop_max: Annotated[Whole, Field(le=1000)] | None = None
+    frame_skip: Annotated[Count, Field(le=limits.FRAME_SKIP)] | None = None
+    noop_max: Annotated[Whole, Field(le=limits.NOOPS)] | None = None
 
     def given(self) -> dict[str, int]:
         return self.model_dump(exclude_none=True)

@@ -1,6 +1,5 @@
 """The runs in the studio's folder: listing, starting, stopping and reading them."""
 
-import csv
 import math
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ from sparring.networks.description import Network
 from sparring.studio import jobs
 from sparring.studio.workspace import Workspace
 from sparring.training.folder import RECIPE, SUMMARY, read_recipe
-from sparring.training.metrics import CSV
+from sparring.training.metrics import CSV, read_rows
 
 VIDEO = "episode.mp4"
 BUSY_SECONDS = 20  # since its last row, for which a run of another process is taken to be going on
@@ -64,7 +63,8 @@ class Runs:
 
     def film(self, name: str) -> None:
         run = self._workspace.run(name)
-        jobs.Job(self._workspace.folder, jobs.film, agent=run, out=run / VIDEO).wait_for_folder()
+        game = read_recipe(run).env.id  # a recipe may name the user's own code, which an agent may not
+        jobs.Job(self._workspace.folder, jobs.film, agent=run, env=game, out=run / VIDEO).wait_for_folder()
 
     def listing(self) -> list[dict[str, Any]]:
         """The newest first."""
@@ -124,10 +124,8 @@ class Runs:
 
 
 def _rows(run: Path) -> list[dict[str, float | None]]:
-    """A last line that is still being written is left out."""
-    text = (run / CSV).read_text("utf-8-sig", "replace") if (run / CSV).exists() else ""
-    reader = csv.DictReader(text.split("\n")[:-1])
-    return [{column: _number(row[column]) for column in reader.fieldnames or ()} for row in reader]
+    rows = read_rows(run) if (run / CSV).exists() else []
+    return [{column: _number(cell) for column, cell in row.items() if column} for row in rows]
 
 
 def _number(cell: str | None) -> float | None:

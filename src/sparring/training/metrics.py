@@ -21,6 +21,11 @@ FIRST_COLUMNS = ("step", "seconds", "episodes", "train_score", "eval_score")
 LATEST_ONLY = ("epsilon", "temperature")  # schedules, of which a mean would blur the value
 
 
+def read_rows(run: Path) -> list[dict[str, str]]:
+    """A running or killed run may have half a row after the last line end, which is left out."""
+    return list(csv.DictReader((run / CSV).read_text("utf-8-sig", "replace").split("\n")[:-1]))
+
+
 class Window:
     """What has happened since the last row."""
 

@@ -20,7 +20,7 @@ from sparring.core import files
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.training.folder import read_recipe
-from sparring.training.metrics import CSV
+from sparring.training.metrics import CSV, read_rows
 from sparring.training.recipe import Recipe
 
 EVALUATION_STYLE: dict[str, Any] = {
@@ -114,9 +114,7 @@ def _label(group: list[Curves]) -> str:
 def _read(folder: Path) -> Curves:
     recipe = read_recipe(folder)
     try:
-        # A running or killed run may have half a row after the last line end.
-        rows = list(csv.DictReader((folder / CSV).read_text("utf-8-sig").split("\n")[:-1]))
-        return Curves.of(folder, recipe, rows)
+        return Curves.of(folder, recipe, read_rows(folder))
     except (OSError, KeyError, ValueError, csv.Error) as error:
         raise InputError(
             f"{folder / CSV} is damaged: {error!r}. `sparring resume {folder}` writes it again."
