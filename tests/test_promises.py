@@ -26,8 +26,8 @@ from sparring.core.clock import Clock
 from sparring.core.records import Experience, Spec
 from sparring.datasets.dataset import Dataset
 from sparring.evaluation.episodes import Evaluation
-from sparring.experiments.standings import Standings
 from sparring.experiments.comparison import Comparison
+from sparring.experiments.standings import Standings
 from sparring.experiments.tuning import Tuning
 from sparring.training.events import Event
 from sparring.training.summary import Run

@@ -5,12 +5,12 @@ import minecraft
 import numpy as np
 import pytest
 from minecraft import ObtainDiamond, played, write_stream, write_video
-from sparring.cli.main import app
 from tools import plain
 from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError, OldGym
+from sparring.cli.main import app
 from sparring.core import limits, spaces
 from sparring.datasets.importing import import_games
 from sparring.games.crafter.rules import CHAIN, ITEMS, VITALS

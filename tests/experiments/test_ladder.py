@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sparring.cli.main import app
 from tools import plain
 from typer.testing import CliRunner
 
 import sparring
 from sparring import InputError
+from sparring.cli.main import app
 from sparring.experiments import ladder
 from sparring.games.skirmish import ID, styles, zoo_env
 

@@ -104,7 +104,9 @@ class BADAgent(Agent):
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         """It follows its own last move as the partner did, and then the partner's."""
-        common, secrets, manner = Common(**memory), self.secrets, Manner(self.options.temperature)
+        common = Common(**memory)
+        secrets = self.secrets
+        manner = Manner(self.options.temperature)
         keys = np.full(len(turn), self._shared_key, np.uint64)
         first = turn.first | secrets.is_opening(turn.observation)
         common = self.follow(

@@ -52,7 +52,9 @@ class Careful(Agent):
 
     def choose(self, turn: Turn, memory: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         counting, bits = self._counting, torch.from_numpy(turn.observation).float()
-        own, fates, told = counting.rules.hand_size, counting.fates(bits), counting.knowledge(bits)[1]
+        own = counting.rules.hand_size
+        fates = counting.fates(bits)
+        told = counting.knowledge(bits)[1]
         chances, theirs = counting.own_belief(bits) @ fates, counting.seen(bits)
         news = (theirs @ counting.traits) * (1 - told[:, own:])
         helps = counting.over_hints(news * (theirs @ fates)[:, :, PLAYABLE, None])
@@ -87,10 +89,8 @@ class MCTS(Agent):
             raise InputError("bot:mcts plays OpenSpiel's games of perfect information.")
         pyspiel, actions = import_extra("pyspiel", "openspiel"), []
         for state in turn.position:
-            playouts, seed = (
-                pyspiel.RandomRolloutEvaluator(1, int(rng.integers(2**31))),
-                int(rng.integers(2**31)),
-            )
+            playouts = pyspiel.RandomRolloutEvaluator(1, int(rng.integers(2**31)))
+            seed = int(rng.integers(2**31))
             bot = pyspiel.MCTSBot(
                 state.get_game(), playouts, self.UCT_C, self._simulations, self.MEGABYTES, True, seed, False
             )

@@ -109,7 +109,9 @@ class PolicyAgent(Agent):
         """The distribution over actions, the memory afterwards, and the value if a shared torso gives it."""
         observation, mask, remembered = self.tensors((turn.observation, turn.mask, memory))
         with torch.no_grad(), self.memory.recalling(remembered):
-            features, critic, value = self.actor.torso(observation), self.critic, None
+            features = self.actor.torso(observation)
+            critic = self.critic
+            value = None
             distribution = self.policy(features, mask)
             if isinstance(critic, StateCritic) and critic.torso is None:
                 value = critic.in_rewards(critic.of_features(features))

@@ -112,7 +112,10 @@ class MatrixSecrets(Secrets):
 
     def __init__(self, cards: int, actions: int) -> None:
         super().__init__()
-        self.slots, self.cards, self.place, self.outlook_width = 1, cards, slice(cards), cards
+        self.slots = 1
+        self.cards = cards
+        self.place = slice(cards)
+        self.outlook_width = cards
         self._first_action = slice(cards, cards + actions)
 
     def grounds(self, sight: Tensor) -> tuple[Tensor, Tensor]:

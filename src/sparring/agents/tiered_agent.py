@@ -88,7 +88,9 @@ class TieredAgent(CloneAgent):
     ) -> tuple[Features, Draw, Array]:
         """What it sees, what it draws, and its memory afterwards."""
         items, (observation, mask) = self.blueprint.items, self.tensors((turn.observation, turn.mask))
-        features, (option, left), before = self.actor.torso(observation), memory.T[:2], memory[:, 2:]
+        features = self.actor.torso(observation)
+        (option, left) = memory.T[:2]
+        before = memory[:, 2:]
         if not features[POLICY].isfinite().all():
             raise NotFinite(NOT_FINITE)
         held = inventory.counts(turn.observation, items) if items else before

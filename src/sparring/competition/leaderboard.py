@@ -65,7 +65,9 @@ class Leaderboard:
     def entries(self) -> list[dict[str, Any]]:
         """In the order given. Only a team's best has a rank, and teams that tie share theirs."""
         scored = [(score, result) for result in self._results if (score := result.score) is not None]
-        teams, rank_of_score, ranks = set[str](), dict[float, int](), dict[str, int]()
+        teams = set[str]()
+        rank_of_score = dict[float, int]()
+        ranks = dict[str, int]()
         for score, result in sorted(scored, key=lambda pair: -pair[0]):
             if result.team not in teams:
                 teams.add(result.team)

@@ -59,7 +59,9 @@ def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
 class FlatWriter:
     def __init__(self, folder: Path, subject: Subject, cleanup: ExitStack) -> None:
         folder.mkdir()
-        self._folder, self._blank, self._flags = folder, _blank_row(subject), _mask_width(subject)
+        self._folder = folder
+        self._blank = _blank_row(subject)
+        self._flags = _mask_width(subject)
         count = len(nested.leaves(self._blank))
         self._files = [cleanup.enter_context((folder / f"{n}.bin").open("wb")) for n in range(count)]
         self._table = bytearray()

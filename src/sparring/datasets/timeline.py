@@ -20,7 +20,9 @@ def returns_to_go(flat: Flat, gamma: float) -> tuple[Array, Array]:
 
 def interleaved(flat: Flat, seats: int) -> Array:
     """The row of the game's next ply, whichever seat makes it. It is UNKNOWN where that seat's is missing."""
-    following, episodes, ply = scratch((flat.rows,), np.int64), flat.episodes, flat.columns[PLY]
+    following = scratch((flat.rows,), np.int64)
+    episodes = flat.episodes
+    ply = flat.columns[PLY]
     games = episodes["game"] if seats > 1 else np.arange(len(episodes))
     order = np.argsort(games, kind="stable")
     for numbers in np.split(order, np.flatnonzero(np.diff(games[order])) + 1):

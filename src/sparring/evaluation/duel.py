@@ -30,11 +30,9 @@ def play(
             )
         if not 0 <= seat < seats:
             raise InputError(f"--seat is {seat}, but this game's seats are 0 to {seats - 1}.")
-        table, turn, score = (
-            Table(game.spec, Person(game), other, seed),
-            game.start(derive(seed, "play")),
-            0.0,
-        )
+        table = Table(game.spec, Person(game), other, seed)
+        turn = game.start(derive(seed, "play"))
+        score = 0.0
         state, withheld = spiel and spiel.states[0], []
         while True:
             try:

@@ -58,10 +58,8 @@ class Window(Policy):
         self._lowest = game.spec.action_space.start  # type: ignore[attr-defined]
         height, width, _ = game.picture().shape
         zoom = -(-LEAST_WIDTH // width)
-        self._screen, self._clock = (
-            pygame.display.set_mode((zoom * width, zoom * height)),
-            pygame.time.Clock(),
-        )
+        self._screen = pygame.display.set_mode((zoom * width, zoom * height))
+        self._clock = pygame.time.Clock()
         if pygame.display.get_driver() == "offscreen":
             raise pygame.error
         names = dict(enumerate(game.spec.action_keys, self._lowest))

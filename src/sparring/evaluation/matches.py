@@ -29,7 +29,9 @@ def play_match(one: Policy, other: Policy, game: Game, games: int, opening: int,
 
 def _play(table: Table, game: Game, seat: int, count: int, opening: int, seed: int) -> Array:
     """One game in each copy. A copy that is not needed, or no longer, moves at random."""
-    spec, codec, rng = game.spec, Codec(game.spec.action_space), np.random.default_rng(seed)
+    spec = game.spec
+    codec = Codec(game.spec.action_space)
+    rng = np.random.default_rng(seed)
     copies, turn = np.arange(spec.copies), game.start(seed)
     returns, ply, is_playing = np.zeros((spec.copies, 2)), 0, copies < count
     while is_playing.any():

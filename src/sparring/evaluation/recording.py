@@ -45,11 +45,9 @@ def record(
 
     `with_` takes the other seats. If a person stops early, the games that they finished are kept.
     """
-    request, path, is_person = (
-        Request.read({"episodes": episodes, "seed": seed}),
-        destination(out),
-        agent == HUMAN,
-    )
+    request = Request.read({"episodes": episodes, "seed": seed})
+    path = destination(out)
+    is_person = agent == HUMAN
     known = known_agent("random" if is_person else agent, torso)
     settings = game_for(known, env)
     with ExitStack() as cleanup:

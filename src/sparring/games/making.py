@@ -34,7 +34,9 @@ def registration_of(game_id: str) -> EnvSpec:
     if module:
         import_own(module)
     if name.endswith(".py"):
-        raise InputError(f"{name} is a file. Name its module and the id that it registers: my_game:MyGame-v0.")
+        raise InputError(
+            f"{name} is a file. Name its module and the id that it registers: my_game:MyGame-v0."
+        )
     if name not in gymnasium.registry:
         raise unknown("game", game_id, (game_id.removesuffix(name) + each for each in gymnasium.registry))
     return gymnasium.registry[name]

@@ -27,7 +27,9 @@ class OldGym(gymnasium.Env[Any, Any]):
     """
 
     def __init__(self, env: Any) -> None:
-        self.env, self._seen, self._done = env, _parts(env.observation_space), _parts(env.action_space)
+        self.env = env
+        self._seen = _parts(env.observation_space)
+        self._done = _parts(env.action_space)
         self.observation_space, self.action_space = _space(undotted(self._seen)), _space(self._done)
         metadata = getattr(env, "metadata", None) or {}
         self.metadata = {"render_fps": metadata.get("video.frames_per_second")}

@@ -12,7 +12,9 @@ from sparring.core.state import State
 
 class Reduced:
     def __init__(self, game: Game, reduction: Reduction) -> None:
-        self._game, self._reduction, self.spec = game, reduction, reduction.spec(game.spec)
+        self._game = game
+        self._reduction = reduction
+        self.spec = reduction.spec(game.spec)
 
     def start(self, seed: int) -> Turn:
         return self._show(self._game.start(seed))

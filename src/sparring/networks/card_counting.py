@@ -31,7 +31,9 @@ class CardCounting(nn.Module):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self.rules, cards, bits = rules, np.arange(rules.cards), np.arange(rules.bits)
+        self.rules = rules
+        cards = np.arange(rules.cards)
+        bits = np.arange(rules.bits)
         colour, rank = np.divmod(cards, rules.ranks)
         constants = {
             "copies": rules.copies,
@@ -103,12 +105,10 @@ class CardCounting(nn.Module):
 
     def forward(self, bits: Tensor) -> Tensor:
         rules, own, colours = self.rules, self.rules.hand_size, self.rules.colors
-        counts, fates, seen, (possible, told) = (
-            self.counts(bits),
-            self.fates(bits),
-            self.seen(bits),
-            self.knowledge(bits),
-        )
+        counts = self.counts(bits)
+        fates = self.fates(bits)
+        seen = self.seen(bits)
+        (possible, told) = self.knowledge(bits)
         public, private = counted(counts, possible), self.own_belief(bits)
         common, theirs = public @ fates, seen @ fates
         # What each hint would do: the cards that it touches, and how likely each would then seem to fit.

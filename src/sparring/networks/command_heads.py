@@ -35,11 +35,9 @@ class ValueHead(nn.Module):
 
     def __init__(self, width: int, values: int, blocks: int, legal: str | None = None) -> None:
         super().__init__()
-        self.blocks, self.chosen, self._legal = (
-            dense_blocks(width, blocks),
-            nn.Embedding(values, width),
-            legal,
-        )
+        self.blocks = dense_blocks(width, blocks)
+        self.chosen = nn.Embedding(values, width)
+        self._legal = legal
         self.logits = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), quiet_head(width, values, 0.3))
 
     def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
@@ -73,11 +71,15 @@ class SelectionHead(Pointer):
 
     def __init__(self, width: int, unit_width: int, key: int, picks: int) -> None:
         super().__init__(width, unit_width, key)
-        self.stop, self.so_far, self._picks = nn.Parameter(torch.randn(key)), nn.Linear(key, 2 * key), picks
+        self.stop = nn.Parameter(torch.randn(key))
+        self.so_far = nn.Linear(key, 2 * key)
+        self._picks = picks
 
     def forward(self, vector: Tensor, seen: Seen, answer: Tensor | Choose) -> Decision:
         keys = torch.cat([self.key(seen(UNITS)), self.stop.expand(len(vector), 1, -1)], 1)
-        stop, asked, selectable = keys.shape[1] - 1, self.ask(vector)[:, None], seen(SELECTABLE)
+        stop = keys.shape[1] - 1
+        asked = self.ask(vector)[:, None]
+        selectable = seen(SELECTABLE)
         picks = answer if isinstance(answer, Tensor) else self._picked(asked, keys, selectable, answer)
         is_unit = (picks != stop).cummin(1).values
         picks = picks.where(is_unit, stop)
@@ -120,10 +122,8 @@ class PlaceHead(nn.Module):
     def __init__(self, torso: StreamsTorso, commands: Commands) -> None:
         super().__init__()
         sizes, self._grid, sides = torso.sizes, commands.grid, torso.map_sides
-        channels, self._zoom = (
-            sizes.channels,
-            max(-(-a // b) for a, b in zip(commands.grid, sides[0], strict=True)),
-        )
+        channels = sizes.channels
+        self._zoom = max(-(-a // b) for a, b in zip(commands.grid, sides[0], strict=True))
         self.read = nn.Sequential(dense_blocks(sizes.vector, 1), nn.LayerNorm(sizes.vector), nn.ReLU())
         self.laid = nn.Sequential(
             nn.Linear(sizes.vector, 8 * math.prod(sides[-1])), nn.Unflatten(1, (*sides[-1], 8))
@@ -139,10 +139,8 @@ class PlaceHead(nn.Module):
         read = self.read(vector)
         cells = self.laid(read)
         for level in reversed(range(len(self.ups))):
-            skip, (gain, shift) = (
-                seen(MAP.format(level)),
-                self.shifts[level](read)[:, :, None, None].chunk(2, 1),
-            )
+            skip = seen(MAP.format(level))
+            (gain, shift) = self.shifts[level](read)[:, :, None, None].chunk(2, 1)
             planes = functional.interpolate(self.ups[level](cells).permute(0, 3, 1, 2), skip.shape[2:])
             planes = torch.addcmul(planes + shift, skip, 1 + gain)
             cells = (self.blocks(planes) if level == len(self.ups) - 1 else planes).relu().permute(0, 2, 3, 1)

@@ -37,10 +37,8 @@ class Inputs(nn.Module):
         rules = Rules.of(reading.space)
         self.counting = CardCounting(rules) if rules and reading.form == "counted" else None
         are_categories = reading.form in ("categories", "counted")
-        self._normalize, self._channels_last = (
-            normalize and not (are_categories or rules),
-            has_channels_last(reading.space),
-        )
+        self._normalize = normalize and not (are_categories or rules)
+        self._channels_last = has_channels_last(reading.space)
         parts = [] if reading.is_picture or are_categories else list(simple_parts(reading.space).values())
         self.flatteners = nn.ModuleList(map(_Flattener, parts))
         self._shared = _shared_axes(reading)
@@ -84,10 +82,8 @@ class Inputs(nn.Module):
             # The median is the background itself, which becomes exactly 0 and adds nothing to gradients.
             centre, deviation = raw.median(0).values, torch.tensor(PIXEL_DEVIATION)
         else:
-            centre, deviation = (
-                self.moments.mean * self.measures,
-                self.moments.deviation.where(self.measures, 1),
-            )
+            centre = self.moments.mean * self.measures
+            deviation = self.moments.deviation.where(self.measures, 1)
         self.scale.copy_(1 / deviation)
         self.shift.copy_(-centre * self.scale)
 
@@ -143,7 +139,9 @@ class _Flattener(nn.Module):
 
     def __init__(self, part: Space[Any]) -> None:
         super().__init__()
-        self._elements, self._width, self._is_bytes = math.prod(part.shape or ()), width(part), is_bytes(part)
+        self._elements = math.prod(part.shape or ())
+        self._width = width(part)
+        self._is_bytes = is_bytes(part)
         places = None
         if categories := spaces.ranges(part):
             starts, sizes = categories

@@ -48,7 +48,10 @@ class Plan:
     def __init__(
         self, network: Network, space: Space[Any] | None, actions: int = 0, jobs: Sequence[str] = ()
     ) -> None:
-        self.network, self.wiring, self._space, self._actions = network, Wiring(network), space, actions
+        self.network = network
+        self.wiring = Wiring(network)
+        self._space = space
+        self._actions = actions
         self.faults = self.wiring.faults
         self.outputs = {job: self._output_for(job) for job in jobs} or self.wiring.outputs
         wanted = self.wiring.ancestors(self.outputs.values()) if jobs else self.wiring.nodes

@@ -95,10 +95,8 @@ class StreamsTorso(Torso):
             nn.Linear(count + space[FUNCTIONS].n, vector), dense_blocks(vector, sizes.scalar_blocks)
         )
 
-        self.unit, self.kind = (
-            nn.Linear(space[UNITS].shape[1], width),
-            nn.Embedding(int(space["kinds"].high.max()) + 1, width),
-        )
+        self.unit = nn.Linear(space[UNITS].shape[1], width)
+        self.kind = nn.Embedding(int(space["kinds"].high.max()) + 1, width)
         nn.init.normal_(self.unit.weight, std=0.5)  # few of a unit's numbers are far from 0
         nn.init.normal_(self.kind.weight, std=0.5)
         self.place, self.overseer = Cells(sides, width), nn.Linear(vector, width)
@@ -112,10 +110,8 @@ class StreamsTorso(Torso):
         self.ground = nn.Conv2d(
             depth, sizes.channels[0], 2 * sizes.stride - 1, sizes.stride, sizes.stride - 1
         )
-        self.cell, self.scatter = (
-            Cells(self.map_sides[0], sizes.channels[0]),
-            nn.Linear(width, sizes.channels[0]),
-        )
+        self.cell = Cells(self.map_sides[0], sizes.channels[0])
+        self.scatter = nn.Linear(width, sizes.channels[0])
         self.downs = nn.ModuleList(nn.Conv2d(*pair, 3, 2, 1) for pair in pairwise(sizes.channels))
         self.plane_blocks = plane_blocks(sizes.channels[-1], sizes.plane_blocks)
 
@@ -166,10 +162,8 @@ class StreamsTorso(Torso):
         """The scalars take part as one more row, so that there is always one to attend to."""
         units = self.unit(self.scaled[UNITS](observation[UNITS])) + self.kind(observation["kinds"].long())
         units = self.before(units + self.place(*places.unbind(2)))
-        rows, heeded = (
-            torch.cat([self.overseer(vector)[:, None], units], 1),
-            nn.functional.pad(present, (1, 0), value=True),
-        )
+        rows = torch.cat([self.overseer(vector)[:, None], units], 1)
+        heeded = nn.functional.pad(present, (1, 0), value=True)
         for layer in self.layers:
             rows = layer(rows, heeded)
         rows = self.unit_norm(self.after(rows)) * heeded[:, :, None]

@@ -24,7 +24,10 @@ class Workspace:
         self.folder = folder.resolve()
 
     def inside(self, name: str | Path) -> Path:
-        if not str(name).isprintable() or max(map(len, os.fsencode(name).split(b"/"))) > limits.FILE_NAME_BYTES:
+        if (
+            not str(name).isprintable()
+            or max(map(len, os.fsencode(name).split(b"/"))) > limits.FILE_NAME_BYTES
+        ):
             raise InputError(f"{str(name)!r:.80} is not a file's name.")
         if not self._holds(path := self.folder / name):
             raise InputError(f"{name} is outside the studio's folder, {self.folder}.")
@@ -75,7 +78,9 @@ class Workspace:
 
     def _walk(self) -> Iterator[tuple[Path, list[str]]]:
         for place, folders, names in os.walk(self.folder):
-            is_end = _is_run(Path(place)) or len(Path(place).relative_to(self.folder).parts) >= limits.STUDIO_DEPTH
+            is_end = (
+                _is_run(Path(place)) or len(Path(place).relative_to(self.folder).parts) >= limits.STUDIO_DEPTH
+            )
             folders[:] = [] if is_end else sorted(name for name in folders if not name.startswith("."))
             yield Path(place), sorted(names)
 

@@ -82,10 +82,8 @@ def _opening(event: Event) -> str:
 
 def _status(event: Event, first: Event) -> tuple[str, float | None]:
     """A line of text, and the share of the run that is done if that is known."""
-    recipe, parts = (
-        event.recipe,
-        [f"{event.steps:,} steps" + (" of cloning" if event.phase == "clone" else "")],
-    )
+    recipe = event.recipe
+    parts = [f"{event.steps:,} steps" + (" of cloning" if event.phase == "clone" else "")]
     speed = (event.steps - first.steps) / max(event.seconds - first.seconds, 1e-9)
     left = []
     if speed > 0:

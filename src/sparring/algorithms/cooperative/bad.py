@@ -68,10 +68,8 @@ class PublicAgent(Policy):
         )
         signal, chances = agent.decide_on(common, turn.mask, self._manner)
         # The partner decodes the move that was meant, even if exploration makes another.
-        self.common, action = (
-            replace(common, signal=signal),
-            agent.stray(signal, turn.mask, self.epsilon, rng),
-        )
+        self.common = replace(common, signal=signal)
+        action = agent.stray(signal, turn.mask, self.epsilon, rng)
 
         sight, partners_sight, opens = agent.tensors(
             (common.sight, last.sight, secrets.is_opening(common.sight))
@@ -128,10 +126,8 @@ class BAD(Algorithm):
         return {"env": {"copies": min(256, algo["rollout"] // 2)}, "algo": algo}
 
     def __init__(self, config: BADConfig, setup: Setup) -> None:
-        self.config, self.agent = (
-            config,
-            BADAgent(setup.spec, setup.blueprint(BADBlueprint, config), setup.torso),
-        )
+        self.config = config
+        self.agent = BADAgent(setup.spec, setup.blueprint(BADBlueprint, config), setup.torso)
         self.agent.module.to(setup.compute.device)
         self._is_counterfactual = config.counterfactual and config.form == "policy"
         if self._is_counterfactual and not self.agent.is_exact:

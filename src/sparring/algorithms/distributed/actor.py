@@ -38,7 +38,9 @@ class Shift:
 class Actor:
     def __init__(self, config: ApexConfig, setup: Setup, number: int, life: int) -> None:
         """`life` counts those that have had this number before."""
-        self._config, self._number, self._seed = config, number, derive(setup.seed, "actor", number, life)
+        self._config = config
+        self._number = number
+        self._seed = derive(setup.seed, "actor", number, life)
         work_alone(self._seed)
         assert setup.open_game
         self._game, self._agent = setup.open_game(), setup.q_agent(config)
@@ -61,7 +63,10 @@ class Actor:
 
     def play(self, steps: int, weights: State | None) -> Shift:
         """One parcel's worth. `steps` are the run's so far, and weights come only if they are new."""
-        began, config, agent, report = time.perf_counter(), self._config, self._agent, Report()
+        began = time.perf_counter()
+        config = self._config
+        agent = self._agent
+        report = Report()
         if weights:
             restore_weights(agent.module, weights)
         self._play = self._play or Play(self._game, derive(self._seed, steps))

@@ -126,10 +126,8 @@ class Labourer:
         """`steps` are the run's so far."""
         config, agent, report = self._config, self._learner.newest, Report()
         self._play = self._play or Play(self._game, derive(self._setup.seed, "play", self._number, steps))
-        explorer, is_calibrated = (
-            config.explorer(agent, self._number, config.workers, steps),
-            self._number > 0,
-        )
+        explorer = config.explorer(agent, self._number, config.workers, steps)
+        is_calibrated = self._number > 0
         while report.steps < min(SHIFT_STEPS, config.target_period / config.workers):
             self._play.send(explorer)
             report.add(tick := self._play.recv())

@@ -78,7 +78,9 @@ class Fleet:
 
     def send(self, policy: Policy) -> None:
         assert isinstance(policy, Explorer)
-        self._began, config, sums = time.perf_counter(), self._config, self._balance.sums
+        self._began = time.perf_counter()
+        config = self._config
+        sums = self._balance.sums
         if sums["steps"] >= config.learning_starts:
             self._replay.request()
         hands, ordered = self._hands, sum(len(hand.orders) for hand in self._hands)

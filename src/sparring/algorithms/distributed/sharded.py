@@ -62,7 +62,9 @@ class ShardedReplay:
         balance: Balance,
     ) -> None:
         self._config, self._seed, self._device = config, seed, device
-        self._cluster, self._balance, self._make = cluster, balance, packed(partial(Shard, config, spec))
+        self._cluster = cluster
+        self._balance = balance
+        self._make = packed(partial(Shard, config, spec))
         row_bytes = 2 * max(spec.frame_stack, 1) * Replay.bytes_per_step(spec)
         self._rows = config.batch_size * int(
             np.clip(BUNDLE_BYTES // row_bytes // config.batch_size, 1, MOST_BATCHES)

@@ -79,10 +79,8 @@ class HDQfD(DQfD):
     def observe(self, experience: Experience, clock: Clock) -> None:
         """A subtask pays for each one gained, and is over once they are enough."""
         agent, place = self.agent, experience.extras
-        learned, head = (
-            agent.in_columns(self.config.as_learned(experience, clock.steps)),
-            agent.head_at[place],
-        )
+        learned = agent.in_columns(self.config.as_learned(experience, clock.steps))
+        head = agent.head_at[place]
         gained = agent.held(learned.next_observation, place) - agent.held(learned.observation, place)
         self.replay.add(
             replace(

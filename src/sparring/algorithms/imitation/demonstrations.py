@@ -47,7 +47,9 @@ class Demonstrations:
         self._priorities.set(places, errors.astype(float) ** self._alpha)
 
     def _leap(self, rows: Array, steps: int) -> dict[str, Nested]:
-        loader, reward, discount = self.loader, np.zeros(len(rows)), np.ones(len(rows))
+        loader = self.loader
+        reward = np.zeros(len(rows))
+        discount = np.ones(len(rows))
         last, rows = loader.last_rows(rows), rows.copy()
         for _ in range(steps):
             going = np.flatnonzero((rows < last) & (discount > 0))

@@ -91,10 +91,8 @@ class Discriminator:
     def count(self, terminated: Array) -> None:
         """Note how often the agent's own play ends the game."""
         kept = math.exp(-len(terminated) / RECENT_STEPS)
-        self._ends, self._steps = (
-            kept * self._ends + int(terminated.sum()),
-            kept * self._steps + len(terminated),
-        )
+        self._ends = kept * self._ends + int(terminated.sum())
+        self._steps = kept * self._steps + len(terminated)
 
     def learn(self, own: Moves) -> None:
         steps = self._loader.gather(self._loader.draw(len(own.discount)))

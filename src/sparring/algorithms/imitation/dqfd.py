@@ -156,7 +156,9 @@ class DQfD(DQN):
 
     def _descend(self, lr: float, own: Array, steps: int, imitating: bool) -> None:
         config, beta = self.config, self.config.priority_beta.at(steps)
-        places, rows, parts = self.shown.draw(config.batch_size - len(own)), np.zeros(0, int), []
+        places = self.shown.draw(config.batch_size - len(own))
+        rows = np.zeros(0, int)
+        parts = []
         if len(places):
             rows, *both = self.shown.gather(places, beta, config.n_step)
             parts.append(to_tensors(tuple(both), self._device))

@@ -66,10 +66,8 @@ class GuidedPPO(PPO):
         self._clone = copy.deepcopy(self.agent) if config.clone_steps or setup.pretrained else None
         if self._clone:  # its statistics stay as they are, or it would change with no gradient's say
             self._learning = nullcontext  # type: ignore[assignment]
-        self._whole, self._warming = (
-            self.optimiser,
-            config.optimiser(self._warmed().parameters(), setup.network),
-        )
+        self._whole = self.optimiser
+        self._warming = config.optimiser(self._warmed().parameters(), setup.network)
         self._optimisers = [self._whole, self._warming, *([self.cloning.optimiser] if self.cloning else [])]
         self._update = Update(self._descend, setup, fixed=False)
 
@@ -118,7 +116,9 @@ class GuidedPPO(PPO):
             super()._absorb(whole)
 
     def _columns(self, whole: Experience, clock: Clock) -> dict[str, Nested]:
-        columns, clone, size = super()._columns(whole, clock), self._clone, self.config.batch_size
+        columns = super()._columns(whole, clock)
+        clone = self._clone
+        size = self.config.batch_size
         if not (clone and self.config.pull):
             return columns
         given, found = (whole.observation, whole.mask, columns["draw"]), []

@@ -51,7 +51,9 @@ class MuZeroSupervised(Improving):
 
     def __init__(self, config: MuZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        self._spec, self._seed, self._update = setup.spec, setup.seed, Update(self._descend, setup)
+        self._spec = setup.spec
+        self._seed = setup.seed
+        self._update = Update(self._descend, setup)
         self._length, steps = config.unroll + 1, self.loader.training
         following = self.loader.following(steps[np.linspace(0, len(steps), 1000, endpoint=False).astype(int)])
         if self.loader.movers > 1 and (following == UNKNOWN).mean() > 0.8:

@@ -66,10 +66,8 @@ class OAC(Improving):
         with torch.no_grad():
             with self.cloning.precision():
                 features = frozen.actor.torso(given["observation"])
-            value, played = (
-                frozen.worth(features),
-                frozen.policy(features, given["mask"], given.pop("rating")),
-            )
+            value = frozen.worth(features)
+            played = frozen.policy(features, given["mask"], given.pop("rating"))
             next_value = value.roll(-1)
             if unseen.any():
                 later = loader.observations(rows.ravel()[unseen] + 1, nested.take(symmetry, unseen))

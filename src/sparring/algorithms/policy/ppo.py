@@ -95,7 +95,9 @@ class PPO(Algorithm):
         return {"shared_torso": True} if VALUE in (network.outputs or ()) else {}
 
     def __init__(self, config: PPOConfig, setup: Setup) -> None:
-        self.config, self._setup, self.agent = config, setup, self._new_agent(config, setup)
+        self.config = config
+        self._setup = setup
+        self.agent = self._new_agent(config, setup)
         self.agent.options = self.agent.Options(temperature=config.eval_temperature)
         assert isinstance(self.agent.critic, StateCritic)
         self.actor, self.critic = self.agent.actor, self.agent.critic

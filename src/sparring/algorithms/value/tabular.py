@@ -80,10 +80,8 @@ class Tabular(Algorithm):
         return Explorer(self.agent, **self.config.exploration_at(clock.steps))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
-        states, next_states = (
-            self.states.index(experience.observation),
-            self.states.index(experience.next_observation),
-        )
+        states = self.states.index(experience.observation)
+        next_states = self.states.index(experience.next_observation)
         actions = self.agent.column_of(experience.action)
         discounts = experience.discount(self.config.gamma)
         legal = None if experience.next_mask is None else self.agent.legal(experience.next_mask)

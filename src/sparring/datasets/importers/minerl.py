@@ -146,7 +146,9 @@ def _frames(folder: Path, count: int) -> Array:
     check_size(count * math.prod(PICTURE))
     if not (folder / VIDEO).is_file():
         raise Unusable(f"its video, {VIDEO}, is missing")
-    promised, total, last = _promised_frames(folder / METADATA), 0, deque[Array](maxlen=count)
+    promised = _promised_frames(folder / METADATA)
+    total = 0
+    last = deque[Array](maxlen=count)
     try:
         with (folder / VIDEO).open("rb") as file, av.open(file, "r", format="mp4") as video:
             for frame in islice(video.decode(video=0), promised):

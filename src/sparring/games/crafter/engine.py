@@ -22,7 +22,9 @@ class Engine(crafter.Env):  # type: ignore[misc]
 
     def __init__(self, pack_seed: int | None = None) -> None:
         # Crafter's own would load every texture again for each copy.
-        self._world, self._view, self._painter = QuickWorld(), (COLUMNS, COLUMNS), painter(SIDE, pack_seed)
+        self._world = QuickWorld()
+        self._view = (COLUMNS, COLUMNS)
+        self._painter = painter(SIDE, pack_seed)
         self._pack_seed = pack_seed
         self._reward, self._length, self._sem_view = True, None, lambda: None
 
@@ -34,7 +36,9 @@ class Engine(crafter.Env):  # type: ignore[misc]
         """The world of `crafter.Env(seed=seed)` at that reset, counting from 1."""
         self._world.reset(hash((seed, episode)) % (2**31 - 1))
         self._player = QuickPlayer(self._world, (AREA // 2, AREA // 2))
-        self._step, self._last_health, self._unlocked = 0, self._player.health, set[str]()
+        self._step = 0
+        self._last_health = self._player.health
+        self._unlocked = set[str]()
         self._update_time()
         self._world.add(self._player)
         terrain.generate(self._world, self._player)

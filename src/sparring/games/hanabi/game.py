@@ -12,7 +12,9 @@ from sparring.games.hanabi.rules import Rules
 
 class Hanabi:
     def __init__(self, rules: Rules, copies: int) -> None:
-        self.spec, self._rules, self._games = rules.spec(copies), rules, np.arange(copies)
+        self.spec = rules.spec(copies)
+        self._rules = rules
+        self._games = np.arange(copies)
         self._sizes = engine.Sizes(*rules.model_dump().values())
         self._deck = np.repeat(np.arange(rules.cards, dtype=np.int8), rules.copies)
         self._tables = engine.blank_tables(copies, self._sizes, len(self._deck))

@@ -18,11 +18,9 @@ def last_action(rules: Rules, sight: Array) -> Array:
 
 def partners_sight(rules: Rules, before: Array, action: Array, after: Array, first: Array) -> Array:
     """Its observation, with any cards in place of one's own. At one's `first` turn, the game's opening."""
-    sizes, rows, deck = (
-        engine.Sizes(*rules.model_dump().values()),
-        np.flatnonzero(~first),
-        int(rules.copies.sum()),
-    )
+    sizes = engine.Sizes(*rules.model_dump().values())
+    rows = np.flatnonzero(~first)
+    deck = int(rules.copies.sum())
     opening, later = engine.blank_tables(len(first), sizes, deck), engine.blank_tables(len(rows), sizes, deck)
     engine.deal(opening, sizes, np.arange(len(first)), opening.deck.copy())
     _lay_out(later, rules, before[rows])

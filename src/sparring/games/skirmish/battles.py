@@ -21,7 +21,9 @@ class Battles:
 
         Consecutive numbers go through the maps, the pairs of factions and the enemy's corners evenly.
         """
-        new, count, factions = blank_world(len(copies)), len(copies), len(rules.FACTIONS)
+        new = blank_world(len(copies))
+        count = len(copies)
+        factions = len(rules.FACTIONS)
         luck = (scrambled(numbers.astype(np.uint64)) >> np.uint64(30)).astype(np.int64)
         new.matches["map"], new.matches["dice"] = numbers % len(maps.QUARTERS), luck >> 2 | 1
         corner, apart = maps.CORNERS[luck % 4], maps.CORNERS[1 + numbers // factions**2 % 3]

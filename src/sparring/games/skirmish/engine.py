@@ -31,12 +31,10 @@ from sparring.games.skirmish.state import FIRST_MINE, NONE, OWN_SLOTS, SLOTS, Re
 def run(world: World, most_ticks: int) -> None:
     """Each copy runs until a seat is due or the game is over."""
     for copy in range(len(world.matches)):
-        match, sides, units, known = (
-            world.matches[copy],
-            world.sides[copy],
-            world.units[copy],
-            world.known[copy],
-        )
+        match = world.matches[copy]
+        sides = world.sides[copy]
+        units = world.units[copy]
+        known = world.known[copy]
         until = min(sides[0].due, sides[1].due, match.clock + most_ticks)
         while match.clock < until and not match.is_over:
             for turn in range(2):

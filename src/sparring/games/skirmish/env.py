@@ -20,7 +20,9 @@ class SkirmishEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, opponent: str = "bot:easy", render_mode: str | None = None) -> None:
         self.observation_space, self.action_space = observation_space(), action_space()
-        self.render_mode, self._bot, self._battles = render_mode, Bot(opponent), Battles(1)
+        self.render_mode = render_mode
+        self._bot = Bot(opponent)
+        self._battles = Battles(1)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)

@@ -17,7 +17,9 @@ class Skirmish:
         self.spec = Spec(
             seen, actions, copies, seats=2, time_limit=rules.TICKS, fps=painter.FPS, zero_sum=True
         )
-        self.battles, self._filming, self._reel = Battles(copies), filming, list[Array]()
+        self.battles = Battles(copies)
+        self._filming = filming
+        self._reel = list[Array]()
 
     def start(self, seed: int) -> Turn:
         self._next_number, self._reel = History(seed, 1).seed(0), []  # the seed that a recording notes
@@ -33,7 +35,9 @@ class Skirmish:
             battles.run(most_ticks=1)
             self._reel += [painter.paint(battles, 0)] * (painter.FPS if battles.is_over[0] else 1)
         battles.run()
-        ended, reward, final = battles.is_over.repeat(2), np.zeros((self.spec.copies, 2)), None
+        ended = battles.is_over.repeat(2)
+        reward = np.zeros((self.spec.copies, 2))
+        final = None
         streams = np.flatnonzero(ended)
         facts = tuple(map(battles.facts, streams.tolist()))
         if len(over := streams[::2] // 2):

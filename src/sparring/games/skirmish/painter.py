@@ -42,7 +42,9 @@ def paint(battles: Battles, copy: int) -> Array:
     match, sides, units, _ = (column[copy] for column in battles.world)
     image = Image.new("RGB", (BOARD + PANEL, BOARD), INK)
     image.paste(_ground(match, sides))
-    pen, spots, colours = ImageDraw.Draw(image), _spots(units), [*TEAMS.values(), GOLD]
+    pen = ImageDraw.Draw(image)
+    spots = _spots(units)
+    colours = [*TEAMS.values(), GOLD]
     for slot, spot in spots.items():
         unit, owner = units[slot], slot // OWN_SLOTS
         _figure(pen, unit["kind"], spot, colours[owner], is_hollow=unit["unbuilt"] > 0)

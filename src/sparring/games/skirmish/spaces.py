@@ -95,7 +95,9 @@ def packed(actions: Nested, count: int) -> Array:
             raise InputError(
                 f"An action of Skirmish has the parts {', '.join(PARTS)}, but {part} is missing."
             )
-        given, low, high = np.asarray(actions[part]), _LOWEST[part].min(), _HIGHEST[part].max()
+        given = np.asarray(actions[part])
+        low = _LOWEST[part].min()
+        high = _HIGHEST[part].max()
         is_whole = given.shape == commands[part].shape and given.dtype.kind in "biu"
         if not is_whole or given.min() < low or given.max() > high:
             what = f"{SELECTED} whole numbers" if part == "units" else "a whole number"
