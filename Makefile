@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test lint studio .venv
+.PHONY: demo test test-slow lint studio .venv
 
 demo: .venv/with-core
 	$(BIN)/sparring demo
 
 test: .venv/with-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/python -m compileall -q src  # or each process that a test starts may compile it again
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: .venv/with-dev
+	$(BIN)/pytest -q -m slow
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

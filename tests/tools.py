@@ -69,6 +69,7 @@ def forked(function, *arguments):
     child.start()
     child.join(PATIENCE)
     child.kill()
+    child.join()
     return child.exitcode
 
 

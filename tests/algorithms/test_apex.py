@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 import toys
-from tools import TESTS, command, finish, rows, start, train
+from tools import TESTS, finish, rows, start, train
 
 import sparring
 from sparring import InputError
@@ -35,6 +35,11 @@ log_every: 500
 checkpoint_seconds: 0.5
 eval: {every: 0, episodes: 1}
 """
+
+
+def command(*arguments):
+    """Never a fork, in which a Ray that this process has used would hang."""
+    return finish(start(*arguments))
 
 
 def eventually(found, seconds=120):
@@ -84,6 +89,13 @@ def fullest_shard():
     return steps, *max(enumerate(shards), key=lambda pair: pair[1]["frames"].stop)
 
 
+@pytest.fixture(scope="session")
+def orphans():
+    """Two of Ray's helpers take a minute to give up on a killed driver. Other tests run meanwhile."""
+    yield (processes := [])
+    eventually(lambda: not alive(processes))
+
+
 @pytest.fixture
 def nodes(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
@@ -93,6 +105,27 @@ def nodes(tmp_path_factory, monkeypatch):
         assert nodes.address.startswith("127.0.0.1:")
         monkeypatch.setenv("HOME", str(home))  # where the cluster's token is
         yield nodes
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_saves_and_no_exit_leaves_a_process(orphans):
+    def started(*arguments):
+        driver = start(*arguments, start_new_session=True)
+        eventually(lambda: driver.poll() is not None or titled(driver, "ApexActor"))
+        return driver, psutil.Process(driver.pid).children(recursive=True)
+
+    driver, first = started(
+        "train", "--env", "CartPole-v1", "--algo", "apex", "--set", "algo.train_every=64", "--out", "run"
+    )
+    goes_on(driver)
+    os.killpg(driver.pid, signal.SIGINT)
+    done = finish(driver)
+    assert done.returncode == 130 and "Saved at step" in done.stderr and "died" not in done.stderr
+    driver, second = started("resume", "run")
+    driver.kill()
+    driver.wait()
+    eventually(lambda: not alive(first))
+    orphans += second
 
 
 def test_it_learns_a_masked_game_of_two_seats_on_a_ray_of_its_own_and_leaves_nothing_behind():
@@ -123,6 +156,7 @@ def test_it_learns_a_masked_game_of_two_seats_on_a_ray_of_its_own_and_leaves_not
     assert len(seen) > 3 and eventually(lambda: not alive(seen))
 
 
+@pytest.mark.slow
 def test_it_outlives_an_actor_a_shard_a_node_and_its_driver(nodes):
     Path("own_game.py").write_text(OWN_GAME)
     Path("own_limit.py").write_text("STEPS = 30")
@@ -170,26 +204,6 @@ def test_it_outlives_an_actor_a_shard_a_node_and_its_driver(nodes):
     assert new["frames"].stop > old["frames"].stop
     assert (new["rows"]["reward"][:500] == old["rows"]["reward"][:500]).all() and old["rows"]["reward"].any()
     assert latest("samples_per_insert") == pytest.approx(1, rel=0.1)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_saves_and_no_exit_leaves_a_process():
-    def started(*arguments):
-        driver = start(*arguments, start_new_session=True)
-        eventually(lambda: driver.poll() is not None or titled(driver, "ApexActor"))
-        return driver, psutil.Process(driver.pid).children(recursive=True)
-
-    driver, first = started(
-        "train", "--env", "CartPole-v1", "--algo", "apex", "--set", "algo.train_every=64", "--out", "run"
-    )
-    goes_on(driver)
-    os.killpg(driver.pid, signal.SIGINT)
-    done = finish(driver)
-    assert done.returncode == 130 and "Saved at step" in done.stderr and "died" not in done.stderr
-    driver, second = started("resume", "run")
-    driver.kill()
-    finish(driver)
-    eventually(lambda: not alive(first + second))
 
 
 def test_a_cluster_that_does_not_answer_is_an_input_error(monkeypatch):

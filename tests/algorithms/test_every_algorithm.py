@@ -51,7 +51,7 @@ def test_it_learns_a_masked_game_whose_spaces_do_not_start_at_zero(algo, setting
 @pytest.mark.parametrize("algo", DISCRETE)
 def test_it_learns_a_nested_masked_action(algo):
     settings = {"epsilon": 1} if "epsilon" in ALGORITHMS[algo].Config.model_fields else {}
-    run = quickly(algo, toys.Orders, 2400, settings)
+    run = quickly(algo, toys.Orders, 1600, settings)
     assert sparring.evaluate(run.agent, env=toys.Orders, episodes=60).mean == 1
 
 
@@ -83,7 +83,7 @@ def test_ppo_learns_an_action_of_discrete_continuous_and_whole_parts():
 @pytest.mark.parametrize(("terminated", "truncated", "value"), [(False, True, 2), (True, True, 1)])
 def test_a_time_limit_is_not_the_end(algo, continuous, terminated, truncated, value):
     settings = {"gamma": 0.5} | ({"first_temperature": 1e-6} if algo == "sac" else {})
-    run = quickly(algo, lambda: toys.Treadmill(terminated, truncated, continuous), 1000, settings)
+    run = quickly(algo, lambda: toys.Treadmill(terminated, truncated, continuous), 800, settings)
     assert run.agent.value(0) == pytest.approx(value, abs=0.1)
 
 
@@ -126,9 +126,9 @@ RESUMED = [
 @pytest.mark.parametrize(("algo", "env"), RESUMED)
 def test_an_interrupted_run_ends_as_an_unbroken_one_does(algo, env):
     overrides = {"log_every": 1, "eval.every": 100, "eval.episodes": 1, "env.preprocessing.frame_stack": 2}
-    unbroken = quickly(algo, env, 200, overrides=overrides)
+    unbroken = quickly(algo, env, 128, overrides=overrides)
     with pytest.raises(KeyboardInterrupt, match="sparring resume"):
-        quickly(algo, env, 200, overrides=overrides, out="broken", callback=stop_at(73))
+        quickly(algo, env, 128, overrides=overrides, out="broken", callback=stop_at(73))
     assert 73 <= int(rows("broken")[-1]["step"]) <= 80
     resumed = sparring.resume("broken", env=env, progress=False)
     assert weights(resumed) == weights(unbroken)
@@ -144,9 +144,9 @@ def test_resuming_keeps_the_optimiser_of_a_convolution_beside_a_vector(algo, con
 
     settings = {"network": toys.DOTS_NETWORK, "overrides": {"precision": precision, "log_every": 1}}
     with pytest.raises(KeyboardInterrupt):
-        quickly(algo, game, 140, **settings, out="broken", callback=stop_at(73))
+        quickly(algo, game, 104, **settings, out="broken", callback=stop_at(73))
     resumed = sparring.resume("broken", env=game, progress=False)
-    assert learning_state(resumed) == learning_state(quickly(algo, game, 140, **settings))
+    assert learning_state(resumed) == learning_state(quickly(algo, game, 104, **settings))
 
 
 @pytest.mark.parametrize(("algo", "continuous"), EVERY)

@@ -1,5 +1,6 @@
 """What an entry can and cannot do."""
 
+import html
 import os
 import shutil
 import socket
@@ -215,7 +216,7 @@ def test_a_recipe_is_stopped_at_the_budget_and_scored_in_folders_with_spaces_and
     log = log_of(found, out)
     assert (found["status"], found["frames"], found["score"]) == ("ok", 3000, 10), log
     assert "Fontconfig" not in log
-    assert folder.name in Path(out, "leaderboard.html").read_text("utf-8")
+    assert html.escape(folder.name) in Path(out, "leaderboard.html").read_text("utf-8")
 
 
 def test_the_starter_passes_the_check():

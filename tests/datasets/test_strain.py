@@ -60,7 +60,7 @@ def test_what_a_kill_would_leave_is_no_data_set_and_does_not_hinder_the_next_try
         patch.setattr(Writer, "finish", finish)
         write("work/out")
     left = list(Path("killed").rglob("*"))
-    assert left and not any(map(locate, left)) and not any(Path("work").iterdir())
+    assert left and not any(map(locate, left)) and not Path("work").exists()
     assert write("killed/out").steps
 
 

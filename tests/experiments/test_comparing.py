@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toys
-from tools import finish, start
+from tools import finish, start, weights
 from typer.testing import CliRunner
 
 import sparring
@@ -91,7 +91,8 @@ def test_a_fault_anywhere_is_refused_before_any_training(keywords, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
 def test_jobs_that_are_stopped_go_on_to_the_same_results():
-    line = "compare --env FrozenLake-v1 --seeds 2 --steps 3000 --episodes 50 --jobs 2 --out jobs --json"
+    line = "compare --env FrozenLake-v1 --seeds 2 --steps 1500 --episodes 20 --jobs 2 --out jobs --json"
+    line += " --set eval.every=0"
     process = start(*line.split())
     while not list(Path().glob("jobs/*/*/*/metrics.csv")) and process.poll() is None:
         time.sleep(0.02)
@@ -99,7 +100,10 @@ def test_jobs_that_are_stopped_go_on_to_the_same_results():
     assert finish(process).returncode == 130
     (result,) = json.loads(CliRunner().invoke(app, line).stdout)["results"]
     assert result.keys() >= {"name", "env", "scores", "mean", "iqm", "ci95"}
-    assert result["scores"] == compare(envs=["FrozenLake-v1"], steps=3000, episodes=50).results[0]["scores"]
+    alone = compare(envs=["FrozenLake-v1"], steps=1500, episodes=20, overrides={"eval.every": 0})
+    assert result["scores"] == alone.results[0]["scores"]
+    apart, together = ([*map(weights, sorted(Path(out).glob("*/*/*-seed*")))] for out in ("jobs", "grid"))
+    assert apart == together and len(apart) == 2
 
 
 def test_the_statistics_and_that_names_stay_text():

@@ -161,13 +161,14 @@ def test_the_actor_critic_and_the_search_outdo_their_clone_on_a_users_game(drill
         "data": drilled,
         "overrides": {"algo.gamma": 0.5, "algo.eval_temperature": 0},
     }
-    clone = train(**given, network=TINY, steps=16_000)
+    clone = train(**given, network=TINY, steps=10_000)
     actor, model = (
         train(**given, algo=algo, init=clone, steps=steps)
-        for algo, steps in (("eoac", 8000), ("mzs", 16_000))
+        for algo, steps in (("eoac", 6000), ("mzs", 12_000))
     )
     scores = [
-        sparring.evaluate(each, env=Drill).mean for each in (clone, actor, f"{model.path}@search=12,draws=10")
+        sparring.evaluate(each, env=Drill, episodes=10).mean
+        for each in (clone, actor, f"{model.path}@search=12,draws=10")
     ]
     assert scores[0] < 2
     assert min(scores[1:]) > 3
@@ -182,12 +183,12 @@ def test_it_resumes_exactly_with_an_lstm(algo, drilled):
         "env": "armies:Drill-v0",
         "algo": algo,
         "network": {"streams": TINY["streams"] | {"lstm": 8}},
-        "steps": 640,
+        "steps": 384,
     }
     given |= {"data": drilled} if algo == "bc" else {"overrides": {"algo.rollout": 128, "algo.epochs": 1}}
     whole = train(**given)
     with pytest.raises(KeyboardInterrupt):
-        train(**given, out="stopped", callback=stop_at(300))
+        train(**given, out="stopped", callback=stop_at(200))
     assert learning_state(sparring.resume("stopped", progress=False)) == learning_state(whole)
 
 

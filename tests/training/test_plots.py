@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from tools import train
 
 import sparring
@@ -24,6 +25,7 @@ def test_only_seeds_of_one_recipe_are_grouped_and_names_stay_text():
     assert "_$x^{$" in drawing
 
 
+@pytest.mark.draws
 def test_the_curve_is_drawn_while_the_run_goes_on(monkeypatch):
     monkeypatch.setattr(loop, "PLOT_SECONDS", 0)
     drawn = []

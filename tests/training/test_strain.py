@@ -23,7 +23,6 @@ STEPS, MOVED = 192, Path("déjà vu", "ma course 2")
 GAMES = {**dict.fromkeys(["ddpg", "td3"], "Pendulum-v1"), "bad": "openspiel/tiny_hanabi"}
 TINY = {"links": [{"type": "flatten"}, {"type": "dense", "units": 8, "activation": "relu"}]}
 SMALL = {"batch_size": 16, "clone_batch_size": 16, "clone_steps": 64, "train_every": 16, "replay_size": 400}
-SLOW = pytest.mark.skipif("SLOW_TESTS" not in os.environ, reason="starts its processes five times over")
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +72,8 @@ def filling_disk(writes):
 
 
 @pytest.mark.parametrize(
-    "algo", [pytest.param(name, marks=[SLOW] * each.has_processes) for name, each in ALGORITHMS.items()]
+    "algo",
+    [pytest.param(name, marks=[pytest.mark.slow] * each.has_processes) for name, each in ALGORITHMS.items()],
 )
 def test_it_ends_as_an_unbroken_run_does(algo, data, monkeypatch):
     dice, given = random.Random(algo), recipe(algo, data)

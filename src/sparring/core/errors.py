@@ -31,7 +31,8 @@ class Interrupted(KeyboardInterrupt):
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that isn't among `known`, with the nearest one that is."""
     options = {option.lower(): option for option in known}
-    nearest = get_close_matches(str(name).lower(), options, n=1, cutoff=0.4)
+    likeness = 0.4 if len(options) > 1 else 0  # below which a guess would only mislead
+    nearest = get_close_matches(str(name).lower(), options, n=1, cutoff=likeness)
     advice = f" Did you mean '{options[nearest[0]]}'?" if nearest else ""
     if 1 < len(options) <= 12:
         advice += f" The choices are: {', '.join(options.values())}."

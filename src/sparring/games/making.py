@@ -60,7 +60,9 @@ def by_function(function: Callable[..., Any], settings: GameSettings, filming: b
 def by_zoo_function(function: Callable[..., Any], settings: GameSettings, filming: bool) -> Make:
     """PettingZoo's functions pass their arguments on, so only a game that is made tells whether it draws."""
     make = by_function(function, settings, filming=False)
-    return partial(make, render_mode="rgb_array") if filming and _can_draw(function, made=make()) else make
+    if filming and _can_draw(function, made=make()):
+        return partial(function, **settings.kwargs | {"render_mode": "rgb_array"})
+    return make
 
 
 def find_zoo_function(game_id: str) -> Callable[..., Any]:

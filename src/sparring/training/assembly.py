@@ -55,7 +55,9 @@ class Assembly:
             torch.cuda.manual_seed(derive(recipe.seed, "cuda"))
         module = recipe.network.module
         self.torso = module if own.torso is None and module and ":" in module else own.torso
-        more_copies = self.game and partial(open_reduced, opener(recipe.env, own.env), self.reduction)
+        more_copies = (
+            partial(open_reduced, opener(recipe.env, own.env), self.reduction) if self.game else None
+        )
         setup = Setup(
             self.reduction.spec(self.spec) if self.reduction else self.spec,
             recipe.network,
