@@ -7,9 +7,11 @@ import json
 import shutil
 import sys
 from functools import partial
+from itertools import islice
 from statistics import median
 
 from ledger import CURVES, HERE, IMAGES, RUNS, SPARRING, Ledger, emulator_speed, keep_curve, timed
+from PIL import Image, ImageSequence
 
 import sparring
 
@@ -34,10 +36,29 @@ def ours(seed):
     }
 
 
+def draw_for_the_readme(run, frames=240):
+    """The start of a fresh game beside the curve of the run that learned it."""
+    film = Image.open(sparring.watch(run, out=RUNS / "pong.gif"))
+    curve = Image.open(sparring.plot(run, out=RUNS / "pong.png")).convert("RGB")
+    curve.thumbnail((1000, 315))
+    width, pictures = 240, []
+    for frame in islice(ImageSequence.Iterator(film), frames):
+        pictures.append(Image.new("RGB", (width + curve.width, curve.height)))
+        pictures[-1].paste(frame.convert("RGB").resize((width, curve.height), Image.Resampling.NEAREST))
+        pictures[-1].paste(curve, (width, 0))
+    palette = pictures[-1].quantize(method=Image.Quantize.MAXCOVERAGE)
+    first, *others = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
+    first.save(
+        IMAGES / "pong.gif", save_all=True, append_images=others, duration=film.info["duration"], loop=0
+    )
+
+
 if __name__ == "__main__":
     ledger = Ledger("pong")
     rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in range(5)]
     sparring.plot(*sorted(CURVES.glob("pong-seed*")), out=IMAGES / "pong.png")
+    if (RUNS / "pong-seed0").exists():
+        draw_for_the_readme(RUNS / "pong-seed0")
     cost = median(row["emulator_steps"] for row in rows)
     print(f"Median: {median(row['seconds'] for row in rows)} s, {cost:,} emulator steps")
     if minutes := int(sys.argv[1]) if sys.argv[1:] else 30:

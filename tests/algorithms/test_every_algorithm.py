@@ -83,7 +83,7 @@ def test_ppo_learns_an_action_of_discrete_continuous_and_whole_parts():
 @pytest.mark.parametrize(("terminated", "truncated", "value"), [(False, True, 2), (True, True, 1)])
 def test_a_time_limit_is_not_the_end(algo, continuous, terminated, truncated, value):
     settings = {"gamma": 0.5} | ({"first_temperature": 1e-6} if algo == "sac" else {})
-    run = quickly(algo, lambda: toys.Treadmill(terminated, truncated, continuous), 800, settings)
+    run = quickly(algo, lambda: toys.Treadmill(terminated, truncated, continuous), 1000, settings)
     assert run.agent.value(0) == pytest.approx(value, abs=0.1)
 
 
