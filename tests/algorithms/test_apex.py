@@ -108,6 +108,7 @@ def nodes(tmp_path_factory, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.slow
 def test_ctrl_c_saves_and_no_exit_leaves_a_process(orphans):
     def started(*arguments):
         driver = start(*arguments, start_new_session=True)

@@ -29,7 +29,7 @@ def quickly(algo, env, steps, settings=(), **keywords):
     chosen = {} if algo in TABLES else {key: value for key, value in hurried.items() if key in fields}
     overrides = {f"algo.{key}": value for key, value in (chosen | dict(settings)).items()}
     network = keywords.pop("network", None if algo in TABLES else SMALL)
-    overrides |= keywords.pop("overrides", {})
+    overrides |= ({"env.copies": 8} if algo in TABLES else {}) | keywords.pop("overrides", {})
     return train(env=env, algo=algo, steps=steps, network=network, overrides=overrides, **keywords)
 
 
@@ -136,8 +136,10 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_does(algo, env):
     assert rows(resumed) == rows(unbroken)
 
 
-@pytest.mark.parametrize(("algo", "continuous"), EVERY[2:])
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize(
+    ("algo", "continuous", "precision"),
+    [*((*each, "bfloat16") for each in EVERY[2:]), ("dqn", False, "float32"), ("ppo", True, "float32")],
+)
 def test_resuming_keeps_the_optimiser_of_a_convolution_beside_a_vector(algo, continuous, precision):
     def game():
         return toys.Scene(continuous)

@@ -15,7 +15,7 @@ from sparring.core.codec import Codec
 from sparring.core.records import Spec
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.episodes import DURATION, Episode, Subject
-from sparring.datasets.filtering import without_idling
+from sparring.datasets.idling import without_idling
 from sparring.datasets.writing import writing
 from sparring.networks.description import Network
 

@@ -19,7 +19,7 @@ from sparring.games.checked import check_distinct, checked_reward
 from sparring.games.history import History, fingerprints, report_restarts
 from sparring.games.parallel import Tidied
 
-PROBED_MOVES = 500
+PROBED_MOVES, PROBED_GAMES = 500, 30  # whichever comes first
 RESETS = 100  # in a row that may end before anybody has moved
 
 
@@ -119,8 +119,10 @@ class ZooGame:
     def _looks_zero_sum(self) -> bool:
         """PettingZoo doesn't say, so see whether the returns of some random games cancel."""
         self._history, rng = History(0, self.spec.copies), np.random.default_rng(0)
-        sight, returns, finished = self._begin(0), np.zeros(2), []
+        sight, returns, finished = self._begin(0), np.zeros(2), list[Array]()
         for _ in range(PROBED_MOVES):
+            if len(finished) == PROBED_GAMES:
+                break
             action = self._actions.random(1, None if sight.mask is None else sight.mask[None], rng)
             for leaver in self._step(0, self._actions.flat(action)[0].tolist()):
                 returns[leaver.stream] += leaver.reward
