@@ -3,9 +3,10 @@ import pytest
 import torch
 import toys
 from gymnasium.spaces import Box, Discrete
-from tools import build, experiences, learning_state, rows, step, train
+from tools import build, experiences, learning_state, rows, step, train, weights
 
 import sparring
+from sparring.algorithms.value import foresight
 from sparring.algorithms.value.dqn import DQN
 from sparring.core.clock import Clock
 from sparring.core.records import Spec
@@ -182,3 +183,19 @@ def test_it_learns_and_resumes_with_cuda_graphs():
     overrides = ALL_SWITCHES | {"algo.gamma": 0}
     run = train(env=toys.Dots, network=toys.DOTS_NETWORK, steps=200, device="cuda", overrides=overrides)
     assert sparring.resume(run, env=toys.Dots, steps=1000, progress=False).score == 5
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_targets_on_a_spare_core_change_no_weight(precision, monkeypatch):
+    def trained(cores):
+        monkeypatch.setattr(foresight, "cores", lambda: cores)
+        overrides = {"threads": 1, "precision": precision, "algo.learning_starts": 32}
+        return weights(
+            train(env=toys.Dots, algo="dqn", network=toys.DOTS_NETWORK, steps=200, overrides=overrides)
+        )
+
+    passes, real = [], foresight.Foresight._pass
+    monkeypatch.setattr(foresight.Foresight, "_pass", lambda *given: passes.append(1) or real(*given))
+    alone = trained(1)
+    assert not passes
+    assert trained(4) == alone and passes

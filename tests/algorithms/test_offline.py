@@ -222,3 +222,11 @@ def test_a_clone_with_an_lstm_remembers_across_batches():
         for name in ("mlp", "lstm")
     ]
     assert scores[0] < 0.9 < 0.99 < scores[1]
+
+
+def test_an_lstm_that_nothing_would_train_is_refused():
+    chains = {"acting": SMALL["links"], "valuing": [{"type": "flatten"}, {"type": "lstm", "units": 4}]}
+    network = {"chains": chains, "outputs": {"policy": "acting", "value": "valuing"}}
+    data = sparring.dataset(np.arange(40) % 2, np.arange(40) % 2, episodes=np.arange(40) // 4)
+    with pytest.raises(InputError, match="serves only its value"):
+        train(data=data, network=network, steps=64)

@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 import pytest
 import torch
-from tools import learning_state, stop_at, train
+from tools import learning_state, stop_at, train, weights
 
 import sparring
 from sparring.games.hanabi.game import Hanabi
@@ -16,6 +16,7 @@ from sparring.games.hanabi.rules import Rules
 from sparring.maths.beliefs import consistent, counted
 from sparring.maths.choosing import sample
 from sparring.networks.card_counting import CardCounting
+from sparring.networks.inputs import Inputs
 
 SMALL = {"colors": 2, "hand_size": 2, "max_information_tokens": 3, "max_life_tokens": 1}
 
@@ -174,3 +175,13 @@ def test_the_rule_bot_partners_any_agent_and_an_agent_exports():
         sparring.evaluate("bot:careful", env="CartPole-v1")
     with pytest.raises(sparring.InputError, match="Did you mean 'bot:careful'"):
         sparring.evaluate("bot:carefull", env="openspiel/hanabi")
+
+
+def test_ppo_learns_the_same_from_cards_that_were_counted_once(monkeypatch):
+    given = {"env": "openspiel/hanabi", "algo": "ppo", "steps": 512}
+    given["overrides"] = {"algo.rollout": 256, "env.copies": 32, "algo.shared_torso": True}
+    digests, real = [], Inputs.digest
+    monkeypatch.setattr(Inputs, "digest", lambda *each: digests.append(real(*each)) or digests[-1])
+    once = weights(train(**given))
+    monkeypatch.setattr(Inputs, "digest", lambda *_: None)
+    assert digests and all(digests) and weights(train(**given)) == once

@@ -105,3 +105,11 @@ def test_a_run_follows_its_data_to_where_it_is_told(data):
         sparring.resume(run, steps=128, data=data)
     assert sparring.resume(run, steps=128, data="où", progress=False).steps == 128
     assert sparring.resume(run, steps=192, progress=False).steps == 192
+
+
+def test_other_data_of_the_same_size_is_refused():
+    own, other = (
+        sparring.record("random", env="Pendulum-v1", episodes=2, seed=n, out=str(n)) for n in (0, 1)
+    )
+    with pytest.raises(sparring.InputError, match="The data no longer matches"):
+        sparring.resume(train(data=own, steps=64, network=TINY), steps=128, data=other)

@@ -39,7 +39,7 @@ def main() -> None:
         _fail(str(error), FAILED)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            advice = "Nothing is left half written: make room, then resume the run or repeat the command."
+            advice = "Make room, then resume the run from its last whole checkpoint, or repeat the command."
             _fail(f"{error.strerror}. {advice}", FAILED)
         raise
 

@@ -4,11 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from sparring.core import limits
 from sparring.core.settings import Count, Sparse, Whole
 from sparring.networks.links import Listed
 
-Width = Annotated[Count, Field(le=2048)]
-Blocks = Annotated[Whole, Field(le=32)]
+Width = Annotated[Count, Field(le=limits.STREAM_WIDTH)]
+Blocks = Annotated[Whole, Field(le=limits.STREAM_BLOCKS)]
 
 
 class StreamSizes(Sparse):
@@ -20,11 +21,14 @@ class StreamSizes(Sparse):
     unit_blocks: Blocks = 0
     layers: Blocks = 1
     heads: Width = 2
-    stride: Annotated[Count, Field(le=8)] = 2
-    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=6), Listed] = (24, 32)
+    stride: Annotated[Count, Field(le=limits.STREAM_STRIDE)] = 2
+    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=limits.STREAM_LEVELS), Listed] = (
+        24,
+        32,
+    )
     plane_blocks: Blocks = 0
     blocks: Blocks = 1
-    lstm: Annotated[Whole, Field(le=2048)] = 0
+    lstm: Annotated[Whole, Field(le=limits.STREAM_WIDTH)] = 0
     head_blocks: Annotated[tuple[Blocks, ...], Field(min_length=4, max_length=4), Listed] = (1, 1, 0, 0)
     key: Width = 32
 

@@ -16,6 +16,7 @@ from sparring.algorithms.team import Team
 from sparring.core.errors import InputError
 from sparring.core.protocols import Game
 from sparring.core.seeds import derive
+from sparring.datasets.dataset import stamp_of
 from sparring.datasets.reducing import relabelled
 from sparring.evaluation import episodes
 from sparring.games.catalogue import open_game, opener
@@ -83,9 +84,11 @@ class Assembly:
         return in_full(self.algorithm.agent, self.reduction)
 
     def learning_part(self) -> dict[str, Any]:
-        """What a checkpoint must agree with. Data sets go by their size, so that they may be moved."""
-        sizes = [f"{each.episodes:,} episodes of {each.steps:,} steps" for each in self._recorded.sets]
-        return self.recipe.learning_part() | {"data": " and ".join(sizes) or None}
+        """What a checkpoint must agree with. Data sets go by their content, so that they may be moved."""
+        sets = self._recorded.sets
+        sizes = " and ".join(f"{each.episodes:,} episodes of {each.steps:,} steps" for each in sets)
+        stamps = " ".join(stamp_of(each.path) for each in sets)
+        return self.recipe.learning_part() | {"data": sizes or None, "data_stamp": stamps}
 
     def take_initial_weights(self) -> None:
         if self.recipe.init is not None:

@@ -279,8 +279,10 @@ class Loop:
             return
         state = self._checkpoints.load()
         if changed := differences(state["recipe"], self.assembly.learning_part()):
+            is_of_data = all(change.startswith("data") for change in changed)
+            subject = "The data" if is_of_data else self.folder / RECIPE
             raise InputError(
-                f"{self.folder / RECIPE} no longer matches its checkpoint: {'; '.join(changed)}. "
+                f"{subject} no longer matches the run's checkpoint: {'; '.join(changed)}. "
                 "Change it back, or start a new run from this one's agent with --init."
             )
         self.clock, self.progress = Clock(**state["clock"]), Progress(**state["progress"])

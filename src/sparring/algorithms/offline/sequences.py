@@ -9,6 +9,7 @@ from pydantic import Field
 from sparring.algorithms.algorithm import Setup
 from sparring.algorithms.offline.cloning import EXAMINED, Cloning, CloningConfig
 from sparring.core import limits, nested
+from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count
 from sparring.core.state import State
@@ -42,6 +43,10 @@ class RememberingCloning(Cloning):
 
     def __init__(self, config: SequenceConfig, setup: Setup) -> None:
         super().__init__(config, setup)
+        if not self.agent.memory.width:
+            raise InputError(
+                "The network's LSTM serves only its value, which data without rewards cannot teach."
+            )
         self._length = config.rollout or REMEMBERING_STEPS
         self._carried = self._blank(max(1, config.batch_size // self._length))
 

@@ -20,6 +20,10 @@ class Foresight:
         self._thread = ThreadPoolExecutor(1) if pays and holds_still else None
         self._begun: Future[Tensor] | None = None
 
+    @property
+    def is_under_way(self) -> bool:
+        return self._begun is not None
+
     def begin(self, observation: Nested) -> None:
         """On what the next call of `output` will be given."""
         if self._thread:

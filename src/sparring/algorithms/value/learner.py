@@ -99,6 +99,7 @@ class QLearner:
         if self.config.target_network:
             self._target_follows.follow()
 
+    @torch.no_grad()
     def targets(self, sample: Sample) -> Tensor:
         """r + γⁿ·Q(s′, a*) for each head: [heads, batch] of values, or [heads, batch, atoms] of chances."""
         output = self.foresight.output(sample.next_observation)
@@ -113,10 +114,11 @@ class QLearner:
     def _descend(self, **columns: Any) -> Measures:
         sample = Sample(**columns)
         with self.online.shaken(), self.target.shaken(), self._precision():
+            # Targets come before a batch norm meets this batch. Those under way have none to mind.
+            early = None if self.foresight.is_under_way else self.targets(sample)
             with self._learning():
                 output = self.online(sample.observation)
-            with torch.no_grad():
-                targets = self.targets(sample)
+            targets = self.targets(sample) if early is None else early
         predicted = of_action(output, sample.action[None])
         losses = self._losses(predicted, targets)
         loss = (losses * sample.weight).mean()
