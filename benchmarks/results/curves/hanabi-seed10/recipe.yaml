@@ -12,7 +12,6 @@ algo:
   max_grad_norm: 1.0
   normalize: true
   clip_rewards: false
-  squash_rewards: false
   end_at_lost_life: false
   penalty_share: {start: 0.0, end: 0.3, steps: 20000000}
   gamma: {start: 0.9, end: 0.995, steps: 12000000}
