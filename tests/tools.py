@@ -1,11 +1,14 @@
 """Short ways to run and inspect the product."""
 
 import csv
+import itertools
 import logging
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -58,19 +61,31 @@ def command(*arguments, **options):
     if options or sys.platform != "linux":
         return finish(start(*arguments, **options))
     with TemporaryFile("w+", encoding="utf-8") as out, TemporaryFile("w+", encoding="utf-8") as err:
-        status = forked(_as_the_command, arguments, out, err)
+        status = in_a_child(_as_the_command, arguments, out, err)
         out.seek(0), err.seek(0)
         return subprocess.CompletedProcess(arguments, status, out.read(), err.read())
 
 
-def forked(function, *arguments):
+def in_a_child(function, *arguments, method="fork"):
     """Gives its exit status."""
-    child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    child = multiprocessing.get_context(method).Process(target=function, args=arguments)
     child.start()
     child.join(PATIENCE)
     child.kill()
     child.join()
     return child.exitcode
+
+
+def die_during(work, checkpoint, delay):
+    """By SIGKILL, so many seconds after that one of the run's checkpoints."""
+    checkpoints, death = itertools.count(), threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
+
+    def arm(event):
+        if event.kind == "checkpoint" and next(checkpoints) == checkpoint:
+            death.start()
+
+    work(callback=arm)
+    death.run()
 
 
 def _as_the_command(arguments, out, err):

@@ -2,17 +2,15 @@
 
 import contextlib
 import errno
-import itertools
 import os
 import random
 import signal
 import sys
-import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
-import toys  # noqa: F401, which registers its games
-from tools import forked, learning_state, rows, train
+from tools import die_during, in_a_child, learning_state, rows, train
 
 import sparring
 from sparring.algorithms.catalogue import ALGORITHMS
@@ -35,7 +33,7 @@ def recipe(algo, data):
     algorithm = ALGORITHMS[algo]
     settings = {key: value for key, value in SMALL.items() if key in algorithm.Config.model_fields}
     source = {"data": str(data.path)} if algorithm.learns_from_data else {}
-    game = {"id": "sparring/KeyDoor-v0" if source else GAMES.get(algo, "Echo-v0"), "copies": 16}
+    game = {"id": "sparring/KeyDoor-v0" if source else GAMES.get(algo, "toys:Echo-v0"), "copies": 16}
     return {
         **source,
         "env": game,
@@ -47,17 +45,12 @@ def recipe(algo, data):
     }
 
 
-def killed(run, dice):
-    """In a child, which gets SIGKILL some milliseconds after one of its first checkpoints."""
-    checkpoints, fatal, delay = itertools.count(), dice.randrange(4), dice.uniform(0, 0.02)
-
-    def arm(event):
-        if event.kind == "checkpoint" and next(checkpoints) == fatal:
-            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
-        if event.kind == "end":
-            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).run()
-
-    assert forked(run, arm) == -signal.SIGKILL
+def killed(work, dice, algo):
+    method = "spawn" if algo == "apex" else "fork"  # Ray hangs in the fork of a process that has used it
+    assert (
+        in_a_child(die_during, work, dice.randrange(4), dice.uniform(0, 0.02), method=method)
+        == -signal.SIGKILL
+    )
 
 
 def filling_disk(writes):
@@ -77,20 +70,19 @@ def filling_disk(writes):
 )
 def test_it_ends_as_an_unbroken_run_does(algo, data, monkeypatch):
     dice, given = random.Random(algo), recipe(algo, data)
-    unbroken = train(given, overrides={"checkpoint_seconds": 99, "eval.episodes": 1})
-
-    killed(lambda arm: train(given, overrides={"eval.episodes": 1}, out="run", callback=arm), dice)
+    killed(partial(train, given, overrides={"eval.episodes": 1}, out="run"), dice, algo)
     MOVED.parent.mkdir()
     Path("run").rename(MOVED)
     with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
         full.setattr(os, "fsync", filling_disk(dice.randrange(4)))
         sparring.resume(MOVED, progress=False)
-    killed(lambda arm: sparring.resume(MOVED, callback=arm, progress=False), dice)
+    killed(partial(sparring.resume, MOVED, progress=False), dice, algo)
 
     assert sparring.resume(MOVED, progress=False).steps >= STEPS
     steps = [int(row["step"]) for row in rows(MOVED)]
     assert steps == sorted(set(steps))
     if not ALGORITHMS[algo].has_processes:  # which race, and so need not repeat
+        unbroken = train(given, overrides={"checkpoint_seconds": 99, "eval.episodes": 1})
         assert learning_state(MOVED) == learning_state(unbroken)
         assert rows(MOVED) == rows(unbroken)
 
