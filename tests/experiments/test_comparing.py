@@ -90,6 +90,7 @@ def test_a_fault_anywhere_is_refused_before_any_training(keywords, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
+@pytest.mark.slow
 def test_jobs_that_are_stopped_go_on_to_the_same_results():
     line = "compare --env FrozenLake-v1 --seeds 2 --steps 1500 --episodes 20 --jobs 2 --out jobs --json"
     line += " --set eval.every=0"

@@ -157,6 +157,7 @@ def test_a_port_that_is_taken_is_refused():
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.slow
 def test_closing_the_studio_leaves_its_runs_resumable(ending):
     folder = Path("mes réseaux d'été")
     studio = start("studio", folder, "--port", 0)

@@ -7,14 +7,16 @@ env:
   preprocessing: {frame_stack: 3, height: 105, width: 40, frame_skip: 4, noop_max: 30}
 algo:
   name: dqn
-  gamma: 0.99
   lr: {start: 0.001, end: 0.0003, steps: 100000}
   batch_size: 128
   optimizer: null
   max_grad_norm: 10.0
   normalize: true
   clip_rewards: true
+  squash_rewards: false
   end_at_lost_life: false
+  penalty_share: 1.0
+  gamma: 0.99
   n_step: 8
   replay_size: 40000
   learning_starts: 2000
@@ -31,13 +33,14 @@ algo:
   dueling: true
   atoms: {low: -2.0, high: 2.0, count: 21}
   noisy: false
+  first_noise: 0.5
   heads: 1
-  priority_alpha: 0.6
-  priority_beta: 0.0
-  priority: error
   loss: huber
   average_over: 1600
   actions: [1, 4, 5]
+  priority_alpha: 0.6
+  priority_beta: 0.0
+  priority: error
 network:
   format: 1
   name: pong
@@ -68,5 +71,5 @@ eval: {every: 0, episodes: 20, race_to: 21}
 log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1
