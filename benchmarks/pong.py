@@ -37,12 +37,12 @@ def ours(seed):
 
 
 def draw_for_the_readme(run, frames=240):
-    """The start of a fresh game beside the curve of the run that learned it."""
+    """The end of a fresh game beside the curve of the run that learned it."""
     film = Image.open(sparring.watch(run, out=RUNS / "pong.gif"))
     curve = Image.open(sparring.plot(run, out=RUNS / "pong.png")).convert("RGB")
     curve.thumbnail((1000, 315))
     width, pictures = 240, []
-    for frame in islice(ImageSequence.Iterator(film), frames):
+    for frame in islice(ImageSequence.Iterator(film), film.n_frames - frames, None):
         pictures.append(Image.new("RGB", (width + curve.width, curve.height)))
         pictures[-1].paste(frame.convert("RGB").resize((width, curve.height), Image.Resampling.NEAREST))
         pictures[-1].paste(curve, (width, 0))

@@ -139,5 +139,5 @@ def test_a_write_that_the_system_refuses_is_explained_and_resumable():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))  # the first checkpoint fits
 
     done = command("train", "cartpole", "--steps", 104, "--out", "run", preexec_fn=limit_files)
-    assert done.returncode == 1 and "make room" in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode == 1 and "Make room" in done.stderr and "Traceback" not in done.stderr
     assert sparring.resume("run", progress=False).steps == 104
