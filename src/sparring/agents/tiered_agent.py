@@ -89,7 +89,7 @@ class TieredAgent(CloneAgent):
         """What it sees, what it draws, and its memory afterwards."""
         items, (observation, mask) = self.blueprint.items, self.tensors((turn.observation, turn.mask))
         features = self.actor.torso(observation)
-        (option, left) = memory.T[:2]
+        option, left = memory.T[:2]
         before = memory[:, 2:]
         if not features[POLICY].isfinite().all():
             raise NotFinite(NOT_FINITE)

@@ -108,7 +108,7 @@ class CardCounting(nn.Module):
         counts = self.counts(bits)
         fates = self.fates(bits)
         seen = self.seen(bits)
-        (possible, told) = self.knowledge(bits)
+        possible, told = self.knowledge(bits)
         public, private = counted(counts, possible), self.own_belief(bits)
         common, theirs = public @ fates, seen @ fates
         # What each hint would do: the cards that it touches, and how likely each would then seem to fit.

@@ -140,7 +140,7 @@ class PlaceHead(nn.Module):
         cells = self.laid(read)
         for level in reversed(range(len(self.ups))):
             skip = seen(MAP.format(level))
-            (gain, shift) = self.shifts[level](read)[:, :, None, None].chunk(2, 1)
+            gain, shift = self.shifts[level](read)[:, :, None, None].chunk(2, 1)
             planes = functional.interpolate(self.ups[level](cells).permute(0, 3, 1, 2), skip.shape[2:])
             planes = torch.addcmul(planes + shift, skip, 1 + gain)
             cells = (self.blocks(planes) if level == len(self.ups) - 1 else planes).relu().permute(0, 2, 3, 1)

@@ -10,6 +10,7 @@ from sparring.networks.links import Listed
 
 Width = Annotated[Count, Field(le=limits.STREAM_WIDTH)]
 Blocks = Annotated[Whole, Field(le=limits.STREAM_BLOCKS)]
+Levels = Annotated[tuple[Width, ...], Field(min_length=1, max_length=limits.STREAM_LEVELS), Listed]
 
 
 class StreamSizes(Sparse):
@@ -22,10 +23,7 @@ class StreamSizes(Sparse):
     layers: Blocks = 1
     heads: Width = 2
     stride: Annotated[Count, Field(le=limits.STREAM_STRIDE)] = 2
-    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=limits.STREAM_LEVELS), Listed] = (
-        24,
-        32,
-    )
+    channels: Levels = (24, 32)
     plane_blocks: Blocks = 0
     blocks: Blocks = 1
     lstm: Annotated[Whole, Field(le=limits.STREAM_WIDTH)] = 0

@@ -83,6 +83,7 @@ class Assembly:
         """The algorithm's, as it plays the game itself."""
         return in_full(self.algorithm.agent, self.reduction)
 
+    @cached_property
     def learning_part(self) -> dict[str, Any]:
         """What a checkpoint must agree with. Data sets go by their content, so that they may be moved."""
         sets = self._recorded.sets

@@ -262,7 +262,7 @@ class Loop:
 
     def state(self) -> State:
         return {
-            "recipe": self.assembly.learning_part(),
+            "recipe": self.assembly.learning_part,
             "clock": asdict(self.clock),
             "progress": vars(self.progress),
             "window": self._window.state(),
@@ -278,7 +278,7 @@ class Loop:
             self.assembly.take_initial_weights()
             return
         state = self._checkpoints.load()
-        if changed := differences(state["recipe"], self.assembly.learning_part()):
+        if changed := differences(state["recipe"], self.assembly.learning_part):
             is_of_data = all(change.startswith("data") for change in changed)
             subject = "The data" if is_of_data else self.folder / RECIPE
             raise InputError(
