@@ -27,6 +27,20 @@ CASES = {
     "Taxi, q-learning": "--env Taxi-v4 --algo q-learning",
 }
 
+# With no flags but --until.
+GOALS = {"CartPole-v1": 475, "Pendulum-v1": -180, "Acrobot-v1": -100, "LunarLander-v3": 200}
+GOALS |= {"FrozenLake-v1": 0.7, "Taxi-v4": 7.7}
+TO_GOAL = """
+import json, sys, tempfile, time
+import sparring
+
+with tempfile.TemporaryDirectory() as folder:
+    game, goal, seed = sys.argv[1], float(sys.argv[2]), int(sys.argv[3])
+    run = sparring.train(env=game, until=goal, seed=seed, out=f"{folder}/run", progress=False)
+    reached = json.loads((run.path / "summary.json").read_text())["reached_until"]
+print(json.dumps([round(time.process_time(), 1), run.steps, reached]))
+"""
+
 # For their speed, these need more steps, or they would have only a few turns.
 LONGER = {"hanabi": 900_000, "four-states": 50_000, "CartPole, pqn": 180_000, "CartPole, ppo": 130_000}
 
@@ -64,6 +78,17 @@ def scores(case, other):
     return found
 
 
+def goal(game, other):
+    """For each seed: the processor's seconds with start-up, the steps, and whether the goal was reached."""
+    return {
+        side: [
+            json.loads(subprocess.check_output([python, "-c", TO_GOAL, game, str(GOALS[game]), str(seed)]))
+            for seed in SEEDS
+        ]
+        for side, python in (("ours", sys.executable), ("theirs", other))
+    }
+
+
 def speed(case, other):
     """Over the turns after the first third of the run, in which learning begins and kernels are compiled."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
@@ -98,6 +123,6 @@ def speed(case, other):
 if __name__ == "__main__":
     label, other, *cases = sys.argv[1:]
     ledger = Ledger("against")
-    for case in cases or CASES:
-        for measure in (speed, scores):
+    for case in cases or CASES | GOALS:
+        for measure in (goal,) if case in GOALS else (speed, scores):
             ledger.row(f"{case}, {measure.__name__} against {label}", partial(measure, case, other))
