@@ -79,6 +79,7 @@ nav:
           - algorithms/ddpg.md
           - algorithms/td3.md
           - algorithms/sac.md
+          - algorithms/alphazero.md
           - algorithms/bad.md
       - From a data set alone:
           - algorithms/bc.md

@@ -33,6 +33,7 @@ ON_POLE = {"data": "pole-v0", "steps": 30_000}
 TRAINED = {
     "sarsa": {"env": "Taxi-v4", "steps": 300_000},
     "bad": {"recipe": "tiny-hanabi-bad", "steps": 40_000},
+    "alphazero": {"env": "openspiel/tic_tac_toe", "steps": 20_000},
     "bc": {"data": "door-v0", "steps": 50_000},
     **dict.fromkeys(("oac", "eoac", "mzs"), ON_STATES),
     **dict.fromkeys(("bc-ppo", "dqfd", "hdqfd", "options", "mlsh"), ON_DOOR),
@@ -86,6 +87,8 @@ def trained(algo, seed):
     )
     rows = [*read_rows(folder), *searched]
     curves = {column: found for column in LINES if (found := points(rows, column))}
+    if algo == "alphazero":  # the returns of self-play cancel
+        del curves["train_score"]
     title = YAML(typ="safe").load(folder / "recipe.yaml")["env"]["id"]
     return {"game": title, "score": run.score, "seconds": round(run.seconds, 1), "cloned": cloned, **curves}
 

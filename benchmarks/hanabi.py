@@ -70,7 +70,7 @@ def trained(name):
     if run.agent.kind != "bad":
         return result | scored(sparring.evaluate(run, episodes=GAMES))
     policy = Surprised(run.agent)
-    with closing(open_spiel("openspiel/hanabi", {}, 100, is_training=False)) as game, torch_settings(1, 0):
+    with closing(open_spiel("openspiel/hanabi", {}, 100)) as game, torch_settings(1, 0):
         result |= scored(play_episodes(policy, game, GAMES, seed=0))
     return result | {belief: fmean(each[belief] for each in policy.noted) for belief in policy.noted[0]}
 

@@ -1,7 +1,10 @@
 """Small PettingZoo games."""
 
+import threading
+
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
+from gymnasium.utils import EzPickle
 from pettingzoo import AECEnv, ParallelEnv
 
 
@@ -107,3 +110,58 @@ class LateMasks(Relay):
 
     def step(self, actions):
         return super().step({name: action % 2 for name, action in actions.items()})
+
+
+class Tug(ParallelEnv):
+    """Two against one, with the same spaces. Each pulls once, and is paid its team's lead."""
+
+    possible_agents = ("red_0", "red_1", "blue_0")
+
+    def observation_space(self, agent):
+        return Discrete(1)
+
+    def action_space(self, agent):
+        return Discrete(3)
+
+    def reset(self, seed=None, options=None):
+        self.agents = list(self.possible_agents)
+        return dict.fromkeys(self.agents, 0), {}
+
+    def step(self, actions):
+        lead, self.agents = actions["red_0"] + actions["red_1"] - actions["blue_0"], []
+        paid = {name: lead if "red" in name else -lead for name in actions}
+        return dict.fromkeys(actions, 0), paid, dict.fromkeys(actions, True), {}, {}
+
+
+class Dealt(Nim):
+    """Chance deals from 5 to 7 stones."""
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.stones = int(np.random.default_rng(seed).integers(5, 8))
+
+
+class Blind(Nim):
+    """Nobody sees how many stones are left, until there is only one."""
+
+    def observe(self, agent):
+        return super().observe(agent) | {"observation": 0}
+
+
+class Pickled(Nim, EzPickle):
+    """As PettingZoo's own games are: copy.deepcopy makes a new game of it."""
+
+    def __init__(self):
+        EzPickle.__init__(self)
+        Nim.__init__(self)
+
+
+class Locked(Nim):
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
+
+
+class Shallow(Nim):
+    def __deepcopy__(self, memo):
+        return self

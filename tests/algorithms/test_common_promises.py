@@ -20,11 +20,11 @@ SMALL = {
     "train_every": 8,
     "discriminator_every": 1,
 }
-CONTINUOUS, PARTNERS = ("ddpg", "td3"), "openspiel/tiny_hanabi"
+CONTINUOUS, OF_TWO = ("ddpg", "td3"), {"bad": "openspiel/tiny_hanabi", "alphazero": "openspiel/tic_tac_toe"}
 
 
 def errand(algo, ending="truncated"):
-    return PARTNERS if algo == "bad" else lambda: Errand(ending, algo in CONTINUOUS)
+    return OF_TWO.get(algo, lambda: Errand(ending, algo in CONTINUOUS))
 
 
 def marked(names):
@@ -121,7 +121,7 @@ def test_the_seed_alone_decides_the_weights(trained, algo):
     assert weights(first) == weights(again) != weights(other)
 
 
-@marked(name for name in repeatable if name != "bad")  # whose games have no time limit
+@marked(name for name in repeatable if name not in OF_TWO)  # whose games have no time limit
 def test_a_time_limit_is_learned_from_otherwise_than_an_end_unless_it_is_one_too(trained, algo):
     cut, ended, both = (trained(algo, *ending)[0] for ending in ((), ["terminated"], ["both"]))
     assert weights(cut) != weights(ended) == weights(both)

@@ -34,7 +34,12 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 
 def test_no_algorithm_is_left_out():
-    elsewhere = {"bad", "apex", "async-q"}  # with games or processes of their own, and so files of their own
+    elsewhere = {
+        "bad",
+        "alphazero",
+        "apex",
+        "async-q",
+    }  # with games or processes of their own, and so files of their own
     assert {algo for algo, _ in EVERY} == set(BY_PLAY) - elsewhere
 
 

@@ -16,7 +16,7 @@ NOUGHTS = "openspiel/tic_tac_toe"
 
 
 def test_a_seats_transition_runs_to_its_own_next_turn_and_both_are_paid_at_the_end():
-    game = open_spiel(NOUGHTS, {}, 1, True)
+    game = open_spiel(NOUGHTS, {}, 1)
     ticks = experiences(game, 60, RandomAgent(game.spec))
     for tick in ticks:
         empty_before, empty_after = (
@@ -83,5 +83,5 @@ def test_a_game_of_one_seat_has_nobody_to_play_with():
 
 @pytest.mark.parametrize("name", ["hex", "havannah"])
 def test_the_swap_rule_makes_a_game_say_whose_turn_it_is(name):
-    games = (open_spiel(f"openspiel/{name}", {"swap": swap}, 1, True) for swap in (False, True))
+    games = (open_spiel(f"openspiel/{name}", {"swap": swap}, 1) for swap in (False, True))
     assert [game.spec.observation_space.seat_flags for game in games] == [0, 1]

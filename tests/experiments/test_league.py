@@ -15,8 +15,8 @@ import sparring
 from sparring import InputError
 from sparring.cli.main import app
 from sparring.envs.spiel import open_spiel
+from sparring.evaluation.matches import play_match
 from sparring.experiments import league
-from sparring.experiments.duels import play_match
 from sparring.experiments.unplugged import unplugged
 
 GAME = "openspiel/tic_tac_toe"
@@ -35,10 +35,10 @@ class First(Always):
 
 def test_each_opening_is_played_from_both_seats():
     one, other = First(), First()
-    results = play_match(one, other, open_spiel(GAME, {}, 8, is_training=False), 20, opening=2, seed=0)[0]
+    results = play_match(one, other, open_spiel(GAME, {}, 8), 20, opening=2, seed=0)[0]
     openings = [sorted(moves for moves in each.seen if len(moves) == 2) for each in (one, other)]
     assert openings[0] == openings[1] and len(openings[0]) == 10 and len({*openings[0]}) > 6
-    assert results.mean() == 0.5 and (results[:10] == 1 - results[10:]).all() and results[:10].mean() != 0.5
+    assert (results[:10] == -results[10:]).all() and results[:10].mean() != 0
 
 
 def test_an_opening_must_leave_games_to_play():
@@ -135,3 +135,21 @@ def test_one_command_goes_from_games_to_six_agents_and_their_league(caplog):
     agents = [agent["name"] for agent in found["agents"]]
     again = CliRunner().invoke(app, ["league", *agents, "--games", "2", "--out", "all/league"])
     assert "Robustness" in again.stdout and " against " not in caplog.text
+
+
+def test_teams_play_two_legs_and_are_ranked_by_both():
+    def bidding(bid):
+        return lambda observation: bid
+
+    found = sparring.league(bidding(2), bidding(1), "random", env=zoos.Tug, games=20, opening=0)
+    assert found.win_rate[0, 1] == 1 and found.agents[0]["elo"] > found.agents[2]["elo"]
+    alike = sparring.league(bidding(1), bidding(1), env=zoos.Tug, games=4, opening=0)
+    assert alike.win_rate[0, 1] == 0.5  # though the larger team wins every leg
+    assert sparring.evaluate(bidding(1), env=zoos.Tug, episodes=2).facts == {
+        "score_red_0": 1,
+        "score_blue_0": -1,
+    }
+    with pytest.raises(InputError, match="plays one side"):
+        sparring.league("random", "random@seat=caller", env=zoos.Relay)
+    with pytest.raises(InputError, match="ladder needs a zero-sum game of two seats,"):
+        sparring.ladder("random", bidding(1), env=zoos.Tug, out="games")

@@ -24,7 +24,8 @@ from sparring.core.translation import from_origins
 from sparring.core.types import MASK, EnvSpec, Policy, Turn, shows_mask
 from sparring.envs.config import EnvConfig
 from sparring.envs.frame_stack import push
-from sparring.envs.spiel import is_open, positions
+from sparring.envs.spiel import is_open, is_state, positions
+from sparring.envs.zoo_copies import is_zoo
 from sparring.networks.normalisation import UNITS
 from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.description import Network
@@ -107,13 +108,15 @@ class Agent(Policy, ABC):
     def act(self, observation: Any, mask: Any = None, *, state: Any = None, seat: int | None = None) -> Any:
         """The action, ready for `env.step`, for one observation as the game gives it.
 
-        `state` is OpenSpiel's, for a search by the true rules. It, or `seat`, says whose turn it is.
+        `state` is for a search by the true rules: OpenSpiel's state, or the PettingZoo game itself. The first
+        also says whose turn it is, as `seat` does.
         """
-        if state is not None and not (hasattr(state, "get_game") and is_open(state.get_game())):
+        if not (state is None or is_zoo(state) or (is_state(state) and is_open(state.get_game()))):
             raise InputError(
-                "state= is for OpenSpiel's games of perfect information. Others' holds private information."
+                "state= is for games of perfect information, of OpenSpiel or PettingZoo. Others' holds "
+                "private information."
             )
-        seen, turn = self._lone_turn(observation, mask, seat if state is None else state.current_player())
+        seen, turn = self._lone_turn(observation, mask, state.current_player() if is_state(state) else seat)
         turn = self._playable(turn)
         turn = turn if state is None else replace(turn, position=positions([state]))
         self._seen = seen
@@ -211,8 +214,13 @@ class Agent(Policy, ABC):
 
     def _seated(self, observation: Any, seat: int | None) -> Any:
         """OpenSpiel's own tensor, with the flags for the seat that it lacks."""
-        space = self.observation_space
-        if not isinstance(space, spaces.Labelled) or not space.seat_flags:
+        if not isinstance(space := self.observation_space, spaces.Labelled):
+            return observation
+        if space.is_information_state and np.size(observation) not in (*space.shape, *space.tensor_shape):
+            raise InputError(
+                f"This agent remembers its game of {space.game}. Pass it state.information_state_tensor()."
+            )
+        if not space.seat_flags:
             return observation
         if np.size(observation) != math.prod(space.tensor_shape):
             return observation

@@ -16,6 +16,7 @@ from sparring.core.imports import import_extra
 from sparring.core.nested import Nested
 from sparring.core.plugins import all_plugins
 from sparring.core.types import EnvSpec, Turn
+from sparring.envs.spiel import is_state
 
 RANDOM, PREFIX = "random", "bot:"
 
@@ -49,7 +50,7 @@ class MCTS(Bot):
     UCT_C, MEGABYTES = 2.0, 500
 
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        if turn.position is None:
+        if turn.position is None or not is_state(turn.position[0]):
             raise InputError("bot:mcts plays OpenSpiel's games of perfect information.")
         pyspiel, actions = import_extra("pyspiel", "openspiel"), []
         simulations = int(self.name.rpartition("-")[2])

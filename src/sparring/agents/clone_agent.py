@@ -18,7 +18,6 @@ from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count, Real, Share, Whole
 from sparring.core.types import EnvSpec, Turn
-from sparring.networks.boards import CellHead, global_head
 from sparring.networks.commanding import CommandActor
 from sparring.networks.critics import StateCritic
 from sparring.networks.dynamics import BoardDynamics, Dynamics, make_dynamics
@@ -47,7 +46,6 @@ class CloneOptions(PlayOptions):
 class CloneAgentConfig(PolicyAgentConfig):
     free = PolicyAgentConfig.free | {"model", "critic", "gamma"}
 
-    board: tuple[int, int] | None = None  # where its actions are cells
     model: bool = False
     gamma: Share = 1.0
 
@@ -87,10 +85,6 @@ class CloneAgent(PolicyAgent):
     def __init__(self, spec: EnvSpec, config: CloneAgentConfig, torso: OwnTorso | None = None) -> None:
         super().__init__(spec, config, torso)
         body = self.actor.torso
-        if body.planes and body.planes[1:] == config.board:
-            self.actor.head = CellHead(body.planes, self.codec.mask_width)
-            if self.critic:
-                self.critic.head = global_head(body.planes, 1)
         self.film = self.module["film"] = RatingFiLM(body.features[POLICY])
         self.model: Dynamics | None = None
         if config.model:
@@ -111,6 +105,12 @@ class CloneAgent(PolicyAgent):
         """For players of those ratings, or else for the one that it imitates."""
         conditioned = self.film(features[POLICY], self.options.rating if rating is None else rating)
         return self.actor.distribution(features | {POLICY: conditioned}, mask)
+
+    def log_probs(self, features: Features, mask: Tensor | None) -> Tensor:
+        """[batch, actions], where an action has one part."""
+        policy = self.policy(features, mask).parts["discrete"]
+        assert isinstance(policy, Categorical)
+        return policy.log_probs[:, 0]
 
     @torch.no_grad()
     def values_of(self, observations: Nested) -> Array:
@@ -139,7 +139,7 @@ class CloneAgent(PolicyAgent):
         observation, mask = self.tensors((turn.observation, turn.mask))
         features, nodes = self.actor.torso(observation), partial(self._nodes, options.draws, rng)
 
-        def evaluate(states: list[Any], observation: Array, mask: Array) -> Nodes:
+        def evaluate(states: list[Any], observation: Nested, mask: Array | None) -> Nodes:
             return nodes(states, self.actor.torso(self.tensors(observation)), self.tensors(mask))
 
         def learned_model(states: list[Tensor], actions: Array) -> tuple[Array, Array, Nodes]:
@@ -181,17 +181,15 @@ class CloneAgent(PolicyAgent):
             )
         if options.rules and (turn.position is None or self.spec.frame_space is not None):
             raise InputError(
-                "Search by the true rules needs an OpenSpiel game of perfect information, with no frame "
-                "stack or reduced actions. In Python, pass its state as state=."
+                "Search by the true rules needs a game of perfect information, with no frame stack or "
+                "reduced actions. In Python, pass OpenSpiel's state or the PettingZoo game as state=."
             )
 
     def _nodes(self, draws: int, rng: Generator, state: Any, features: Features, mask: Nested) -> Nodes:
         if not np.isfinite(value := to_arrays(self.state_value(features))).all():
             raise NotFinite(NOT_FINITE)
         if len(self.codec.sizes) == 1:
-            policy = self.policy(features, mask).parts["discrete"]
-            assert isinstance(policy, Categorical)
-            return Nodes.listed(state, value, to_arrays(policy.log_probs[:, 0]))
+            return Nodes.listed(state, value, to_arrays(self.log_probs(features, mask)))
         repeated = nested.apply(lambda each: each.repeat_interleave(draws, 0), (features, mask))
         actions = to_arrays(self.draw(self.policy(*repeated), rng)["discrete"])
         if isinstance(self.actor, CommandActor):  # the same units make the same command, in any order

@@ -18,6 +18,7 @@ from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count
 from sparring.core.types import EnvSpec, Experience, Policy, Turn
 from sparring.networks.actors import Actor, BaseActor
+from sparring.networks.boards import CellHead, global_head, has_place_actions
 from sparring.networks.building import make_torso
 from sparring.networks.commanding import CommandActor
 from sparring.networks.critics import ActionCritics, StateCritic
@@ -42,6 +43,7 @@ class PolicyAgentConfig(AgentConfig):
     shared_torso: bool = False  # for a critic of states
     critics: Critics = 1  # of actions
     atoms: Atoms | None = None  # of their distributions
+    board: tuple[int, int] | None = None  # its sides. A torso that ends in such planes gets heads for them
 
     @property
     def for_critic(self) -> Network:
@@ -84,6 +86,11 @@ class PolicyAgent(Agent):
         elif config.critic == "action":
             atoms = config.atoms.support() if config.atoms else None
             self.critic = ActionCritics(config.for_critic, make, self.codec, config.critics, atoms)
+        if (planes := body.leading_planes) and planes[1:] == config.board:
+            if has_place_actions(planes[1:], actions := self.codec.mask_width):
+                self.actor.head = CellHead(planes, body.features[POLICY], actions)
+            if shared and self.critic:
+                self.critic.head = global_head((body.features[VALUE],), 1)
         self.module = nn.ModuleDict({"actor": self.actor, "critic": self.critic}).eval()  # type: ignore[dict-item]
         self.hidden_size = lay_out_hidden(self.module)
 

@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 
 from sparring import migrations
 from sparring.agents.agent import Agent, AgentConfig, PlayOptions
+from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.bad_agent import BADAgent
 from sparring.agents.chain_agent import ChainAgent
 from sparring.agents.clone_agent import CloneAgent
@@ -35,7 +36,7 @@ from sparring.networks.torso import OwnTorso
 from sparring.ops.tensors import to_arrays
 
 CARD, WEIGHTS = "agent.json", "weights.safetensors"
-BUILT_IN = (QAgent, PolicyAgent, CloneAgent, BADAgent, ChainAgent, TieredAgent)
+BUILT_IN = (QAgent, PolicyAgent, CloneAgent, AlphaZeroAgent, BADAgent, ChainAgent, TieredAgent)
 Kind = TypeVar("Kind", bound=Agent)
 KINDS: dict[str, type[Agent]] = {kind.kind: kind for kind in BUILT_IN}
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, AssertionError, AttributeError, RecursionError)

@@ -7,8 +7,15 @@ from typing import Any
 from sparring.agents.agent import Agent
 from sparring.agents.saving import load
 from sparring.core.imports import import_extra
+from sparring.core.spaces import is_information_state
 from sparring.envs.frame_stack import stacked_spec
-from sparring.envs.spiel import spec_of
+from sparring.envs.spiel import spec_of, tensor_of
+
+
+def view_of(agent: Agent, state: Any) -> tuple[list[float], list[int]]:
+    """The mover's tensor, of the kind that the agent reads, and its mask."""
+    recalls = is_information_state(agent.observation_space)
+    return tensor_of(state, state.current_player(), recalls), state.legal_actions_mask()
 
 
 def spiel_bot(agent: Agent | str | PathLike[str]) -> Any:
@@ -35,7 +42,6 @@ def spiel_bot(agent: Agent | str | PathLike[str]) -> Any:
                 seated.check_fits(stacked_spec(spec, frames) if seated.spec.frame_space else spec, name)
                 self._checked_game = name
             shown = state if getattr(seated.options, "rules", False) else None
-            seen = state.observation_tensor(), state.legal_actions_mask()
-            return seated.act(*seen, state=shown, seat=state.current_player())
+            return seated.act(*view_of(seated, state), state=shown, seat=state.current_player())
 
     return Bot()

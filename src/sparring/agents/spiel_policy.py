@@ -6,6 +6,7 @@ from typing import Any
 
 from sparring.agents.agent import Agent
 from sparring.agents.saving import load
+from sparring.agents.spiel_bot import view_of
 from sparring.core.errors import InputError
 from sparring.core.imports import import_extra
 from sparring.core.spaces import Labelled
@@ -27,8 +28,8 @@ def spiel_policy(agent: Agent | str | PathLike[str]) -> Any:
             seat = state.current_player()
             own.reset()
             for past in _own_turns(state) if remembers else ():
-                own.act(past.observation_tensor(), past.legal_actions_mask(), seat=seat)
-            found = own.probabilities(state.observation_tensor(), state.legal_actions_mask(), seat=seat)
+                own.act(*view_of(own, past), seat=seat)
+            found = own.probabilities(*view_of(own, state), seat=seat)
             return {action: float(found[action]) for action in state.legal_actions()}
 
     return Policy(game, [*range(game.num_players())])

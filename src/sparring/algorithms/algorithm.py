@@ -112,6 +112,7 @@ class Task(NamedTuple):
     multiply_adds: int = 0  # of a forward pass
     is_sparse: bool = False  # random play is hardly ever rewarded
     has_data: bool = False
+    episode_steps: int = 1000  # of all seats, in the longest episode of random play, or else at most
 
 
 class Checkpointed:
@@ -153,6 +154,7 @@ class Algorithm(Checkpointed, ABC):
     has_processes: ClassVar[bool] = False  # it plays in processes of its own
     runs_on_cluster: ClassVar[bool] = False  # of Ray, as the recipe's `cluster` says
     needs_own_actions: ClassVar[bool] = False  # it reasons about the game's, so they cannot be reduced
+    takes_others: ClassVar[bool] = True  # as opponents or partners, if it plays in the loop's own game
     agent: Agent
     phases: tuple[Phase, ...] = (Phase("play"),)
 

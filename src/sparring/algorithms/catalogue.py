@@ -31,6 +31,7 @@ PLACES = {
     "ddpg": "policy.ddpg:DDPG",
     "td3": "policy.ddpg:TD3",
     "sac": "policy.sac:SAC",
+    "alphazero": "policy.alphazero:AlphaZero",
     "bad": "cooperative.bad:BAD",
     "bc": "offline.bc:BC",
     "bc-ppo": "imitation.bc_ppo:BCPPO",
@@ -76,7 +77,7 @@ BY_PLAY = [name for name, algorithm in ALGORITHMS.items() if not algorithm.learn
 FOR_DATA = "bc"  # the default of a run that has a data set
 TABLE_CELLS = 1_000_000  # a network could do no better on states that are only numbered
 TABLE_CELLS_WITH_PARTS = 5000  # past this, learning what states share pays
-FEW_ACTIONS = 32
+FEW_ACTIONS, SEARCHED_ACTIONS = 32, 1000
 
 
 def summary_of(name: str) -> str:
@@ -94,14 +95,27 @@ def guided(settings: Mapping[str, Any], has_demonstrations: bool, initial_kind: 
 
 
 def suitable(
-    spec: EnvSpec, settings: Mapping[str, Any], network: Network | None, needs_memory: bool = False
+    spec: EnvSpec,
+    settings: Mapping[str, Any],
+    network: Network | None,
+    needs_memory: bool = False,
+    initial_kind: str | None = None,
 ) -> str:
     """The best guess of those that fit, know the settings given, and can take the network if it is named."""
     table = network and bool(network.table)
     first = ["ppo"] if needs_memory else _made_for(network)
+    # PettingZoo does not say whether a copy of a game would give away secrets or chance.
+    is_board_game = (
+        spec.public_moves and not spec.has_chance and Choices(spec.action_space).count <= SEARCHED_ACTIONS
+    )
+    if initial_kind == "alphazero" or (
+        is_board_game and not initial_kind and not (network and network.role == "whole")
+    ):
+        first.append("alphazero")
+    others = [name for name in BY_PLAY if name != "alphazero"]
     names = [
         name
-        for name in dict.fromkeys([*first, _favourite(spec), "ppo", "dqn", "sac", *BY_PLAY])
+        for name in dict.fromkeys([*first, _favourite(spec), "ppo", "dqn", "sac", *others])
         if not unmet_need(name, spec, settings) and table in (None, ALGORITHMS[name].tabular)
     ]
     if not names:
@@ -144,7 +158,7 @@ def _made_for(network: Network | None) -> list[str]:
 
 
 def _favourite(spec: EnvSpec) -> str:
-    if spec.roles:
+    if spec.roles or (spec.zero_sum and spec.hidden_information):
         return "ppo"
     actions, observations = Choices(spec.action_space), spec.observation_space
     if actions.codec.n_continuous:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 
 from sparring.core.commands import has_streams
 from sparring.core.nested import Nested
@@ -19,7 +19,7 @@ from sparring.networks.spec.description import Network
 from sparring.networks.spec.links import Centre
 from sparring.networks.spec.readings import is_pixels, is_table, largest_picture, picture_shape, simple_parts
 
-NATURE_LEAST_SIDE, GRID_LEAST_SIDE = 36, 5
+NATURE_LEAST_SIDE, GRID_LEAST_SIDE, BOARD_LEAST_SIDE = 36, 5, 3
 LEAST_ROWS, MOST_COLUMNS = 3, 32  # of a set
 
 
@@ -51,6 +51,16 @@ def usual_network(
 
 def has_large_pictures(spec: EnvSpec) -> bool:
     return all(_named_by_space(role) == "nature" for role in spec.each_role)
+
+
+def board_of(spec: EnvSpec) -> tuple[int, int] | None:
+    """The sides of the small planes that it shows, if its actions are a plain choice."""
+    parts = simple_parts(spec.observation_space)
+    if (path := largest_picture(parts)) is None or not isinstance(spec.action_space, Discrete):
+        return None
+    *_, height, width = picture_shape(parts[path]) or (0, 0)
+    is_small = min(height, width) >= BOARD_LEAST_SIDE and max(height, width) < NATURE_LEAST_SIDE
+    return (height, width) if is_small else None
 
 
 def is_plain(spec: EnvSpec) -> bool:

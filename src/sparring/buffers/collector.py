@@ -55,7 +55,7 @@ class Collector:
         turn = self._turn = self._start() if self._turn is None else self._turn
         action, extras = self._runner.act(policy, turn)
         opening = {**vars(turn), "action": action, "extras": extras}
-        del opening["position"]
+        del opening["position"], opening["information_state"]
         self._opening = self._opening or nested.zeros(len(self._is_open), opening)
         nested.put(self._opening, turn.stream, opening)
         self._is_open[turn.stream], self._reward[turn.stream], self._steps = True, 0, len(turn)

@@ -30,9 +30,11 @@ class Labelled(Box):
         game: str,
         rules: dict[str, Any] | None = None,
         seat_flags: int = 0,
+        is_information_state: bool = False,
     ) -> None:
         super().__init__(low, high, tuple(shape), dtype)
         self.game, self.rules, self.seat_flags = game, rules or {}, seat_flags
+        self.is_information_state = is_information_state
         self.tensor_shape = (self.shape[0] - seat_flags, *self.shape[1:])
 
     def with_seats(self, tensors: Array, seats: Any) -> Array:
@@ -46,7 +48,12 @@ class Labelled(Box):
 
     def __repr__(self) -> str:
         rules = ",".join(f"{key}={value}" for key, value in self.rules.items())
-        return f"{self.shape} of {self.game}{f'({rules})' if rules else ''}"
+        what = "information states " if self.is_information_state else ""
+        return f"{self.shape} {what}of {self.game}{f'({rules})' if rules else ''}"
+
+
+def is_information_state(space: Space[Any]) -> bool:
+    return isinstance(space, Labelled) and space.is_information_state
 
 
 def parts(space: Space[Any]) -> Nested:
@@ -223,6 +230,7 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
             if isinstance(space, Labelled):
                 bounds |= {"game": space.game, "rules": space.rules}
                 bounds |= {"seat_flags": space.seat_flags} if space.seat_flags else {}
+                bounds |= {"information_state": True} if space.is_information_state else {}
             return {"type": "Box", "shape": list(space.shape), "dtype": str(space.dtype), **bounds}
         case Discrete():
             values: dict[str, Any] = {"n": int(space.n), "start": int(space.start)}
@@ -248,7 +256,7 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
                 np.full(data["shape"], np.array(data[key], data["dtype"])) for key in ("low", "high")
             )
             if "game" in data:
-                label = data["game"], data["rules"], data.get("seat_flags", 0)
+                label = data["game"], data["rules"], data.get("seat_flags", 0), "information_state" in data
                 return Labelled(low, high, data["shape"], data["dtype"], *label)
             return Box(low, high, dtype=data["dtype"])
         case "Discrete":

@@ -1,7 +1,8 @@
 """From what a game or a data set shows to what an agent that matches it takes.
 
-Three things can differ: the order of a Dict's keys, which a mask's flags follow; flags for the seat; and the
-*origins* that are taken off large numbers, such as a clock, before float32 can round their changes away.
+Four things can differ: the order of a Dict's keys, which a mask's flags follow; flags for the seat; an
+information state in the observation's place; and the *origins* that are taken off large numbers, such as a
+clock, before float32 can round their changes away.
 """
 
 from dataclasses import replace
@@ -26,14 +27,18 @@ class Translation:
     def __init__(self, source: EnvSpec, target: EnvSpec) -> None:
         self._target, self._seats = target, source.seats
         self._reflags = _seat_flags(source) != _seat_flags(target)
+        self._recalls = spaces.is_information_state(target.shown_space) and not spaces.is_information_state(
+            source.shown_space
+        )
         self.mask_order = mask_order(spaces.parts(source.action_space), spaces.parts(target.action_space))
 
     @property
     def changes_nothing(self) -> bool:
-        return self.mask_order is None and not (self._reflags or self._target.origins)
+        return self.mask_order is None and not (self._reflags or self._recalls or self._target.origins)
 
     def turn(self, turn: Turn) -> Turn:
-        observation = self.observation(turn.observation, turn.stream % self._seats)
+        shown = turn.information_state if self._recalls else turn.observation
+        observation = self.observation(shown, turn.stream % self._seats)
         mask = turn.mask if turn.mask is None or self.mask_order is None else turn.mask[:, self.mask_order]
         return replace(turn, observation=observation, mask=mask)
 

@@ -8,7 +8,7 @@ turn, with a flag for each of its values.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 from gymnasium import Space
@@ -34,6 +34,12 @@ class Board:
     actions: Array  # and where every action does
     has_cell_actions: bool
 
+    def turned(self, observations: Array, symmetry: Array) -> Array:
+        """A batch of boards or of stacks of them, each by its own symmetry."""
+        places = self.observations[symmetry][:, None]
+        flat = observations.reshape(len(symmetry), -1, places.shape[2])
+        return np.take_along_axis(flat, places, 2).reshape(observations.shape)
+
     @cached_property
     def inverse_actions(self) -> Array:
         return self.actions.argsort(1)
@@ -58,6 +64,13 @@ class EnvSpec:
     action_keys: dict[str, str] = field(default_factory=dict)  # each action's name, and a person's key for it
     zero_sum: bool = False  # where that is known
     public_moves: bool = False  # every seat sees each move that is made
+    hidden_information: bool = False  # a seat may not know the whole position, as far as that is known
+    information_space: Space[Any] | None = None  # of its information states: all that a seat has seen
+    has_positions: bool = False  # its turns have, so a search can play on from them
+    has_chance: bool = False  # where that is known
+    teams: dict[str, list[int]] = field(
+        default_factory=dict
+    )  # if it has two: their seats, by the first's name
     board: Board | None = None
     roles: tuple["EnvSpec", ...] = ()  # if its seats differ in their spaces: see core.roles
     cast: dict[str, int] = field(default_factory=dict)  # each seat's name, with the number of its role
@@ -107,7 +120,18 @@ class Turn(Rows):
     first: Array  # this is the stream's first turn of an episode
     observation: Nested
     mask: Array | None = None
-    position: Array | None = None  # OpenSpiel's states, outside training and under perfect information only
+    position: Array | None = None  # OpenSpiel's states or PettingZoo's games, until their next move
+    information_state: Array | None = None  # an agent that reads these is shown them as its observation
+
+
+class Moves(NamedTuple):
+    """What a move did to a copy of each of some positions. One that ended its game leaves a stand-in."""
+
+    position: list[Any]
+    reward: Array  # of the seat that moved
+    sign: Array  # of the next mover's value to that seat: 1, −1 for an opponent, and 0 if the game is over
+    observation: Nested  # of the next mover
+    mask: Array | None
 
 
 @dataclass(frozen=True)

@@ -167,10 +167,7 @@ class Loader:
             frames = rows[:, None] + np.arange(1 - spec.frame_stack, 1)
             rows = np.maximum(frames, self.first_rows(rows)[:, None])
         seen = nested.take(self.flat.columns["observation"], rows)
-        if symmetry is None or spec.board is None:
-            return seen
-        places = spec.board.observations[symmetry][:, None]
-        return np.take_along_axis(seen.reshape(len(rows), -1, places.shape[2]), places, 2).reshape(seen.shape)
+        return seen if symmetry is None or spec.board is None else spec.board.turned(seen, symmetry)
 
     def masks(self, rows: Array) -> Array | None:
         return self.flat.masks(rows) if self._spec.masked else None

@@ -21,6 +21,7 @@ from sparring.envs.gym import GymVectorEnv
 from sparring.envs.old_gym import modernised
 from sparring.envs.subprocess import SubprocessVectorEnv
 from sparring.envs.vector import GymBatch
+from sparring.envs.zoo_copies import is_zoo
 
 Maker = Callable[..., Any]  # makes a game, or is a class of batched games that takes `copies`
 
@@ -70,7 +71,7 @@ def make_vector_env(
         game = _open_own(settings, maker, filming)
     elif settings.id.startswith(OPENSPIEL):
         _refuse_workers(settings)
-        game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies, purpose == "training")
+        game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies)
     else:
         if settings.id.startswith(PETTINGZOO):
             game = _open_zoo(settings, making.find_zoo_function(settings.id), filming)
@@ -119,7 +120,7 @@ def _open_own(settings: EnvConfig, maker: Maker | None, filming: bool) -> Vector
     make = making.by_function(maker, settings, filming)
     if isinstance(first := make(), gymnasium.vector.VectorEnv):
         return _open_batch(settings, first)
-    if zoo.is_zoo(first):
+    if is_zoo(first):
         return _open_zoo(settings, maker, filming)
     if settings.workers and not filming:
         getattr(first, "close", list)()

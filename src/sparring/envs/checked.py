@@ -114,6 +114,8 @@ def checked_actions(space: Space[Any], name: str) -> Codec:
 
 
 def checked_reward(paid: Any, name: str) -> float:
+    if type(paid) in (int, float) and math.isfinite(paid):  # the commonest case, at every step of every copy
+        return float(paid)
     rewards = np.asarray(paid, float)
     if rewards.size != 1:
         raise InputError(f"{name} gave the reward {paid}, but a reward is one number.")

@@ -50,6 +50,7 @@ class EnvConfig(Settings):
     preprocessing: Preprocessing | None = None
     wrappers: Annotated[list[Wrapping] | None, OneOrMore] = None  # the innermost first
     ignore: Annotated[list[str] | None, OneOrMore] = None  # parts of the observation
+    information_state: bool | None = None  # whether the agent reads OpenSpiel's, in the observation's place
 
     @model_validator(mode="after")
     def _few_enough(self) -> Self:

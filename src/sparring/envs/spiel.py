@@ -1,12 +1,15 @@
 """Copies of a turn-based OpenSpiel game, as in `openspiel/othello` or `openspiel/go(board_size=9)`."""
 
+import math
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import combinations
+from itertools import accumulate, chain, combinations
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.spaces import Discrete
 
 from sparring.core import limits
@@ -15,7 +18,7 @@ from sparring.core.imports import import_extra
 from sparring.core.nested import Array
 from sparring.core.plugins import plugin_of_space
 from sparring.core.spaces import Labelled
-from sparring.core.types import EnvSpec, Outcome, State, Turn, VectorEnv
+from sparring.core.types import EnvSpec, Moves, Outcome, State, Turn, VectorEnv
 from sparring.envs.config import OPENSPIEL
 from sparring.envs.frame_stack import unstacked
 
@@ -24,6 +27,7 @@ from sparring.envs.frame_stack import unstacked
 SEAT_IS_PLAIN = {"tic_tac_toe", "connect_four", "mnk", "hex", "tiny_hanabi"}
 SEAT_IS_PLAIN |= {"othello", "clobber", "havannah", "pentago", "y"}
 PROBED_GAMES, PROBED_MOVES = 8, 30
+LONGEST_INFORMATION_STATE = 5000  # past so many numbers, a recurrent network is the cheaper memory
 
 
 def parse_id(game_id: str, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -35,13 +39,13 @@ def parse_id(game_id: str, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]
     return name, parameters | kwargs
 
 
-def open_spiel(game_id: str, kwargs: dict[str, Any], copies: int, is_training: bool) -> VectorEnv:
+def open_spiel(game_id: str, kwargs: dict[str, Any], copies: int) -> VectorEnv:
     with _explaining(game_id) as pyspiel:
         game = pyspiel.load_game(*parse_id(game_id, kwargs))
         if reason := _lack(game, pyspiel.GameType):
             raise InputError(f"{game_id} is not supported: {reason}.")
         game.new_initial_state()  # some check their parameters only here
-        return SpielVectorEnv(game, spec_of(game, copies), shows_states=not is_training and is_open(game))
+        return SpielVectorEnv(game, spec_of(game, copies))
 
 
 @contextmanager
@@ -74,25 +78,37 @@ def is_open(game: Any) -> bool:
     return bool(game.get_type().information.name == "PERFECT_INFORMATION")
 
 
+def is_state(position: object) -> bool:
+    return any(kind.__module__ == "pyspiel" for kind in type(position).__mro__)
+
+
 def roll(state: Any, rng: np.random.Generator) -> Any:
     """Play chance's moves, in place."""
     while state.is_chance_node():
         outcomes, probs = zip(*state.chance_outcomes(), strict=True)
-        ends = np.cumsum(probs)
-        state.apply_action(outcomes[ends.searchsorted(rng.random() * ends[-1], "right")])
+        ends = [*accumulate(probs)]
+        state.apply_action(outcomes[bisect(ends, rng.random() * ends[-1])])
     return state
+
+
+def tensor_of(state: Any, seat: int, is_information_state: bool) -> list[float]:
+    return (state.information_state_tensor if is_information_state else state.observation_tensor)(seat)
 
 
 def observe(spec: EnvSpec, states: Sequence[Any], seats: Sequence[int]) -> tuple[Array, Array]:
     """The observation and the mask of each of those seats."""
-    space, seen = spec.observation_space, []
-    assert isinstance(space, Labelled) and isinstance(spec.action_space, Discrete)
+    assert isinstance(spec.action_space, Discrete)
+    legal = [state.legal_actions(seat) for state, seat in zip(states, seats, strict=True)]
     mask = np.zeros((len(states), int(spec.action_space.n)), bool)
-    for row, (state, seat) in enumerate(zip(states, seats, strict=True)):
-        seen.append(state.observation_tensor(seat))
-        mask[row, state.legal_actions(seat)] = True
-    tensors = np.array(seen, space.dtype).reshape(-1, *space.tensor_shape)
-    return space.with_seats(tensors, seats) if space.seat_flags else tensors, mask
+    mask[np.arange(len(states)).repeat([*map(len, legal)]), np.fromiter(chain(*legal), int)] = True
+    return _tensors(spec.observation_space, states, seats), mask
+
+
+def _tensors(space: Space[Any], states: Sequence[Any], seats: Sequence[int]) -> Array:
+    assert isinstance(space, Labelled)
+    seen = (tensor_of(*each, space.is_information_state) for each in zip(states, seats, strict=True))
+    tensors = np.fromiter(chain(*seen), space.dtype).reshape(-1, *space.tensor_shape)
+    return space.with_seats(tensors, seats) if space.seat_flags else tensors
 
 
 def positions(states: Sequence[Any]) -> Array:
@@ -100,19 +116,13 @@ def positions(states: Sequence[Any]) -> Array:
 
 
 def spec_of(game: Any, copies: int) -> EnvSpec:
-    kind, given = game.get_type(), game.get_parameters()
-    rules = {key: value for key, value in given.items() if value != kind.parameter_specification.get(key)}
-    shape = tuple(game.observation_tensor_shape())
-    shape = shape if len(shape) == 3 else (game.observation_tensor_size(),)  # planes make a picture
-    actions, seats = Discrete(game.num_distinct_actions()), game.num_players()
-    is_plain = kind.short_name in SEAT_IS_PLAIN and not rules.get("swap")  # a swap adds no piece to count
-    flags = 0 if is_plain or _marks_the_mover(game) else seats - 1
-    shape = (shape[0] + flags, *shape[1:])
-    seen = Labelled(-np.inf, np.inf, shape, np.float32, kind.short_name, rules, flags)
+    kind, seats = game.get_type(), game.num_players()
     is_zero_sum = seats == 2 and kind.utility.name != "IDENTICAL"
+    recalls = is_zero_sum and not is_open(game) and kind.provides_information_state_tensor
+    recalls = recalls and game.information_state_tensor_size() <= LONGEST_INFORMATION_STATE
     spec = EnvSpec(
-        seen,
-        actions,
+        _space_of(game, is_information_state=False),
+        Discrete(game.num_distinct_actions()),
         copies,
         seats,
         masked=True,
@@ -120,12 +130,29 @@ def spec_of(game: Any, copies: int) -> EnvSpec:
         fps=1,
         zero_sum=is_zero_sum,
         public_moves=is_open(game),
+        hidden_information=not is_open(game),
+        information_space=_space_of(game, is_information_state=True) if recalls else None,
+        has_positions=is_open(game),
+        has_chance=kind.chance_mode.name != "DETERMINISTIC",
     )
-    plugin = plugin_of_space(seen)
+    plugin = plugin_of_space(spec.observation_space)
     return plugin.call(plugin.describe, spec) or spec
 
 
-def _marks_the_mover(game: Any) -> bool:
+def _space_of(game: Any, is_information_state: bool) -> Labelled:
+    kind, given = game.get_type(), game.get_parameters()
+    rules = {key: value for key, value in given.items() if value != kind.parameter_specification.get(key)}
+    shape = (
+        [game.information_state_tensor_size()] if is_information_state else game.observation_tensor_shape()
+    )
+    shape = shape if len(shape) == 3 else [math.prod(shape)]  # planes make a picture
+    is_plain = kind.short_name in SEAT_IS_PLAIN and not rules.get("swap")  # a swap adds no piece to count
+    flags = 0 if is_plain or _marks_the_mover(game, is_information_state) else game.num_players() - 1
+    shape = (shape[0] + flags, *shape[1:])
+    return Labelled(-np.inf, np.inf, shape, np.float32, kind.short_name, rules, flags, is_information_state)
+
+
+def _marks_the_mover(game: Any, is_information_state: bool) -> bool:
     """Whether, in some random games, the numbers of its tensor that each seat keeps fixed tell them apart."""
     rng, seen = np.random.default_rng(0), defaultdict[int, list[list[float]]](list)
     for _ in range(PROBED_GAMES):
@@ -133,24 +160,40 @@ def _marks_the_mover(game: Any) -> bool:
         for _ in range(PROBED_MOVES):
             if state.is_terminal():
                 break
-            seen[state.current_player()].append(state.observation_tensor(state.current_player()))
+            seen[state.current_player()].append(
+                tensor_of(state, state.current_player(), is_information_state)
+            )
             roll(state := state.child(rng.choice(state.legal_actions())), rng)
     fixed = [np.where(np.ptp(each, 0), np.nan, each[0]) for each in seen.values()]
     return all((abs(one - other) > 0).any() for one, other in combinations(fixed, 2))
 
 
+def play_on(spec: EnvSpec, states: Sequence[Any], actions: Sequence[int], rng: np.random.Generator) -> Moves:
+    """Each of those actions, in a copy of its state."""
+    children, seats, reward, sign = [], [], [], []
+    other = -1 if states[0].get_game().get_type().utility.name != "IDENTICAL" else 1
+    for state, action in zip(states, actions, strict=True):
+        mover, child = state.current_player(), roll(state.child(action), rng)
+        seat, is_over = child.current_player(), child.is_terminal()
+        reward.append(child.player_return(mover) - state.player_return(mover))
+        sign.append(0 if is_over else 1 if seat == mover else other)
+        children.append(state if is_over else child)
+        seats.append(mover if is_over else seat)
+    return Moves(children, np.array(reward), np.array(sign), *observe(spec, children, seats))
+
+
 class SpielVectorEnv:
     """Chance is played here, so a policy sees only the turns of players."""
 
-    def __init__(self, game: Any, spec: EnvSpec, shows_states: bool = False) -> None:
-        self.shows_states = shows_states
+    def __init__(self, game: Any, spec: EnvSpec) -> None:
         self.spec, self.game, self._rng = spec, game, np.random.default_rng()
         self.states: list[Any] = []
         self._has_moved, self._paid = np.zeros(spec.streams, bool), np.zeros((spec.copies, spec.seats))
 
     def start(self, seed: int) -> Turn:
         self._rng = np.random.default_rng(seed)
-        self.states = [self._begin(copy) for copy in range(self.spec.copies)]
+        self.states = [self._new_state() for _ in range(self.spec.copies)]
+        self._has_moved[:], self._paid[:] = False, 0
         return self._turn()
 
     def send(self, action: Array) -> None:
@@ -166,7 +209,8 @@ class SpielVectorEnv:
         ended = over.repeat(self.spec.seats)
         final = self._show(np.flatnonzero(ended)) if over.any() else None
         for copy in np.flatnonzero(over).tolist():
-            self.states[copy] = self._begin(copy)
+            self.states[copy] = self._new_state()
+        self._has_moved[ended], self._paid[over] = False, 0
         return self._turn(), Outcome(reward, ended, np.zeros_like(ended), final)
 
     def state(self) -> State:
@@ -188,8 +232,7 @@ class SpielVectorEnv:
     def close(self) -> None:
         pass
 
-    def _begin(self, copy: int) -> Any:
-        self._has_moved.reshape(self._paid.shape)[copy], self._paid[copy] = False, 0
+    def _new_state(self) -> Any:
         while (state := roll(self.game.new_initial_state(), self._rng)).is_terminal():
             pass  # chance alone has decided it
         return state
@@ -202,8 +245,12 @@ class SpielVectorEnv:
     def _show(self, streams: Array) -> Turn:
         copies, seats = np.divmod(streams, self.spec.seats)
         states = [self.states[copy] for copy in copies.tolist()]
-        shown = positions(states) if self.shows_states else None
-        return Turn(streams, ~self._has_moved[streams], *observe(self.spec, states, seats.tolist()), shown)
+        spec, numbers = self.spec, seats.tolist()
+        shown = positions(states) if spec.has_positions else None
+        recalled = (
+            None if spec.information_space is None else _tensors(spec.information_space, states, numbers)
+        )
+        return Turn(streams, ~self._has_moved[streams], *observe(spec, states, numbers), shown, recalled)
 
 
 def spiel_within(game: VectorEnv) -> SpielVectorEnv | None:

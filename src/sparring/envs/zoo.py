@@ -1,12 +1,14 @@
 """Copies of a PettingZoo game. The seats of a parallel one choose in turn, unseen by each other."""
 
+import re
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from sparring.core import nested, roles, spaces
 from sparring.core.codec import Codec
@@ -20,6 +22,7 @@ from sparring.envs.history import History, fingerprints, report_restarts
 from sparring.envs.ignoring import without
 
 PROBED_MOVES, PROBED_GAMES = 500, 30  # whichever comes first
+PROBED_OPENINGS, PROBED_REPLIES = 10, 4  # each opening is a move longer than the last
 RESETS = 100  # in a row that may end before anybody has moved
 BySeat = dict[Any, Any]
 
@@ -27,15 +30,11 @@ BySeat = dict[Any, Any]
 class SeatStep(NamedTuple):
     stream: int
     first: bool
-    observation: Nested  # a batch of one, and a copy, since the game may change its own in place
-    mask: Array | None
+    observation: Any  # a copy, since the game may change its own in place
+    mask: Any  # as it was given
     reward: float  # since the seat last moved
     terminated: bool
     truncated: bool
-
-
-def is_zoo(env: object) -> bool:
-    return any(kind.__module__.startswith("pettingzoo.") for kind in type(env).__mro__)
 
 
 def zoo_within(game: VectorEnv) -> "ZooVectorEnv | None":
@@ -76,8 +75,17 @@ class ZooVectorEnv:
         self._actions, self._has_moved = Codec(self.spec.action_space), np.zeros((copies, len(pairs)), bool)
         self._mode = "rgb_array" if env.render_mode == "rgb_array" else None
         self._last_rendering: Any = None  # of an episode that has just ended
-        if len(pairs) == 2 and self._looks_zero_sum():
-            self.spec = replace(self.spec, zero_sum=True)
+        is_duel = len(pairs) == 2 and self._looks_zero_sum()
+        takes_turns = not (simultaneous or env.metadata.get("is_parallelizable"))
+        self.spec = replace(
+            self.spec,
+            zero_sum=is_duel,
+            hidden_information=is_duel and (simultaneous or self._may_have_secrets()),
+            has_positions=is_duel and takes_turns and isinstance(self.spec.action_space, Discrete),
+            teams=_teams([*map(str, self._seats)], self._role_of),
+        )
+        shared = {name: getattr(self.spec, name) for name in ("zero_sum", "hidden_information", "teams")}
+        self.spec = replace(self.spec, roles=tuple(replace(role, **shared) for role in self.spec.roles))
 
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
@@ -160,8 +168,7 @@ class ZooVectorEnv:
         for _ in range(PROBED_MOVES):
             if len(finished) == PROBED_GAMES:
                 break
-            action = self._actions.random(1, None if step.mask is None else step.mask[None], rng)
-            for leaver in self._step(0, self._actions.flat(action)[0].tolist()):
+            for leaver in self._step(0, self._random_move(step, rng)):
                 returns[leaver.stream] += leaver.reward
             if self._envs[0].agents:
                 step = self._look(0)
@@ -170,6 +177,40 @@ class ZooVectorEnv:
                 finished.append(returns)
                 step, returns = self._begin(0), np.zeros(2)
         return bool(np.any(finished) and np.allclose(np.sum(finished, axis=1), 0))
+
+    def _may_have_secrets(self) -> bool:
+        """Whether the same moves can show a seat different things, or different moves the same.
+
+        The first is chance, which may well be dealt in secret. The second is a move that the other can't see.
+        """
+        rng = np.random.default_rng(0)
+        for trial in range(PROBED_OPENINGS):
+            self._history = History(trial, self.spec.copies)
+            step, moves = self._begin(0), self._history.actions[0]
+            for _ in range(trial):
+                moves.append(self._random_move(step, rng))
+                self._step(0, moves[-1])
+                if not self._envs[0].agents:
+                    moves.pop()
+                    break
+                step = self._look(0)
+            self._history = History(PROBED_OPENINGS + trial, self.spec.copies)
+            if self._seen_after(moves) != fingerprints(self._turn([step]))[0]:
+                return True
+            tried = {tuple(self._random_move(step, rng)) for _ in range(PROBED_REPLIES)}
+            seen = [each for move in tried if (each := self._seen_after([*moves, [*move]])) is not None]
+            if len(seen) > 1 and len({*seen}) == 1:
+                return True
+        return False
+
+    def _seen_after(self, moves: list[list[float]]) -> int | None:
+        self._history.actions[0] = moves
+        step = self._replay(0)
+        return None if step is None else fingerprints(self._turn([step]))[0]
+
+    def _random_move(self, step: SeatStep, rng: np.random.Generator) -> list[float]:
+        action = self._actions.random(1, self._turn([step]).mask, rng)
+        return self._actions.flat(action)[0].tolist()
 
     def _begin(self, copy: int) -> SeatStep:
         for _ in range(RESETS):
@@ -186,8 +227,8 @@ class ZooVectorEnv:
         for action in self._history.actions[copy]:
             if not env.agents:
                 return None
-            mask = self._look(copy).mask
-            if mask is not None and not self._actions.allows(mask, action):
+            mask = self._turn([self._look(copy)]).mask
+            if mask is not None and not self._actions.allows(mask[0], action):
                 return None
             self._step(copy, action)
         return self._look(copy) if env.agents else None
@@ -213,10 +254,10 @@ class ZooVectorEnv:
                 raise InputError(
                     f"{self._name} keeps {seat} after its end. Let step call self._was_dead_step."
                 )
-        for seat in np.flatnonzero(self._has_moved[copy]):
-            if self._seats[seat] not in env.agents:
+        for seat, has_moved in zip(self._seats, self._has_moved[copy].tolist(), strict=True):
+            if has_moved and seat not in env.agents:
                 raise InputError(
-                    f"{self._name} dropped {self._seats[seat]} before it saw its last reward. "
+                    f"{self._name} dropped {seat} before it saw its last reward. "
                     "Leave it in agents, and let step call self._was_dead_step."
                 )
         return leavers
@@ -225,42 +266,73 @@ class ZooVectorEnv:
         env = self._envs[copy]
         seat = self._seats.index(env.agent_selection)
         observation, paid, terminated, truncated, info = env.last()
-        reward, role = checked_reward(paid, self._name), self._role_of[seat]
-        given = observation if isinstance(observation, dict) else {}
-        try:
-            seen = self._batchers[role]([observation])
-            mask = self._mask(role, given.get(MASK, info.get(MASK)), terminated or truncated)
-        except InputError as error:
-            raise type(error)(f"{self._name}, for {env.agent_selection}: {error}") from None
-        if self.spec.roles:
-            blank = spaces.blank(self.spec.observation_space, 1)
-            seen = (*blank[:role], seen, *blank[role + 1 :])
+        mask = observation.get(MASK, info.get(MASK)) if isinstance(observation, dict) else info.get(MASK)
         stream, first = copy * self.spec.seats + seat, not self._has_moved[copy, seat]
-        return SeatStep(stream, first, seen, mask, reward, bool(terminated), bool(truncated))
-
-    def _mask(self, role: int, given: Any, has_ended: bool) -> Array | None:
-        if not self.spec.masked:
-            if given is not None and self._codecs[role].mask_width:
-                raise InputError(
-                    f"There is an {MASK} now, but there was none after reset. Give one there too."
-                )
-            return None
-        flags = [np.ones(codec.mask_width, bool) for codec in self._codecs]
-        if given is not None and (codec := self._codecs[role]).mask_width:
-            own = codec.flat_mask(given)[None]
-            is_waiting = self.spec.simultaneous and not (has_ended or own.any())
-            own[:, codec.mask_starts] |= is_waiting  # the game passes over its answer, so it has no choice
-            flags[role] = codec.playable(own, must_choose=not has_ended)[0]
-        return np.concatenate(flags)
+        reward = checked_reward(paid, self._name)
+        return SeatStep(
+            stream, first, _copied(observation), _copied(mask), reward, bool(terminated), bool(truncated)
+        )
 
     def _show(self, steps: Sequence[SeatStep]) -> Turn:
         self._shown = self._turn(steps)
         return self._shown
 
     def _turn(self, steps: Sequence[SeatStep]) -> Turn:
-        streams, firsts, observations, masks, *_ = zip(*steps, strict=True)
-        mask = np.array(masks) if self.spec.masked else None
-        return Turn(np.array(streams), np.array(firsts), nested.concatenate(observations), mask)
+        streams, firsts = np.array([step.stream for step in steps]), np.array([step.first for step in steps])
+        copies, seats = np.divmod(streams, self.spec.seats)
+        seen = [spaces.blank(role.observation_space, len(steps)) for role in self.spec.each_role]
+        masks = [np.ones((len(steps), codec.mask_width), bool) for codec in self._codecs]
+        for role, (batch, flags) in enumerate(zip(seen, masks, strict=True)):
+            if len(rows := np.flatnonzero(np.take(self._role_of, seats) == role)):
+                observations, flags[rows] = self._checked(role, [steps[row] for row in rows.tolist()])
+                nested.put(batch, rows, observations)
+        games = (
+            np.fromiter((self._envs[copy] for copy in copies), object) if self.spec.has_positions else None
+        )
+        mask = np.hstack(masks) if self.spec.masked else None
+        return Turn(streams, firsts, tuple(seen) if self.spec.roles else seen[0], mask, games)
+
+    def _checked(self, role: int, steps: Sequence[SeatStep]) -> tuple[Nested, Array]:
+        """The observations and the masks of some seats of one role. A fault is traced to its seat."""
+        try:
+            return self._batchers[role]([step.observation for step in steps]), self._masks(role, steps)
+        except InputError as error:
+            for step in steps if len(steps) > 1 else ():
+                self._checked(role, [step])
+            seat = self._seats[steps[0].stream % self.spec.seats]
+            raise type(error)(f"{self._name}, for {seat}: {error}") from None
+
+    def _masks(self, role: int, steps: Sequence[SeatStep]) -> Array:
+        codec = self._codecs[role]
+        if not codec.mask_width or all(step.mask is None for step in steps):
+            return np.ones((len(steps), codec.mask_width), bool)
+        if not self.spec.masked:
+            raise InputError(f"There is an {MASK} now, but there was none after reset. Give one there too.")
+        flags = np.array([codec.flat_mask(step.mask) for step in steps])
+        goes_on = np.array([not (step.terminated or step.truncated) for step in steps])
+        is_waiting = goes_on & ~flags.any(1) & self.spec.simultaneous
+        flags[:, codec.mask_starts] |= is_waiting[
+            :, None
+        ]  # the game passes over its answer, so it has no choice
+        codec.playable(flags[goes_on])
+        return codec.playable(flags, must_choose=False)
+
+
+def _copied(given: Any) -> Any:
+    """Quicker than a deep copy."""
+    if isinstance(given, np.ndarray):
+        return given.copy()
+    if isinstance(given, Mapping):
+        return {key: _copied(part) for key, part in given.items()}
+    return [*map(_copied, given)] if isinstance(given, list | tuple) else given
+
+
+def _teams(seats: list[str], roles: list[int]) -> dict[str, list[int]]:
+    """Seats are a team if they have the same spaces or, failing that, the same name but for its number."""
+    stems = [re.sub(r"\d+$", "", seat) for seat in seats] if len(seats) > 2 else []
+    sides: list[Any] = roles if len({*roles}) == 2 else stems
+    teams = {seats[sides.index(side)]: [n for n, each in enumerate(sides) if each == side] for side in sides}
+    return teams if len(teams) == 2 else {}
 
 
 def _taking_turns(env: Any, name: str) -> Any:

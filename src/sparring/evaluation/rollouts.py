@@ -17,7 +17,9 @@ from sparring.evaluation.score import Score
 from sparring.ops.statistics import Interval, return_interval
 
 Facts = dict[str, float]
-ROLE_SCORE = "score_"  # a fact, before the name of the role's first seat: the mean return of its seats
+ROLE_SCORE = (
+    "score_"  # a fact, before the name of a role's or team's first seat: the mean return of its seats
+)
 
 
 class Seating:
@@ -122,7 +124,8 @@ class _Returns:
         self._seat = self._episode % spec.seats  # the policy's, if another has the rest
         self._return, self._early_return = np.zeros((2, spec.copies, spec.seats))
         self._took_part = np.zeros((spec.copies, spec.seats), bool)
-        self._roles = roles_of(spec) if fixed is not None or not has_other else []
+        sides = {role.name: np.flatnonzero(role.seats).tolist() for role in roles_of(spec)} or spec.teams
+        self._sides = sides if fixed is not None or not has_other else {}
         self._reported: dict[int, Facts] = {}  # by stream
 
     @property
@@ -175,7 +178,7 @@ class _Returns:
             own = [seat] if self._fixed is None else np.flatnonzero(self._fixed)
             self.totals[episode] = totals[own].mean()
             reported = self._reported.get(copy * seats + own[0], {})
-            by_role = {f"{ROLE_SCORE}{role.name}": totals[role.seats].mean() for role in self._roles}
+            by_role = {f"{ROLE_SCORE}{name}": totals[its].mean() for name, its in self._sides.items()}
             self.facts[episode] = reported | by_role if is_whole else {}
             self._episode[copy] += self._spec.copies
             self._seat[copy] = self._episode[copy] % seats

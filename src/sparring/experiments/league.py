@@ -20,10 +20,9 @@ from sparring.core import files, limits
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.settings import Count, Settings, Whole
-from sparring.core.types import VectorEnv
-from sparring.datasets import timing
 from sparring.envs.catalogue import Maker
-from sparring.experiments.duels import Duels, copies_for, open_duels, play_match
+from sparring.evaluation.matches import play_match, usual_opening
+from sparring.experiments.duels import Duels, copies_for, open_duels
 from sparring.experiments.tables import as_csv, markdown
 from sparring.networks.torso import OwnTorso
 from sparring.networks.weights import weights_of
@@ -34,7 +33,7 @@ ANCHOR_RATING = 1000
 log = logging.getLogger(__name__)
 
 FORMAT, PAIRS = 1, "pairs"
-SHARES = {"won": 1, "drawn": 0.5, "lost": 0}
+SIGNS = {"won": 1, "drawn": 0, "lost": -1}
 
 
 @dataclass(frozen=True)
@@ -129,6 +128,8 @@ def league(
 ) -> Standings:
     """Play `games` between each pair, half from each seat, after `opening` random moves.
 
+    In a game of two teams, each of those is two legs, with the sides swapped.
+
     Results are kept in `out`, so that adding an agent plays only its games. But a game or a bot that is your
     own code may have changed, so it always plays again. The anchor is rated 1000.
     """
@@ -139,12 +140,14 @@ def league(
     )
     if anchored is not None and anchored not in places:
         raise InputError(f"The anchor {name_of_player(anchored)} is not among the agents. Add it to them.")
-    with open_duels("league", agents, env, torso, copies_for(request.games), request.seed) as duels:
+    with open_duels(
+        "league", agents, env, torso, copies_for(request.games), request.seed, takes_teams=True
+    ) as duels:
         game, settings = duels.game, duels.settings
         path = Path("runs", files.safe_name(f"league-{settings.short_name}")) if out is None else Path(out)
         folder.check_ours(path, PAIRS)
         entrants = [*map(_entrant, agents, names, duels.agents)]
-        plies = _usual_opening(game) if request.opening is None else request.opening
+        plies = usual_opening(game.spec) if request.opening is None else request.opening
         rules = {"format": FORMAT, "env": settings.title, **dict(request), "opening": plies}
         files.make_folder(path / PAIRS)
         with folder.locked(path):
@@ -156,13 +159,6 @@ def league(
             standings = Standings(path, names, win_rate, request.games, first, cut)
             standings.write()
     return standings
-
-
-def _usual_opening(game: VectorEnv) -> int:
-    if timing.is_real_time(game.spec.action_space):
-        return 0  # such a game varies by its own chance, and random commands would squander its start
-    longest = game.spec.time_limit or 40
-    return min(max(longest // 20, 2), longest // 4, 6)
 
 
 def _entrant(player: Player, name: str, agent: Agent) -> Entrant:
@@ -182,11 +178,11 @@ def _win_rate(
     key = hashlib.sha256(json.dumps([rules, one.fingerprint, other.fingerprint]).encode()).hexdigest()[:20]
     found = files.read_cache(path := kept / f"{key}.json") or {}
     may_have_changed = duels.settings.is_own_code or one.is_own_code or other.is_own_code
-    if may_have_changed or sum(found.get(name, 0) for name in SHARES) != rules["games"]:
-        results, cut = play_match(
+    if may_have_changed or sum(found.get(name, 0) for name in SIGNS) != rules["games"]:
+        leads, cut = play_match(
             one.agent, other.agent, duels.game, rules["games"], rules["opening"], rules["seed"]
         )
-        counts = {name: int((results == share).sum()) for name, share in SHARES.items()}
+        counts = {name: int((np.sign(leads) == sign).sum()) for name, sign in SIGNS.items()}
         files.write_cache(
             path, found := {**rules, "agent": one.name, "against": other.name, **counts, "cut": cut}
         )

@@ -65,8 +65,8 @@ class _Linked(Torso):
         self.layers = nn.ModuleList(Layer(stage, dense) for stage in stages)
         self.features = {job: plan.features(name) for job, name in plan.outputs.items()}
         [end, *more] = {*plan.outputs.values()}
-        if not (more or plan.joins_output(end)) and plan.network.role == "torso":
-            self.planes = plan.stages[end].gives if len(plan.stages[end].gives) == 3 else None
+        if not more and plan.network.role == "torso" and len(shape := plan.stages[end].gives) == 3:
+            self.leading_planes, self.planes = shape, None if plan.joins_output(end) else shape
         self.mixes_action = all(map(plan.mixes_action, plan.outputs.values()))
         self.has_train_mode = any(isinstance(stage.link, BatchNorm | Dropout) for stage in stages)
 

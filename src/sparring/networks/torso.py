@@ -33,6 +33,7 @@ class Torso(nn.Module):
     features: dict[str, int]
     mixes_action = False  # with the observation
     planes: Shape | None = None  # of its features, if it has one output and that is a picture
+    leading_planes: Shape | None = None  # the same, even if the observation's other parts follow them
     has_train_mode = False  # it may have dropout or batch statistics
 
     def __init__(self, network: Network) -> None:

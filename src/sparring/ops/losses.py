@@ -106,6 +106,14 @@ def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tens
     return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
 
+def kl_penalty(log_ratio: Tensor) -> Tensor:
+    """It has the gradient of KL(reference ‖ policy), given ln(reference / policy) of the policy's own draws.
+
+    The ratio is capped, or its exponential would let one rare action rule a batch.
+    """
+    return approximate_kl(log_ratio.clamp(max=5.0)).mean()
+
+
 def approximate_kl(log_ratio: Tensor) -> Tensor:
     """ρ − 1 − ln ρ. With ρ = q(a)/p(a) and a drawn from p, its mean is KL(p ‖ q). All are [batch]."""
     return log_ratio.expm1() - log_ratio

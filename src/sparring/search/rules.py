@@ -1,4 +1,4 @@
-"""The true rules of an OpenSpiel game, as a model for the search."""
+"""The true rules of an OpenSpiel or a PettingZoo game, as a model for the search."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,28 +6,58 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from sparring.core.nested import Array
-from sparring.core.types import EnvSpec
-from sparring.envs.spiel import observe, roll
+from sparring.core import nested, spaces
+from sparring.core.codec import Codec
+from sparring.core.errors import InputError
+from sparring.core.nested import Array, Nested
+from sparring.core.types import EnvSpec, VectorEnv
+from sparring.envs import spiel, zoo_copies
 from sparring.search.tree import Model, Nodes
 
-Evaluate = Callable[[list[Any], Array, Array], Nodes]  # a network, given states, observations and masks
+CHECKED_MOVES = 6
+Evaluate = Callable[
+    [list[Any], Nested, Array | None], Nodes
+]  # a network, on positions, observations and masks
 
 
 def true_rules(spec: EnvSpec, gamma: float, evaluate: Evaluate, rng: Generator) -> Model:
-    """Chance is rolled once for each node."""
+    """Chance is rolled once for each node. `gamma` is for a round of all seats, as in a seat's transition."""
 
-    def step(states: list[Any], actions: Array) -> tuple[Array, Array, Nodes]:
-        children, (reward, discount) = [], np.zeros((2, len(states)))
-        for row, (state, action) in enumerate(zip(states, actions[:, 0].tolist(), strict=True)):
-            mover, child = state.current_player(), roll(state.child(action), rng)
-            reward[row] = child.player_return(mover) - state.player_return(mover)
-            if not child.is_terminal():
-                is_zero_sum = state.get_game().get_type().utility.name != "IDENTICAL"
-                sign = -1 if is_zero_sum and child.current_player() != mover else 1
-                discount[row] = sign * gamma ** (1 / state.num_players())
-            children.append(state if child.is_terminal() else child)  # a stand-in, whose value is not used
-        seats = [child.current_player() for child in children]
-        return reward, discount, evaluate(children, *observe(spec, children, seats))
+    def step(positions: list[Any], actions: Array) -> tuple[Array, Array, Nodes]:
+        first, chosen = positions[0], actions[:, 0].tolist()
+        if spiel.is_state(first):
+            seats, moves = first.num_players(), spiel.play_on(spec, positions, chosen, rng)
+        else:
+            seats, moves = len(first.possible_agents), zoo_copies.play_on(spec, positions, chosen)
+        leaves = evaluate(moves.position, moves.observation, moves.mask)
+        return moves.reward, moves.sign * gamma ** (1 / seats), leaves
 
     return step
+
+
+def check_rules(game: VectorEnv) -> None:
+    """Refuse a PettingZoo game whose copies do not play on as it does, or whose moves reach back into it."""
+    spec, turn, rng = game.spec, game.start(0), np.random.default_rng(0)
+    codec, advice = Codec(spec.action_space), "Give it a __deepcopy__ method, or choose ppo or dqn."
+    for _ in range(CHECKED_MOVES):
+        assert turn.position is not None
+        if spiel.is_state(env := turn.position[0]):
+            return
+        action, before = codec.random(len(turn), turn.mask, rng), _view(spec, env)
+        try:
+            twin = zoo_copies.copy_of(env)
+            is_alike = _view(spec, twin) == before
+            zoo_copies.play_on(spec, [twin], codec.split(action)[0][0].tolist())
+        except InputError as error:
+            raise InputError(f"A search needs copies of the game, but {error} {advice}") from None
+        if not (is_alike and _view(spec, env) == before):
+            raise InputError(
+                f"A search needs copies of the game, but they lose its state or share it. {advice}"
+            )
+        game.send(action)
+        turn = game.recv()[0]
+
+
+def _view(spec: EnvSpec, env: Any) -> list[bytes]:
+    seen = spaces.Batcher(spec.observation_space)([env.last()[0]])
+    return [str(env.agent_selection).encode(), *(leaf.tobytes() for leaf in nested.leaves(seen))]

@@ -51,19 +51,21 @@ def progress_display(shown: bool) -> Iterator[Callback]:
     )
     task = bar.add_task("starting", total=None)
     first: Event
-    next_line = 0.0
+    next_line, rating = 0.0, ""
 
     def show(event: Event) -> None:
-        nonlocal first, next_line
+        nonlocal first, next_line, rating
         if event.kind == "start":
             first, next_line = event, event.seconds + LINE_SECONDS
             console.print(_opening(event))
         if event.phase != first.phase:
             first = event
-        status, done = _status(event, first)
+        if "rating" in event.metrics:
+            rating = f"rating {event.metrics['rating']:+.0f}"
+        status, done = _status(event, first, rating)
         bar.update(task, description=status, completed=done or 0, total=None if done is None else 1)
         if event.kind == "metrics" and event.score:
-            console.print(f"Evaluation at {event.steps:,} steps: {event.score}")
+            console.print(f"Evaluation at {event.steps:,} steps: {event.score}{rating and f', {rating}'}")
         if not console.is_terminal and event.seconds >= next_line:
             next_line = event.seconds + LINE_SECONDS
             console.print(status)
@@ -82,7 +84,7 @@ def _opening(event: Event) -> str:
     )
 
 
-def _status(event: Event, first: Event) -> tuple[str, float | None]:
+def _status(event: Event, first: Event, rating: str) -> tuple[str, float | None]:
     """A line of text, and the share of the run that is done if that is known."""
     recipe = event.recipe
     parts = [f"{event.steps:,} steps" + (" of cloning" if event.phase == "clone" else "")]
@@ -96,9 +98,9 @@ def _status(event: Event, first: Event) -> tuple[str, float | None]:
     if left:
         minutes, seconds = divmod(max(0, round(min(left))), 60)
         parts.append(f"{'' if recipe.until is None else 'at most '}{minutes}:{seconds:02} left")
-    if "rating" in event.metrics:
-        parts.append(f"rating {event.metrics['rating']:+.0f}")
-    elif event.recent_score is not None:
+    if rating:
+        parts.append(rating)
+    elif event.recent_score is not None and not event.agent.spec.zero_sum:  # where returns cancel
         parts.append(f"recent return {event.recent_score:.3g}")
     if event.kind == "evaluating":
         parts.append("evaluating")

@@ -87,6 +87,7 @@ class RunInputs:
         """None where there is data to go by, or the spaces say it all. It takes a tenth of a run at most."""
         if (
             self.data
+            or recipe.env.information_state
             or not (recipe.probe and recipe.env.is_named)
             or not is_plain(self.game_spec(recipe.env))
         ):
@@ -147,6 +148,13 @@ class RunInputs:
     def _common_spec(self, game: EnvSpec | None, env: EnvConfig) -> EnvSpec:
         """Of the game, the data and any inherited weights, whose own spaces come first."""
         spec = spec_with(self.data, game, env)
+        if env.information_state and not self.start:
+            if spec.information_space is None or spec.frame_space is not None or self.data:
+                raise InputError(
+                    "env.information_state is for OpenSpiel's zero-sum games that give one, with no frame "
+                    "stack and no data. Remove it."
+                )
+            spec = replace(spec, observation_space=spec.information_space)
         saving.check_storable(spec)
         if start := self.start:
             name = env.name if game else "the data"

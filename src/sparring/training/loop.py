@@ -317,7 +317,8 @@ class Loop:
             return {"eval_score": found["held_out_score"], **found}
         # An early agent is often stuck for good, and waiting for it each time would outlast the training.
         are_long = 0 < self.progress.episodes <= 2 * self.clock.steps / limits.ENDLESS_EPISODE_STEPS
-        return self._scorer.row(self._agent, "evaluation", self.clock.total, is_last or are_long) | found
+        step, rated = self.clock.total, self.algorithm.plays
+        return self._scorer.row(self._agent, "evaluation", step, is_last or are_long, rated) | found
 
     def _retest(self) -> None:
         """The evaluation that reached the goal was chosen for being high, so it would flatter."""
@@ -437,6 +438,7 @@ class Loop:
             "algorithm": self.algorithm.state(),
             "novelty": self._novelty and self._novelty.state(),
             "opponents": self._opponents and self._opponents.pool_state(),
+            "rating": self._scorer.rating.state(),
             "sources": [source.state() for source in self._sources],
             "torch_rng": torch.get_rng_state().numpy(),
             "globals": globals_state(),
@@ -472,6 +474,8 @@ class Loop:
             self._novelty.restore(state["novelty"])
         if self._opponents:
             self._opponents.restore_pool(state["opponents"], self._agent)
+        if "rating" in state:
+            self._scorer.rating.restore(state["rating"])
         for source, saved in zip(self._sources, state["sources"], strict=True):
             source.restore(saved)
         torch.set_rng_state(torch.tensor(state["torch_rng"]))

@@ -18,14 +18,12 @@ from sparring.core.nested import Array, Nested
 from sparring.core.roles import roles_of
 from sparring.core.seeds import derive
 from sparring.core.types import Outcome, State, Turn, VectorEnv
-from sparring.envs.spiel import is_open, spiel_within
 from sparring.networks.weights import restore_weights, weights_of
 from sparring.training.written import PoolSettings
 
 LEARNER = -1
 RECENT_GAMES = 100  # over which a win rate is averaged
 LEAST_WEIGHT = 0.05  # so that one that is always beaten is not forgotten
-ELO_STEP, ELO_SCALE = 8, 400
 
 
 class Opponents:
@@ -34,13 +32,15 @@ class Opponents:
     def __init__(self, game: VectorEnv, given: Mapping[str, Agent], pool: PoolSettings, seed: int) -> None:
         if game.spec.seats == 1:
             raise InputError("This game has one seat, so there is nobody to play with. Leave out --with.")
-        if spiel := spiel_within(game):  # for a bot that searches
-            spiel.shows_states = is_open(spiel.game)
         self.spec, self._game, self._pool, self._names = game.spec, game, pool, [*given]
         self._others, places = [*given.values()], len(given) + pool.size  # past selves follow the given ones
         self._runners = [PolicyRunner(game.spec.streams, derive(seed, place)) for place in range(places)]
-        self._rng, self._sides = np.random.default_rng(seed), [role.seats for role in roles_of(game.spec)]
-        self._win_rates, self._ratings = np.full(places, 0.5), np.zeros(places + 1)  # the learner's is last
+        teams = [np.isin(np.arange(game.spec.seats), seats) for seats in game.spec.teams.values()]
+        self._rng, self._sides = (
+            np.random.default_rng(seed),
+            [role.seats for role in roles_of(game.spec)] or teams,
+        )
+        self._win_rates = np.full(places, 0.5)
         self._seated = np.full((game.spec.copies, game.spec.seats), LEARNER)
         self._returns, self._snapshots = np.zeros(self._seated.shape), 0
 
@@ -50,15 +50,12 @@ class Opponents:
         if self._pool.size and steps >= self._snapshots * self._pool.every:
             place = len(self._names) + self._snapshots % self._pool.size
             self._keep(place, weights_of(learner.module))
-            self._win_rates[place], self._ratings[place] = 0.5, self._ratings[LEARNER]
+            self._win_rates[place] = 0.5
             self._snapshots += 1
 
     def metrics(self) -> dict[str, float]:
-        """The Elo rating counts from the first past self or, if there is no pool, from the given ones."""
-        rates = dict(
-            zip((f"win_rate_{name}" for name in self._names), self._win_rates.tolist(), strict=False)
-        )
-        return {"rating": float(self._ratings[LEARNER]), **rates} if self.spec.zero_sum else {}
+        rates = zip(self._names, self._win_rates.tolist(), strict=False)
+        return {f"win_rate_{name}": rate for name, rate in rates} if self.spec.zero_sum else {}
 
     def start(self, seed: int) -> Turn:
         self._turn = self._game.start(seed)
@@ -91,12 +88,12 @@ class Opponents:
             "selves": [weights_of(each.module) for each in self._others[len(self._names) :]],
             "runners": [runner.state() for runner in self._runners],
             "rng": self._rng.bit_generator.state,
-            "tables": (self._win_rates, self._ratings, self._seated, self._returns, self._snapshots),
+            "tables": (self._win_rates, self._seated, self._returns, self._snapshots),
         }
 
     def restore_pool(self, state: State, learner: Agent) -> None:
         self._learner, self._rng.bit_generator.state = learner, state["rng"]
-        self._win_rates, self._ratings, self._seated, self._returns, self._snapshots = state["tables"]
+        self._win_rates, self._seated, self._returns, self._snapshots = state["tables"]
         for place, weights in enumerate(state["selves"], len(self._names)):
             self._keep(place, weights)
         for runner, saved in zip(self._runners, state["runners"], strict=True):
@@ -117,7 +114,7 @@ class Opponents:
         while not (is_own := self._seated.flat[self._turn.stream] == LEARNER).any():
             self.send(None)
             outcomes.append(self._own_outcome())
-        return replace(self._turn[is_own], position=None)
+        return self._turn[is_own]
 
     def _own_outcome(self) -> Outcome:
         self._turn, outcome = self._game.recv()
@@ -132,11 +129,6 @@ class Opponents:
         if (place := seated.max()) != LEARNER:
             result = (np.sign(returns[seated == LEARNER].mean() - returns[seated == place].mean()) + 1) / 2
             self._win_rates[place] += (result - self._win_rates[place]) / RECENT_GAMES
-            expected = 1 / (1 + 10 ** ((self._ratings[place] - self._ratings[LEARNER]) / ELO_SCALE))
-            # A past self keeps the rating that it had, so that the scale stays anchored.
-            is_anchor = place >= len(self._names) or not self._pool.size
-            moved, sign = (LEARNER, 1) if is_anchor else (place, -1)
-            self._ratings[moved] += sign * ELO_STEP * (result - expected)
 
     def _seat(self, number: int) -> None:
         self._seated[number], self._returns[number] = LEARNER, 0
@@ -155,9 +147,7 @@ def _of_streams(outcome: Outcome, kept: Array) -> Outcome:
     reward, terminated, truncated = (
         each * kept for each in (outcome.reward, outcome.terminated, outcome.truncated)
     )
-    return Outcome(
-        reward, terminated, truncated, replace(final, position=None) if final else None, over=outcome.over
-    )
+    return Outcome(reward, terminated, truncated, final or None, over=outcome.over)
 
 
 def _joined(outcomes: list[Outcome], seats: int) -> Outcome:

@@ -46,7 +46,8 @@ class Curves:
             return np.array(pairs, float).reshape(-1, 2).T
 
         of_roles = sorted({column for row in rows for column in row if str(column).startswith(OF_ROLE)})
-        return cls(folder, recipe, {name: points(name) for name in ("train_score", "eval_score", *of_roles)})
+        names = ("train_score", "eval_score", "rating", *of_roles)
+        return cls(folder, recipe, {name: points(name) for name in names})
 
 
 def plot(*runs: str | PathLike[str], out: str | Path = "scores.png") -> Path:
@@ -64,7 +65,8 @@ def draw(runs: list[Curves], out: str | Path) -> Path:
     columns = math.ceil(math.sqrt(len(games)))
     rows = math.ceil(len(games) / columns)
     figure = Figure(figsize=(7 * columns, 4 * rows), dpi=110)
-    figure.subplots_adjust(0.1 / columns, 0.12 / rows, 1 - 0.03 / columns, 1 - 0.08 / rows, 0.15, 0.3)
+    right, gap = (0.1, 0.3) if any(curves.scores["rating"].size for curves in runs) else (0.03, 0.15)
+    figure.subplots_adjust(0.1 / columns, 0.12 / rows, 1 - right / columns, 1 - 0.08 / rows, gap, 0.3)
     for place, (game, its_runs) in enumerate(games.items(), 1):
         axes = figure.add_subplot(rows, columns, place, xlabel="steps")
         axes.set_ylabel(_measure([curves.recipe for curves in its_runs]), parse_math=False)
@@ -90,9 +92,14 @@ def _draw_game(axes: Axes, game: str, runs: list[Curves]) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    lines = [_draw_group(axes, group, f"C{place}") for place, group in enumerate(groups.values())]
+    # In self-play the returns cancel, so the rating takes their place.
+    are_rated = all(curves.scores["rating"].size for curves in runs)
+    line = (axes.twinx(), "rating") if are_rated else (axes, "train_score")
+    if are_rated:
+        line[0].set_ylabel("rating (Elo)")
+    lines = [_draw_group(axes, group, f"C{place}", *line) for place, group in enumerate(groups.values())]
     key_lines = [Line2D([], [], color="grey"), Line2D([], [], color="grey", **EVALUATION_STYLE)]
-    labels = [*map(_label, groups.values()), "in training", "in evaluation"]
+    labels = [*map(_label, groups.values()), "rating" if are_rated else "in training", "in evaluation"]
     for text in axes.legend([*lines, *key_lines], labels, frameon=False, fontsize="small").get_texts():
         text.set_parse_math(False)
 
@@ -105,11 +112,11 @@ def mean_and_band(curves: list[Array]) -> tuple[Array, Array, Array, Array]:
     return steps, values.mean(0), values.min(0), values.max(0)
 
 
-def _draw_group(axes: Axes, group: list[Curves], colour: str) -> Line2D:
-    if training := [curves.scores["train_score"] for curves in group if curves.scores["train_score"].size]:
+def _draw_group(axes: Axes, group: list[Curves], colour: str, line_axes: Axes, line: str) -> Line2D:
+    if training := [curves.scores[line] for curves in group if curves.scores[line].size]:
         steps, mean, low, high = mean_and_band(training)
-        axes.plot(steps, mean, color=colour)
-        axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
+        line_axes.plot(steps, mean, color=colour)
+        line_axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
     for curves in group:
         axes.plot(*curves.scores["eval_score"], color=colour, **EVALUATION_STYLE)
     for column in (column for column in group[0].scores if column.startswith(OF_ROLE)):

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 INHERITED = ("shared_torso", "critic_network", "atoms")  # by a run with --init, like its network
 ROWS, EVALUATIONS, SNAPSHOTS = 100, 10, 10  # in a run, by default
+GOAL_PERIOD = 40_000
 EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of an offline run that names no steps
 
 
@@ -48,7 +49,7 @@ def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
         raise InputError(f"{name} reasons about the game's own actions, so they cannot be reduced.")
     catalogue.check_fit(name, spec, recipe.algo, recipe.env.name)
 
-    task = _task(recipe, algorithm, spec, inputs)
+    task, given = _task(recipe, algorithm, spec, inputs), recipe.given
     network, steps = task.network, recipe.steps or _usual_steps(algorithm, task, inputs.data)
     recipe = _with_algorithms_defaults(recipe, algorithm, task, steps, inputs).with_defaults(
         env=_as_found(recipe, inputs),
@@ -59,6 +60,8 @@ def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
     traits = algorithm.traits(config)
     steps += 0 if recipe.init else traits.clone_steps
     every, log_every = max(steps // EVALUATIONS, 1000), max(steps // ROWS, 10)
+    if recipe.until is not None and "steps" not in given:  # a generous budget must not delay seeing the goal
+        every = min(every, GOAL_PERIOD)
     recipe = recipe.with_defaults(eval={"every": every}, log_every=log_every)
     if recipe.others or recipe.pool:
         recipe = recipe.with_defaults(pool={"every": max(steps // SNAPSHOTS, 1)})
@@ -94,11 +97,20 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
     if plugin.preprocessing:
         recipe = recipe.with_defaults(env={"preprocessing": {**plugin.preprocessing}})
 
+    if recipe.env.is_named and recipe.env.information_state is None and not (inputs.data or inputs.start):
+        game = inputs.game_spec(recipe.env)
+        if game.information_space is not None and game.frame_space is None:
+            inputs.say(
+                "The agent reads information states. --set env.information_state=false gives it observations."
+            )
+            recipe = recipe.with_defaults(env={"information_state": True})
+
     if "name" not in recipe.algo:
         spec = inputs.spec(recipe)
         network = Network.named(recipe.network) if recipe.network else None
         probe = None if network or recipe.init else inputs.probe(recipe)
-        name = catalogue.suitable(spec, recipe.algo, network, bool(probe and probe.need_for_memory))
+        needs_memory, kind = bool(probe and probe.need_for_memory), inputs.start and inputs.start.kind
+        name = catalogue.suitable(spec, recipe.algo, network, needs_memory, kind)
         inputs.say(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
         recipe = recipe.with_defaults(algo={"name": name})
     known = catalogue.find_algorithm(recipe.algo_name).Config.model_fields
@@ -142,7 +154,7 @@ def _check_needs(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunI
         raise InputError(f"{name} learns by playing, so it needs a game. Name one, with --env.")
     if algorithm.has_processes and recipe.algo.get("novelty"):
         raise InputError(f"{name} plays in several processes, which share no counts. Remove algo.novelty.")
-    has_own_play = algorithm.has_processes or algorithm.needs_own_actions or not algorithm.plays
+    has_own_play = algorithm.has_processes or not (algorithm.takes_others and algorithm.plays)
     if (recipe.others or recipe.pool) and has_own_play:
         raise InputError(f"{name} cannot train with others. Leave out --with and pool, or choose ppo or dqn.")
     if algorithm.runs_on_cluster:
@@ -180,6 +192,17 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
         work,
         is_sparse,
         bool(inputs.data),
+        _episode_steps(recipe, spec, inputs),
+    )
+
+
+def _episode_steps(recipe: WrittenRecipe, spec: EnvSpec, inputs: RunInputs) -> int:
+    """Only self-play's defaults go by it, so no other run is probed for it."""
+    probe = inputs.probe(recipe) if spec.seats > 1 and not spec.time_limit else None
+    return (
+        int(probe.age.max() + 1) * spec.seats
+        if probe
+        else spec.time_limit or Task._field_defaults["episode_steps"]
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -16,6 +16,7 @@ from sparring.evaluation.episodes import COPIES
 from sparring.evaluation.rollouts import ROLE_SCORE, Evaluation, play_episodes
 from sparring.evaluation.score import Score
 from sparring.training.metrics import Row
+from sparring.training.rating import Rating
 from sparring.training.recipe import Recipe
 
 
@@ -26,18 +27,22 @@ class Scorer:
     opponent: Agent | None
     check_stop: Callable[[], None]
     cleanup: ExitStack
+    rating: Rating = field(default_factory=Rating)
 
     def episodes(self, agent: Agent, count: int, seed: int, may_be_long: bool = False) -> Evaluation:
         with torch.random.fork_rng(devices=[]):
             agent = fitted(agent, self._game.spec, self.recipe.title)
             return play_episodes(agent, self._game, count, seed, self.check_stop, self.opponent, may_be_long)
 
-    def row(self, agent: Agent, purpose: str, step: int, may_be_long: bool) -> Row:
+    def row(self, agent: Agent, purpose: str, step: int, may_be_long: bool, rated: bool = False) -> Row:
         """One evaluation, as metrics. No other purpose or step has its episodes."""
         seed = derive(self.recipe.seed, purpose, step)
         found = self.episodes(agent, self.recipe.eval.episodes, seed, may_be_long)
         row = {"eval_score": found.mean}
         row |= {f"eval_{name}": mean for name, mean in found.facts.items() if name.startswith(ROLE_SCORE)}
+        if rated and found.zero_sum and self.opponent:
+            with torch.random.fork_rng(devices=[]):
+                row["rating"] = self.rating.update(agent, found.returns, self._game, seed)
         if found.ci95:
             row["eval_low"], row["eval_high"] = found.ci95
         return row | {"eval_cut": found.cut_episodes} if found.cut_episodes else row

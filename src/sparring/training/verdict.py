@@ -17,7 +17,7 @@ from sparring.training.recipe import Recipe
 LEAST_ROWS, STEADY_EVALUATIONS = 12, 3
 LEVEL, RISING = 0.02, 0.05  # changes of the score, as shares of its lead over random play
 CLEARLY = 3.5  # standard errors, which chance gives in one run of some thousands
-MOST_EPISODES = 1000  # that settle a close comparison
+MOST_EPISODES = 1000, 10_000  # that settle a close comparison, and one that is still close then
 Play = Callable[[Agent, int], Evaluation]  # of so many episodes, which are the same for every agent
 
 
@@ -50,9 +50,12 @@ def beats(agent: Agent, score: Score, random: Score, episodes: int, play: Play) 
     errors = [(each.ci95[1] - each.ci95[0]) / 4 if each.ci95 else math.inf for each in (score, random)]
     if score.mean - random.mean > CLEARLY * math.hypot(*errors):
         return True
-    episodes = min(max(episodes, 2), MOST_EPISODES)
-    ours, theirs = (np.array(play(each, episodes).returns) for each in (agent, RandomAgent(agent.spec)))
-    return bool((ours - theirs).mean() > CLEARLY * (ours - theirs).std(ddof=1) / math.sqrt(episodes))
+    for count in sorted({min(max(episodes, 2), most) for most in MOST_EPISODES}):
+        ours, theirs = (np.array(play(each, count).returns) for each in (agent, RandomAgent(agent.spec)))
+        lead, error = (ours - theirs).mean(), (ours - theirs).std(ddof=1) / math.sqrt(count)
+        if not -error < lead <= CLEARLY * error:
+            break
+    return bool(lead > CLEARLY * error)
 
 
 def advice(recipe: Recipe, rows: Sequence[Row], random_score: float, is_better: bool) -> str:

@@ -91,7 +91,7 @@ class BAD(Algorithm):
     Config = BADConfig
     ranges = LR_RANGE
     agent: BADAgent
-    needs_own_actions = True
+    needs_own_actions, takes_others = True, False
 
     def __init__(self, config: BADConfig, setup: Setup) -> None:
         self.config, self.agent = config, setup.agent(BADAgent, config)

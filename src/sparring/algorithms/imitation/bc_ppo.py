@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import nn
 
 from sparring.agents.clone_agent import CloneAgent
-from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Wrapper
+from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
 from sparring.algorithms.config import BatchSize, Weight, linear_decay
 from sparring.algorithms.offline.cloning import Cloning, CloningConfig
 from sparring.algorithms.policy.ppo import PPO, PPOConfig
@@ -21,12 +21,11 @@ from sparring.core.types import Clock, EnvSpec, Experience, Phase
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.targets import PolyakAverage
 from sparring.networks.torso import normalise_observations
-from sparring.ops.losses import approximate_kl
+from sparring.ops.losses import kl_penalty
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss, Update
 
 Columns = Callable[[PPO, Experience, Clock], dict[str, Nested]]  # in place of PPO.columns
-LARGEST_LOG_RATIO = 5.0  # in the penalty, whose exponential would let one rare action rule a batch
 
 
 class BCPPOConfig(PPOConfig):
@@ -111,7 +110,7 @@ class BCPPO(Wrapper):
         loss, measures = self.inner.loss(batch)
         if batch.clone_log_prob is None:
             return loss, measures
-        kl = approximate_kl((batch.clone_log_prob - measures["log_prob"]).clamp(max=LARGEST_LOG_RATIO)).mean()
+        kl = kl_penalty(batch.clone_log_prob - measures["log_prob"])
         return loss + self.config.pull * kl, measures | {"clone_kl": kl}
 
     def assess(self) -> Metrics:
@@ -140,3 +139,7 @@ class BCPPO(Wrapper):
         defaults = super().defaults(spec, steps)
         defaults["algo"] |= {"lr": linear_decay(2e-4, steps), "warm_up": steps // 10, "entropy_weight": 0}
         return defaults
+
+    @classmethod
+    def defaults_for(cls, task: Task, steps: int) -> Defaults:
+        return super().defaults_for(task._replace(has_data=True), steps)  # a clone stands in for its data

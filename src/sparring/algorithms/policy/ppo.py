@@ -3,16 +3,19 @@
 https://arxiv.org/abs/1707.06347
 """
 
+import copy
 import logging
 from typing import ClassVar
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from sparring.agents.policy_agent import PolicyAgent, Sampler
-from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task, Traits
 from sparring.algorithms.config import LR_RANGE, RolloutConfig, Weight, linear_decay, novelty_for
-from sparring.algorithms.spaces import has_large_pictures, is_plain
+from sparring.algorithms.policy import contests
+from sparring.algorithms.spaces import board_of, has_large_pictures, is_plain
 from sparring.buffers.rollout import Minibatch
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count, Positive, Share
@@ -20,8 +23,10 @@ from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.networks.critics import StateCritic
 from sparring.networks.spec.description import NamedNetwork
 from sparring.networks.spec.wiring import VALUE
+from sparring.networks.targets import PolyakAverage
 from sparring.networks.torso import normalise_observations
-from sparring.ops.losses import approximate_kl, clipped_surrogate, standardised
+from sparring.ops.losses import approximate_kl, clipped_surrogate, kl_penalty, standardised
+from sparring.ops.schedules import Schedule
 from sparring.optim.optimiser import Loss
 
 log = logging.getLogger(__name__)
@@ -34,10 +39,13 @@ LEAST_TICKS = 8  # of each copy in a rollout
 class PPOConfig(RolloutConfig):
     trace_decay: Share = 0.95  # λ of GAE
     clip: Positive = 0.2
-    entropy_weight: Weight = 0.01
+    entropy_weight: Schedule = Field(default=0.01)  # type: ignore[assignment]
+    magnet_weight: Weight = 0.0  # of the KL from a moving average of the actor
+    magnet_steps: Count = 50_000  # that this average lags by
     value_weight: Weight = 0.5
     max_grad_norm: Positive | None = 1.0
     shared_torso: bool = False
+    board_heads: bool = False  # for a network that ends in planes of the board
     critic_network: NamedNetwork | None = None
     sequence_length: Count = 16  # the steps that a gradient flows back through a recurrent network
     eval_temperature: Weight = 0.0
@@ -55,13 +63,18 @@ class PPO(Algorithm):
     agent: PolicyAgent
 
     def __init__(self, config: PPOConfig, setup: Setup, agent: PolicyAgent | None = None) -> None:
-        self.config, self.agent = config, agent or setup.policy_agent(config, critic="state")
+        board = board_of(setup.spec) if config.board_heads else None
+        board = setup.inherited.get("board") if setup.inherited else board
+        self.config, self.agent = config, agent or setup.policy_agent(config, critic="state", board=board)
         self.agent.options = self.agent.Options(temperature=config.eval_temperature)
         assert isinstance(self.agent.critic, StateCritic)
         self.actor, self.critic, self.buffer = self.agent.actor, self.agent.critic, config.new_buffer(setup)
         self.learning, self.precision = setup.learning(self.agent.module), setup.compute.learning_precision
         self.update = setup.update(self.loss, self.agent.module.parameters(), config)
-        self.checkpointed = {"optimiser": self.update, "rollout": self.buffer}
+        # A tensor, since a CUDA graph would freeze a number.
+        self.entropy_weight = torch.tensor(config.entropy_weight.start, device=self.actor.torso.device)
+        self.magnet = PolyakAverage(copy.deepcopy(self.actor), self.actor) if config.magnet_weight else None
+        self.checkpointed = {"optimiser": self.update, "rollout": self.buffer, "magnet": self.magnet}
         if config.critic_network and config.critic_network.optimizer:
             log.warning(
                 "In ppo the actor's optimiser trains the critic too, so the critic network's is unused."
@@ -86,6 +99,11 @@ class PPO(Algorithm):
     def columns(self, rollout: Experience, clock: Clock) -> dict[str, Nested]:
         """All that the loss reads, for every row. The advantage is GAE's: the λ-return less the value."""
         values, returns = self.returns(rollout, clock, self.config.trace_decay)
+        self.entropy_weight.fill_(self.config.entropy_weight.at(clock.steps))
+        if self.magnet:
+            self.magnet.polyak_update(
+                min(1, len(rollout) / min(self.config.magnet_steps, max(clock.steps, 1)))
+            )
         self.critic.returns.update(self.agent.tensors(returns))
         return {
             "observation": self.agent.observations_in(rollout),
@@ -118,14 +136,27 @@ class PPO(Algorithm):
             value = self.critic(batch.observation, lambda: features, batch.hidden)
         log_prob, entropies = self.agent.likelihood(features, batch.mask, batch.draw)
         log_ratio, entropy = log_prob - batch.log_prob, entropies.mean()
-        objective = self.surrogate(log_ratio, batch.advantage).mean() + self.config.entropy_weight * entropy
+        objective = self.surrogate(log_ratio, batch.advantage).mean() + self.entropy_weight * entropy
+        if self.magnet:
+            with torch.no_grad(), self.precision():
+                drawn_to = self.magnet.module(batch.observation, batch.mask, batch.hidden).log_prob(
+                    batch.draw
+                )
+            objective = objective - self.config.magnet_weight * kl_penalty(drawn_to - log_prob)
         value_loss = (value - self.critic.standardised(batch.returns)).square().mean()
         with torch.no_grad():
             measures = {"value_loss": value_loss, "entropy": entropy, "kl": approximate_kl(log_ratio).mean()}
         return self.config.value_weight * value_loss - objective, measures | {"log_prob": log_prob}
 
     @classmethod
+    def traits(cls, config: PPOConfig) -> Traits:
+        traits = super().traits(config)  # on a board, the batches that it acts on pay for threads too
+        return traits._replace(batch_size=traits.batch_size * (1 + config.board_heads))
+
+    @classmethod
     def budget(cls, task: Task) -> int:
+        if contests.is_contest(task):
+            return contests.budget(task)
         if not _is_demanding(task):
             return 400_000
         most = 2_000_000 if task.is_sparse or task.network.is_recurrent else 4_000_000
@@ -140,12 +171,18 @@ class PPO(Algorithm):
         if spec.zero_sum:  # or self-play would meet only its own lines of play
             algo["entropy_weight"] = 0.6
         sizes = RolloutConfig.sizes(steps, rollout=1024, batch_size=256)
-        return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes}
+        network = (
+            {"network": "lines"} if spec.zero_sum and not spec.hidden_information and board_of(spec) else {}
+        )
+        return {"env": {"copies": min(16, sizes["rollout"] // 16)}, "algo": algo | sizes, **network}
 
     @classmethod
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
         network, algo, env = task.network, novelty_for(task, steps), {}
-        if _is_demanding(task):
+        if contests.is_contest(task):
+            suited = contests.defaults(task, steps)
+            algo, env = algo | suited["algo"], suited["env"]
+        elif _is_demanding(task):
             algo |= RolloutConfig.sizes(steps, rollout=2048, batch_size=256)
             algo |= {
                 "shared_torso": network.role == "torso" and not network.outputs,

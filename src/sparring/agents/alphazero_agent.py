@@ -1,0 +1,19 @@
+"""An agent that has learned from its own search."""
+
+from typing import Any
+
+from sparring.agents.clone_agent import CloneAgent, CloneOptions
+
+
+class AlphaZeroOptions(CloneOptions):
+    rules: bool = True
+
+
+class AlphaZeroAgent(CloneAgent):
+    """It has a clone's network and search, so either can start from the other's weights."""
+
+    kind = "alphazero"
+    Options = AlphaZeroOptions
+
+    def _architecture(self) -> dict[str, Any]:
+        return super()._architecture() | {"kind": CloneAgent.kind}

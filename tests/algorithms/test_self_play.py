@@ -1,0 +1,172 @@
+"""Self-play in games for two: search, hidden information and ratings."""
+
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+import pytest
+import torch
+import zoos
+from tools import build, rows, stop_at, train, weights
+
+import sparring
+from sparring import InputError
+from sparring.buffers.collector import Collector
+from sparring.core.types import Clock
+from sparring.envs import spiel, zoo_copies
+from sparring.envs.zoo import ZooVectorEnv
+from sparring.networks.boards import CellHead
+from sparring.training.rating import _wins
+from sparring.training.resolving import resolve
+from sparring.training.written import WrittenRecipe
+
+NOUGHTS, KUHN = "openspiel/tic_tac_toe", "openspiel/kuhn_poker"
+TINY = {"links": [{"type": "flatten"}, {"type": "dense", "units": 32, "activation": "relu"}]}
+
+
+def resolved(env, **flags):
+    return resolve(WrittenRecipe.of(env=env, **flags))
+
+
+@pytest.mark.parametrize(
+    ("env", "flags", "algo"),
+    [
+        ("openspiel/connect_four", {}, "alphazero"),
+        ("openspiel/connect_four", {"network": "lstm"}, "ppo"),
+        ("openspiel/connect_four", {"algo": {"clip": 0.1}}, "ppo"),
+        ("openspiel/pig", {}, "ppo"),
+        (KUHN, {}, "ppo"),
+        ("pettingzoo/zoos:Nim", {}, "q-learning"),
+        ("pettingzoo/zoos:Blind", {}, "ppo"),
+    ],
+)
+def test_search_is_the_default_only_where_a_copy_is_known_to_give_nothing_away(env, flags, algo):
+    assert resolved(env, **flags).algo_name == algo
+
+
+@pytest.mark.parametrize("game", [zoos.Nim, zoos.Pickled])
+def test_alphazero_learns_a_pettingzoo_game_and_searches_in_it(game):
+    run = train(env=game, algo="alphazero", network=TINY, steps=1500, overrides={"algo.simulations": 6})
+    env, searcher = game(), sparring.load(f"{run.path}@search=20")
+    env.reset()
+    for env.stones in (2, 4, 5, 7):
+        seen = env.observe("first")
+        assert run.agent.act(seen) == searcher.act(seen, state=env) == env.stones % 3 - 1
+    assert run.agent.value(seen) > 0.1 and env.stones == 7
+
+
+def test_an_untrained_agent_that_searches_beats_itself_without():
+    run = train(env=NOUGHTS, network=TINY, steps=8)
+    assert sparring.league(f"{run.path}@search=100", run, games=40).win_rate[0, 1] > 0.7
+
+
+def test_a_position_keeps_its_targets_under_every_symmetry():
+    game = spiel.open_spiel(NOUGHTS, {}, 8)
+    algorithm = build("alphazero", game.spec, TINY)
+    collector = Collector(game, 0)
+    for _ in range(12):
+        collector.send(algorithm.behaviour(Clock()))
+        algorithm.observe(collector.recv().experience, Clock())
+    batch = algorithm.sample()
+    is_empty = batch.observation[:, 0].flatten(1) == 1
+    assert (is_empty == batch.mask).all() and not is_empty.all()
+    assert torch.allclose((batch.policy * is_empty.gather(1, batch.candidates)).sum(1), torch.ones(1))
+
+
+def test_a_move_in_a_copy_pays_its_mover_and_leaves_the_game_alone():
+    game = ZooVectorEnv(zoos.Nim, "Nim", 1)
+    (env,) = game.start(0).position
+    env.stones = 2
+    moves = zoo_copies.play_on(game.spec, [env, env], [0, 1])
+    assert (moves.reward.tolist(), moves.sign.tolist(), env.stones) == ([0, 1], [-1, 0], 2)
+    assert moves.observation["observation"][0] == 1 and moves.mask[0].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("env", "complaint"),
+    [
+        (KUHN, "no hidden information.*These algorithms fit it: .*ppo"),
+        ("CartPole-v1", "zero-sum"),
+        (zoos.Locked, "deepcopy fails.*lock.*ppo"),
+        (zoos.Shallow, "lose its state or share it.*ppo"),
+    ],
+)
+def test_alphazero_is_refused_before_training(env, complaint):
+    with pytest.raises(InputError, match=complaint):
+        train(env=env, algo="alphazero", steps=100, out="run")
+    assert not Path("run").exists()
+
+
+def test_init_goes_on_with_the_algorithm_that_fits_the_agent():
+    for algo in ("ppo", "alphazero"):
+        first = train(env=NOUGHTS, algo=algo, steps=32)
+        assert resolved(NOUGHTS, init=str(first.path)).algo_name == algo
+        assert train(env=NOUGHTS, init=first.path, steps=32).agent.kind == first.agent.kind
+
+
+def test_a_column_has_the_logits_of_its_cells():
+    head = CellHead((1, 2, 3), 7, 3)
+    with torch.no_grad():
+        head.cell.weight.fill_(1), head.board[-1].weight.zero_()
+    assert head(torch.arange(7.0)[None]).tolist() == [[3, 5, 7]]
+
+
+@pytest.mark.parametrize(("game", "hides"), [(zoos.Nim, False), (zoos.Dealt, True), (zoos.Blind, True)])
+def test_an_agent_samples_and_remembers_where_a_pettingzoo_game_may_have_secrets(game, hides):
+    agent = train(env=game, algo="ppo", steps=100).agent
+    assert agent.samples == bool(agent.hidden_size) == hides
+
+
+@pytest.fixture(scope="module")
+def poker(tmp_path_factory):
+    return train(env=KUHN, steps=150_000, out=tmp_path_factory.mktemp("poker") / "run")
+
+
+def test_the_default_bluffs(poker):
+    """No agent that never samples is below 0.167."""
+    assert sparring.evaluate(poker).facts["exploitability"] < 0.15
+    state = pyspiel.load_game("kuhn_poker").new_initial_state().child(1).child(0).child(0)
+    assert 0.1 < poker.agent.probabilities(state.information_state_tensor(), [1, 1])[1] < 0.7
+    with pytest.raises(InputError, match="information_state_tensor"):
+        poker.agent.act(state.observation_tensor(), [1, 1])
+
+
+def test_one_that_reads_information_states_meets_those_that_read_observations(poker):
+    def caller(observation):
+        assert len(observation) == 7
+        return 1
+
+    plain = train(env=KUHN, steps=100, with_=[poker.path, caller], overrides={"env.information_state": False})
+    assert (plain.agent.observation_space.shape, poker.agent.observation_space.shape) == ((7,), (11,))
+    assert len(sparring.league(plain, poker, caller, games=10).agents) == 3
+    state, bots = (
+        pyspiel.load_game("kuhn_poker").new_initial_state(),
+        [*map(sparring.spiel_bot, (poker, plain))],
+    )
+    assert sum(pyspiel.evaluate_bots(state, bots, 0)) == 0
+    assert sparring.record(poker, episodes=2, out="hands").schema.observation_space.shape == (7,)
+    with pytest.raises(InputError, match=r"env\.information_state is for"):
+        train(env=NOUGHTS, overrides={"env.information_state": True})
+
+
+def test_the_magnet_and_the_rating_resume_exactly():
+    given = {"env": KUHN, "steps": 3000, "overrides": {"eval.every": 500, "eval.episodes": 20}}
+    whole = train(**given)
+    with pytest.raises(KeyboardInterrupt):
+        train(**given, out="cut", callback=stop_at(1700))
+    resumed = sparring.resume("cut", progress=False)
+    assert weights(resumed) == weights(whole) and rows(resumed) == rows(whole)
+
+
+def test_the_rating_rises_and_is_shown_in_place_of_the_return(capsys):
+    overrides = {"eval.every": 1000, "eval.episodes": 100}
+    run = train(env=NOUGHTS, algo="ppo", network=TINY, steps=20_000, overrides=overrides, progress=True)
+    ratings = [float(row["rating"]) for row in rows(run) if row["rating"]]
+    assert ratings[-1] > max(ratings[0], 0) + 50
+    shown = capsys.readouterr().err
+    assert f"rating {ratings[-1]:+.0f}" in shown and "recent return" not in shown
+
+
+def test_a_game_counts_by_its_stake():
+    assert _wins(np.array([1, 1, 0, -1])) == 2.5 and _wins(np.zeros(4)) == 2
+    assert _wins(np.array([3, -1, -1, -1])) == 2
