@@ -165,3 +165,9 @@ class Locked(Nim):
 class Shallow(Nim):
     def __deepcopy__(self, memo):
         return self
+
+
+class Together(Tug):
+    def step(self, actions):
+        seen, paid, *others = super().step(actions)
+        return seen, dict.fromkeys(paid, paid["red_0"]), *others

@@ -97,11 +97,25 @@ def test_alphazero_is_refused_before_training(env, complaint):
     assert not Path("run").exists()
 
 
+def test_only_alphazero_may_search_a_game_that_seems_to_have_secrets_and_none_a_shared_one(caplog):
+    clone = train(
+        data=sparring.record("random", env=zoos.Dealt, episodes=10, out="games"), steps=64, network=TINY
+    )
+    with pytest.raises(InputError, match=r"chance or secrets.*rules=true"):
+        sparring.evaluate(f"{clone.path}@search=4,rules=true", env=zoos.Dealt)
+    zero = train(env=zoos.Nim, algo="alphazero", steps=32)
+    sparring.evaluate(f"{zero.path}@search=4", env=zoos.Dealt, episodes=1)
+    assert "chance or secrets" in caplog.text
+    with pytest.raises(InputError, match="share it"):
+        sparring.evaluate(f"{zero.path}@search=4", env=zoos.Shallow)
+
+
 def test_init_goes_on_with_the_algorithm_that_fits_the_agent():
     for algo in ("ppo", "alphazero"):
         first = train(env=NOUGHTS, algo=algo, steps=32)
         assert resolved(NOUGHTS, init=str(first.path)).algo_name == algo
         assert train(env=NOUGHTS, init=first.path, steps=32).agent.kind == first.agent.kind
+    assert train(env=NOUGHTS, algo="ppo", init=first.path, steps=32).agent.kind == "clone"
 
 
 def test_a_column_has_the_logits_of_its_cells():
@@ -145,6 +159,9 @@ def test_one_that_reads_information_states_meets_those_that_read_observations(po
     )
     assert sum(pyspiel.evaluate_bots(state, bots, 0)) == 0
     assert sparring.record(poker, episodes=2, out="hands").schema.observation_space.shape == (7,)
+    assert train(data="hands", steps=64).agent.observation_space.shape == (7,)
+    with pytest.raises(InputError, match="reads information states"):
+        train(env=KUHN, init=poker.path, overrides={"env.information_state": False})
     with pytest.raises(InputError, match=r"env\.information_state is for"):
         train(env=NOUGHTS, overrides={"env.information_state": True})
 

@@ -151,5 +151,7 @@ def test_teams_play_two_legs_and_are_ranked_by_both():
     }
     with pytest.raises(InputError, match="plays one side"):
         sparring.league("random", "random@seat=caller", env=zoos.Relay)
+    with pytest.raises(InputError, match="two teams"):
+        sparring.league("random", "random", env=zoos.Together)
     with pytest.raises(InputError, match="ladder needs a zero-sum game of two seats,"):
         sparring.ladder("random", bidding(1), env=zoos.Tug, out="games")

@@ -27,7 +27,7 @@ from sparring.networks.torso import Features, OwnTorso
 from sparring.ops.distributions import ActionTensors, Categorical, Distribution
 from sparring.ops.tensors import to_arrays
 from sparring.search.policies import ROOT_POLICIES, RootName, SearchResult
-from sparring.search.rules import true_rules
+from sparring.search.rules import check_copying, true_rules
 from sparring.search.tree import Nodes
 
 
@@ -170,6 +170,16 @@ class CloneAgent(PolicyAgent):
             raise InputError("A search cannot be exported. Leave search= out of the agent's name.")
         return super().decide(observation, mask, hidden)
 
+    def check_fits(self, spec: EnvSpec, name: str) -> None:
+        super().check_fits(spec, name)
+        if self.options.search and self.options.rules and spec.hidden_information and spec.has_positions:
+            self._object(
+                f"{name} seems to have chance or secrets, and a search in copies of it sees through both."
+            )
+
+    def _object(self, complaint: str) -> None:
+        raise InputError(f"{complaint} Leave out rules=true.")
+
     def _check_search(self, turn: Turn, options: CloneOptions) -> None:
         if self.critic is None or self.codec.n_continuous:
             raise InputError("Search needs discrete actions, and an agent whose data had rewards.")
@@ -184,6 +194,8 @@ class CloneAgent(PolicyAgent):
                 "Search by the true rules needs a game of perfect information, with no frame stack or "
                 "reduced actions. In Python, pass OpenSpiel's state or the PettingZoo game as state=."
             )
+        if options.rules:
+            check_copying(self.spec, turn)
 
     def _nodes(self, draws: int, rng: Generator, state: Any, features: Features, mask: Nested) -> Nodes:
         if not np.isfinite(value := to_arrays(self.state_value(features))).all():

@@ -88,7 +88,8 @@ def summary_of(name: str) -> str:
 def guided(settings: Mapping[str, Any], has_demonstrations: bool, initial_kind: str | None) -> str | None:
     """PPO that is given demonstrations, or their clone, is bc-ppo."""
     is_guided = has_demonstrations or initial_kind in ALGORITHMS["bc-ppo"].starts_from
-    if not is_guided or str(settings.get("name", "ppo")).lower() != "ppo":
+    usual = "alphazero" if initial_kind == "alphazero" else "ppo"
+    if not is_guided or str(settings.get("name", usual)).lower() != "ppo":
         return None
     log.info("Picked bc-ppo, which is ppo from a clone.")
     return "bc-ppo"

@@ -70,6 +70,7 @@ class DatasetSchema:
             raise InputError(
                 "The seats of this game differ in their spaces, and a data set has one pair of them."
             )
+        game = game and game.model_copy(update={"information_state": None})  # it holds observations
         return cls(spec.shown_space, spec.action_space, game, spec.seats, spec.zero_sum)
 
     @property

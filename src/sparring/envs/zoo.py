@@ -75,14 +75,18 @@ class ZooVectorEnv:
         self._actions, self._has_moved = Codec(self.spec.action_space), np.zeros((copies, len(pairs)), bool)
         self._mode = "rgb_array" if env.render_mode == "rgb_array" else None
         self._last_rendering: Any = None  # of an episode that has just ended
-        is_duel = len(pairs) == 2 and self._looks_zero_sum()
+        # PettingZoo doesn't say who is against whom, so see what some random games pay.
+        teams = _teams([*map(str, self._seats)], self._role_of)
+        returns = self._random_returns() if teams or len(pairs) == 2 else np.zeros((0, 1))
+        is_duel = len(pairs) == 2 and bool(returns.any()) and np.allclose(returns.sum(1), 0)
+        is_cooperative = returns.any() and not np.ptp(returns, axis=1).any()
         takes_turns = not (simultaneous or env.metadata.get("is_parallelizable"))
         self.spec = replace(
             self.spec,
             zero_sum=is_duel,
             hidden_information=is_duel and (simultaneous or self._may_have_secrets()),
             has_positions=is_duel and takes_turns and isinstance(self.spec.action_space, Discrete),
-            teams=_teams([*map(str, self._seats)], self._role_of),
+            teams={} if is_cooperative else teams,
         )
         shared = {name: getattr(self.spec, name) for name in ("zero_sum", "hidden_information", "teams")}
         self.spec = replace(self.spec, roles=tuple(replace(role, **shared) for role in self.spec.roles))
@@ -161,10 +165,10 @@ class ZooVectorEnv:
             with suppress(SystemExit):  # its work is done, so this is no failure
                 env.close()
 
-    def _looks_zero_sum(self) -> bool:
-        """PettingZoo doesn't say, so see whether the returns of some random games cancel."""
+    def _random_returns(self) -> Array:
+        """[games, seats]."""
         self._history, rng = History(0, self.spec.copies), np.random.default_rng(0)
-        step, returns, finished = self._begin(0), np.zeros(2), list[Array]()
+        step, returns, finished = self._begin(0), np.zeros(self.spec.seats), list[Array]()
         for _ in range(PROBED_MOVES):
             if len(finished) == PROBED_GAMES:
                 break
@@ -175,8 +179,8 @@ class ZooVectorEnv:
                 returns[step.stream] += step.reward
             else:
                 finished.append(returns)
-                step, returns = self._begin(0), np.zeros(2)
-        return bool(np.any(finished) and np.allclose(np.sum(finished, axis=1), 0))
+                step, returns = self._begin(0), np.zeros(self.spec.seats)
+        return np.reshape(finished, (-1, self.spec.seats))
 
     def _may_have_secrets(self) -> bool:
         """Whether the same moves can show a seat different things, or different moves the same.

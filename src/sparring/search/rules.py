@@ -10,7 +10,7 @@ from sparring.core import nested, spaces
 from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
-from sparring.core.types import EnvSpec, VectorEnv
+from sparring.core.types import EnvSpec, Turn, VectorEnv
 from sparring.envs import spiel, zoo_copies
 from sparring.search.tree import Model, Nodes
 
@@ -35,26 +35,27 @@ def true_rules(spec: EnvSpec, gamma: float, evaluate: Evaluate, rng: Generator) 
     return step
 
 
+def check_copying(spec: EnvSpec, turn: Turn) -> None:
+    """Refuse a PettingZoo game if a copy of that turn's first is unlike it, or a move there reaches back."""
+    assert turn.position is not None
+    if spiel.is_state(env := turn.position[0]):
+        return
+    before, advice = _view(spec, env), "Give it a __deepcopy__ method, or do without search, as ppo does."
+    try:
+        is_alike = _view(spec, twin := zoo_copies.copy_of(env)) == before
+        zoo_copies.play_on(spec, [twin], [0 if turn.mask is None else int(turn.mask[0].argmax())])
+    except InputError as error:
+        raise InputError(f"A search needs copies of the game, but {error} {advice}") from None
+    if not (is_alike and _view(spec, env) == before):
+        raise InputError(f"A search needs copies of the game, but they lose its state or share it. {advice}")
+
+
 def check_rules(game: VectorEnv) -> None:
-    """Refuse a PettingZoo game whose copies do not play on as it does, or whose moves reach back into it."""
-    spec, turn, rng = game.spec, game.start(0), np.random.default_rng(0)
-    codec, advice = Codec(spec.action_space), "Give it a __deepcopy__ method, or choose ppo or dqn."
+    """The same, over some random moves."""
+    turn, codec, rng = game.start(0), Codec(game.spec.action_space), np.random.default_rng(0)
     for _ in range(CHECKED_MOVES):
-        assert turn.position is not None
-        if spiel.is_state(env := turn.position[0]):
-            return
-        action, before = codec.random(len(turn), turn.mask, rng), _view(spec, env)
-        try:
-            twin = zoo_copies.copy_of(env)
-            is_alike = _view(spec, twin) == before
-            zoo_copies.play_on(spec, [twin], codec.split(action)[0][0].tolist())
-        except InputError as error:
-            raise InputError(f"A search needs copies of the game, but {error} {advice}") from None
-        if not (is_alike and _view(spec, env) == before):
-            raise InputError(
-                f"A search needs copies of the game, but they lose its state or share it. {advice}"
-            )
-        game.send(action)
+        check_copying(game.spec, turn)
+        game.send(codec.random(len(turn), turn.mask, rng))
         turn = game.recv()[0]
 
 

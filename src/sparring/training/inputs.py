@@ -148,7 +148,11 @@ class RunInputs:
     def _common_spec(self, game: EnvSpec | None, env: EnvConfig) -> EnvSpec:
         """Of the game, the data and any inherited weights, whose own spaces come first."""
         spec = spec_with(self.data, game, env)
-        if env.information_state and not self.start:
+        if self.start and env.information_state is not None:
+            if env.information_state != (reads := spaces.is_information_state(self.start.spec.shown_space)):
+                what = "information states" if reads else "observations"
+                raise InputError(f"The agent {self.start.path} reads {what}. Remove env.information_state.")
+        elif env.information_state:
             if spec.information_space is None or spec.frame_space is not None or self.data:
                 raise InputError(
                     "env.information_state is for OpenSpiel's zero-sum games that give one, with no frame "

@@ -91,9 +91,8 @@ class Probe:
     @cached_property
     def need_for_memory(self) -> str | None:
         """The evidence, in words."""
-        if (spec := self.spec).seats > 1:  # the others' choices are in the past, but random ones tell nothing
-            hides = spec.zero_sum and spec.hidden_information and not spec.simultaneous
-            return "it may hide things from a player" if hides else None
+        if self.spec.seats > 1:  # the other seats' choices are in the past, but random ones tell nothing
+            return None
         steps, age = self.steps, self.age
         seen = self._features(self.spec.observation_space, steps.observation)
         done = self._features(self.spec.action_space, steps.action)

@@ -10,7 +10,7 @@ from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms import catalogue
 from sparring.algorithms.algorithm import Algorithm, Task, Traits
 from sparring.algorithms.config import rates_of
-from sparring.algorithms.spaces import usual_network
+from sparring.algorithms.spaces import is_plain, usual_network
 from sparring.core import documents
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError
@@ -108,8 +108,8 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
     if "name" not in recipe.algo:
         spec = inputs.spec(recipe)
         network = Network.named(recipe.network) if recipe.network else None
-        probe = None if network or recipe.init else inputs.probe(recipe)
-        needs_memory, kind = bool(probe and probe.need_for_memory), inputs.start and inputs.start.kind
+        needs_memory = not (network or recipe.init) and bool(_need_for_memory(recipe, spec, inputs))
+        kind = inputs.start and inputs.start.kind
         name = catalogue.suitable(spec, recipe.algo, network, needs_memory, kind)
         inputs.say(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
         recipe = recipe.with_defaults(algo={"name": name})
@@ -177,8 +177,7 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
     else:
         columns = inputs.data.schema.observation_names if inputs.data else None
         network = usual_network(spec, inputs.observations(recipe), columns)
-        probe = inputs.probe(recipe) if algorithm.trains_memory else None
-        need = probe.need_for_memory if probe else None
+        need = _need_for_memory(recipe, spec, inputs) if algorithm.trains_memory else None
         network = network.with_memory() if need else network
         if said := reading_in_words(network, role.observation_space, need):
             inputs.say(f"{said} --network chooses otherwise: mlp takes the numbers as they are.")
@@ -194,6 +193,14 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
         bool(inputs.data),
         _episode_steps(recipe, spec, inputs),
     )
+
+
+def _need_for_memory(recipe: WrittenRecipe, spec: EnvSpec, inputs: RunInputs) -> str | None:
+    """The evidence, in words."""
+    has_secrets = spec.zero_sum and spec.hidden_information and not spec.simultaneous
+    if has_secrets and all(map(is_plain, spec.each_role)) and not inputs.data:
+        return None if recipe.env.information_state else "it may hide things from a player"
+    return probe.need_for_memory if (probe := inputs.probe(recipe)) else None
 
 
 def _episode_steps(recipe: WrittenRecipe, spec: EnvSpec, inputs: RunInputs) -> int:

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
+from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
 from sparring.algorithms.config import BatchSize, Weight, linear_decay
@@ -50,7 +51,7 @@ class BCPPO(Wrapper):
 
     Config: ClassVar[type[BCPPOConfig]] = BCPPOConfig
     Inner, learns_from_data = PPO, True
-    starts_from = (CloneAgent.kind,)
+    starts_from = (CloneAgent.kind, AlphaZeroAgent.kind)
     inner: PPO
 
     def __init__(

@@ -25,6 +25,7 @@ from sparring.core import limits
 from sparring.core.nested import Array, Nested
 from sparring.core.seeds import derive
 from sparring.core.settings import Count, Share, Whole
+from sparring.core.spaces import Labelled
 from sparring.core.types import Clock, EnvSpec, Experience, Policy, Turn
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.ops.tensors import to_arrays
@@ -167,9 +168,13 @@ class AlphaZero(Algorithm):
     def unmet_need(cls, spec: EnvSpec, settings: Mapping[str, Any]) -> str | None:
         if spec.frame_space is not None:
             return "observations that are not stacked"
-        if not (spec.has_positions and spec.zero_sum):
-            return "a zero-sum OpenSpiel or PettingZoo game of two, who take turns with no hidden information"
-        return None
+        if not spec.zero_sum:
+            return "a zero-sum game for two, whose returns cancel and are not always 0"
+        if spec.has_positions:
+            return None
+        if isinstance(spec.observation_space, Labelled):
+            return "a game with no hidden information"
+        return "an AECEnv that is not is_parallelizable, with Discrete actions and seats that are alike"
 
     @classmethod
     def budget(cls, task: Task) -> int:
