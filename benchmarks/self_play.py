@@ -111,6 +111,14 @@ def value_kept(name):
     )
 
 
+def worst_case(bot, seat, state):
+    """Against every possible opponent, and so against every perfect one."""
+    if state.is_terminal():
+        return state.returns()[seat]
+    moves = [bot.step(state)] if state.current_player() == seat else state.legal_actions()
+    return min(worst_case(bot, seat, state.child(move)) for move in moves)
+
+
 def measures(env, run):
     match env.rpartition("/")[2]:
         case "c4:env":
@@ -128,6 +136,9 @@ def measures(env, run):
                     exploitability(pyspiel.load_game(name), sparring.spiel_policy(run)), 4
                 )
             }
+        case "tic_tac_toe":
+            opening = pyspiel.load_game("tic_tac_toe").new_initial_state()
+            return {"worst_returns": [worst_case(sparring.spiel_bot(run), seat, opening) for seat in (0, 1)]}
         case "connect_four":
             searching = f"{run}@search=200"
             kept = {"kept": value_kept(run), "kept_searching": value_kept(searching)}
@@ -139,7 +150,7 @@ def measures(env, run):
 
 def row(env, seed, **flags):
     """On one thread. An interrupted run resumes."""
-    folder = RUNS / "self-play" / f"{env.rpartition('/')[2].partition(':')[0]}-{seed}"
+    folder = RUNS / "self-play" / f"{env.rpartition('/')[2].partition(':')[0]}{flags.get('steps', '')}-{seed}"
     if folder.exists():
         run = sparring.resume(folder, env=env, progress=False)
     else:
@@ -152,6 +163,8 @@ def row(env, seed, **flags):
 ROWS = {
     "c4": partial(row, "pettingzoo/c4:env"),
     "connect_four": partial(row, "openspiel/connect_four"),
+    "connect_four_long": partial(row, "openspiel/connect_four", steps=1_200_000),
+    "tic_tac_toe": partial(row, "openspiel/tic_tac_toe"),
     "othello": partial(row, "openspiel/othello", steps=1_500_000),
     "kuhn": partial(row, "openspiel/kuhn_poker"),
     "leduc": partial(row, "openspiel/leduc_poker"),

@@ -1,4 +1,4 @@
-"""Small games of two seats: the matrix game, tic-tac-toe and connect four. Name rows to run only those."""
+"""The matrix game, in which two partners must find a convention. Name rows to run only those."""
 
 import sys
 import tempfile
@@ -11,7 +11,6 @@ from ledger import Ledger
 import sparring
 
 SEEDS = range(100, 130)  # the settings were chosen on other seeds
-CONNECT_FOUR = "pettingzoo/pettingzoo.classic.connect_four.connect_four:env"
 # With one pass over its newest play and the same settings, PPO is a plain policy gradient.
 MATRIX = {
     "bad": {},
@@ -46,31 +45,7 @@ def matrix(name):
     return {"mean": fmean(scores), "deviation": stdev(scores), "scores": scores}
 
 
-def worst_case(bot, seat, state):
-    """Against every possible opponent, and so against every perfect one."""
-    if state.is_terminal():
-        return state.returns()[seat]
-    moves = [bot.step(state)] if state.current_player() == seat else state.legal_actions()
-    return min(worst_case(bot, seat, state.child(move)) for move in moves)
-
-
-def tic_tac_toe():
-    opening = pyspiel.load_game("tic_tac_toe").new_initial_state()
-    bots = [sparring.spiel_bot(trained(env="openspiel/tic_tac_toe", seed=seed)) for seed in SEEDS[:3]]
-    return {"worst_returns": [[worst_case(bot, seat, opening) for seat in (0, 1)] for bot in bots]}
-
-
-def connect_four(seed):
-    agent = trained(env=CONNECT_FOUR, seed=seed)
-    returns = sparring.evaluate(agent, env=CONNECT_FOUR, with_="random", episodes=1000).returns
-    return {"won": fmean(each > 0 for each in returns)}
-
-
-ROWS = {
-    **{name: partial(matrix, name) for name in MATRIX},
-    "tic-tac-toe": tic_tac_toe,
-    f"connect-four-seed{SEEDS[0]}": partial(connect_four, SEEDS[0]),
-}
+ROWS = {name: partial(matrix, name) for name in MATRIX}
 
 if __name__ == "__main__":
     ledger = Ledger("turns", timings=False)

@@ -132,10 +132,10 @@ def test_every_algorithm_of_the_release_has_a_stored_run():
     assert len(stored) == 24
 
 
-def test_every_kind_of_agent_is_stored():
+def test_every_kind_of_agent_of_the_release_is_stored():
     cards = [json.loads((STORED / "trained" / name / "agent" / "agent.json").read_bytes()) for name in RUNS]
     stored = {"reduced" if "reduction" in card else card["kind"] for card in cards}
-    assert stored == {*KINDS, "team", "reduced"}
+    assert stored == {*KINDS, "team", "reduced"} - {"alphazero"}  # which the release lacked
 
 
 @pytest.mark.parametrize("name", each_run())
