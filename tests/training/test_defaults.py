@@ -221,7 +221,7 @@ def test_a_slow_game_gets_fewer_steps(monkeypatch):
     monkeypatch.setattr(
         "numpy.median", lambda values, **_: 1.0 if isinstance(values, list) else np.quantile(values, 0.5)
     )
-    assert read_recipe(train(env="CartPole-v1").path).steps == 400_000 // 2048
+    assert read_recipe(train(env="CartPole-v1").path).steps == 400_000 // 1024
 
 
 def test_check_reports_values_outside_their_space_and_a_seed_that_does_not_repeat():

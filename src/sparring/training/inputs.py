@@ -85,12 +85,9 @@ class RunInputs:
 
     def probe(self, recipe: WrittenRecipe) -> Probe | None:
         """None where there is data to go by, or the spaces say it all. It takes a tenth of a run at most."""
-        if (
-            self.data
-            or recipe.env.information_state
-            or not (recipe.probe and recipe.env.is_named)
-            or not is_plain(self.game_spec(recipe.env))
-        ):
+        if self.data or recipe.env.information_state or not (recipe.probe and recipe.env.is_named):
+            return None
+        if not all(map(is_plain, self.game_spec(recipe.env).each_role)):
             return None
         most = MOST_STEPS if recipe.steps is None else min(MOST_STEPS, recipe.steps // 10)
         self._probe = self._probe or Probe.of(recipe.env, self.make_env, most)
@@ -99,7 +96,8 @@ class RunInputs:
     def observations(self, recipe: WrittenRecipe) -> nested.Nested:
         """Some of the data's, or of random play, in order. None if there are none to be had."""
         if not self.data:
-            return probe.steps.observation if (probe := self.probe(recipe)) else None
+            probe = self.probe(recipe)
+            return probe.steps.observation if probe and not probe.spec.roles else None
         spec = self._common_spec(self.game_spec(recipe.env) if recipe.env.is_named else None, recipe.env)
         if not is_plain(spec):
             return None

@@ -27,7 +27,7 @@ def planned(written: WrittenRecipe, inputs: RunInputs) -> tuple[Recipe, float]:
     if is_open and (probe := inputs.probe(written)) and recipe.steps:
         steps = recipe.steps
         if steps * probe.step_seconds > SLOW_GAME_SECONDS:
-            while steps * probe.step_seconds > SLOW_GAME_SECONDS / 2:
+            while steps * probe.step_seconds > SLOW_GAME_SECONDS:
                 steps //= 2
             log.info(
                 f"The game is slow, so this run has {steps:,} steps. Try --steps {recipe.steps} overnight."

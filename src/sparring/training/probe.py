@@ -82,11 +82,11 @@ class Probe:
 
     @property
     def is_sparse(self) -> bool:
+        if self.spec.zero_sum or self.spec.roles or len(self.steps) < LEAST_STEPS:
+            return False
         is_rare = self.is_rewarded.mean() < RARE_STEPS and self.rewarded_episodes < RARE_EPISODES
         pays_to_last = np.median(self.steps.reward) > 0
-        return (
-            bool(is_rare and not pays_to_last) and len(self.steps) >= LEAST_STEPS and not self.spec.zero_sum
-        )
+        return bool(is_rare and not pays_to_last)
 
     @cached_property
     def need_for_memory(self) -> str | None:

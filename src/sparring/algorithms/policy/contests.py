@@ -9,7 +9,8 @@ from sparring.algorithms.spaces import is_plain
 from sparring.core.spaces import is_information_state
 
 # In multiply-adds of a forward pass: ten minutes of a core, and a step of a game in Python or OpenSpiel.
-WORK, PYTHON_STEP, SPIEL_STEP = 7_500_000_000_000, 1_100_000, 400_000
+WORK, PYTHON_STEP, SPIEL_STEP = 7_500_000_000_000, 1_100_000, 370_000
+SPIEL_NUMBER = 1000  # of a tensor, which comes as a list
 
 
 def is_contest(task: Task) -> bool:
@@ -20,7 +21,8 @@ def is_contest(task: Task) -> bool:
 def budget(task: Task) -> int:
     """A small game needs less: by the size of its information state, or else of its episodes."""
     if is_information_state(seen := task.spec.observation_space):
-        enough, overhead = 30_000 * math.prod(seen.shape or ()) ** 2, SPIEL_STEP
+        size = math.prod(seen.shape or ())
+        enough, overhead = 30_000 * size**2, SPIEL_STEP + SPIEL_NUMBER * size
     else:
         enough, overhead = max(400_000, 5000 * task.episode_steps**2), PYTHON_STEP
     work = (overhead + task.multiply_adds) * (2 if task.network.is_recurrent else 1)
