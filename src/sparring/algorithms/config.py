@@ -131,7 +131,8 @@ class ReplayConfig(TDConfig):
 
     def new_buffer(self, setup: Setup, agent: Agent, alpha: float = 0.0) -> ReplayBuffer:
         spec, device = setup.spec, setup.compute.device
-        self.check_memory(ReplayBuffer.bytes_per_step(spec) + 8 * agent.hidden_size, free_memory(device))
+        step_bytes = ReplayBuffer.bytes_per_step(spec) + 8 * agent.hidden_size
+        check_memory(self.replay_size, step_bytes, free_memory(device))
         if self.replay_size < (least := ReplayBuffer.least_capacity(spec)):
             raise InputError(
                 f"algo.replay_size is {self.replay_size}, but these copies need {least} or more."
@@ -143,13 +144,14 @@ class ReplayConfig(TDConfig):
         """Of the sequences that it learns from."""
         return min(self.sequence_length, self.batch_size) if agent.hidden_size else 1
 
-    def check_memory(self, step_bytes: int, free: int) -> None:
-        if self.replay_size > (fits := int(0.9 * free) // step_bytes):
-            raise InputError(
-                f"A replay buffer of {self.replay_size:,} steps needs "
-                f"{self.replay_size * step_bytes / 1e9:,.1f} GB, which is more memory than is free. "
-                f"Free some, or give a new run at most algo.replay_size={fits}."
-            )
+
+def check_memory(replay_size: int, step_bytes: int, free: int) -> None:
+    if replay_size > (fits := int(0.9 * free) // step_bytes):
+        raise InputError(
+            f"A replay buffer of {replay_size:,} steps needs {replay_size * step_bytes / 1e9:,.1f} GB, "
+            f"which is more memory than is free. "
+            f"Free some, or give a new run at most algo.replay_size={fits}."
+        )
 
 
 class CriticConfig(ReplayConfig):

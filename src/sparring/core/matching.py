@@ -15,12 +15,12 @@ from sparring.core.types import EnvSpec
 
 def check_match(own: EnvSpec, game: EnvSpec, whose: str, name: str) -> None:
     """Their spaces must agree, bounds included. The parts of a Dict go by their names, in any order."""
-    recalls = spaces.is_information_state(own.shown_space) and game.information_space is not None
+    recalled = game.information_space if spaces.is_information_state(own.shown_space) else None
     for what, mine, its in (
-        ("observations", own.shown_space, game.information_space if recalls else game.shown_space),
+        ("observations", own.shown_space, game.shown_space if recalled is None else recalled),
         ("actions", own.action_space, game.action_space),
     ):
-        if its is None or not _agree(mine, its, own.inferred, are_actions=what == "actions"):
+        if not _agree(mine, its, own.inferred, are_actions=what == "actions"):
             raise InputError(f"{whose} {what} are {mine}, but those of {name} are {its}.")
 
 

@@ -58,3 +58,9 @@ class Role:
 
 def roles_of(spec: EnvSpec) -> list[Role]:
     return [Role(spec, number) for number in range(len(spec.roles))]
+
+
+def sides_of(spec: EnvSpec) -> dict[str, Array]:
+    """Its roles or else its teams, if any, by the names of their first seats, with a flag for each seat."""
+    teams = {name: np.isin(np.arange(spec.seats), seats) for name, seats in spec.teams.items()}
+    return {role.name: role.seats for role in roles_of(spec)} or teams

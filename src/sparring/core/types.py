@@ -68,9 +68,7 @@ class EnvSpec:
     information_space: Space[Any] | None = None  # of its information states: all that a seat has seen
     has_positions: bool = False  # its turns have, so a search can play on from them
     has_chance: bool = False  # where that is known
-    teams: dict[str, list[int]] = field(
-        default_factory=dict
-    )  # if it has two: their seats, by the first's name
+    teams: dict[str, list[int]] = field(default_factory=dict)  # two or none, by their first seats' names
     board: Board | None = None
     roles: tuple["EnvSpec", ...] = ()  # if its seats differ in their spaces: see core.roles
     cast: dict[str, int] = field(default_factory=dict)  # each seat's name, with the number of its role

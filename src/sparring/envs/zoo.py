@@ -1,14 +1,12 @@
-"""Copies of a PettingZoo game. The seats of a parallel one choose in turn, unseen by each other."""
+"""Copies of a PettingZoo game."""
 
-import re
-import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy as shallow_copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from sparring.core import nested, roles, spaces
 from sparring.core.codec import Codec
@@ -20,11 +18,11 @@ from sparring.envs.checked import check_distinct, checked_reward
 from sparring.envs.frame_stack import unstacked
 from sparring.envs.history import History, fingerprints, report_restarts
 from sparring.envs.ignoring import without
+from sparring.envs.zoo_copies import mask_in
+from sparring.envs.zoo_sides import with_sides
+from sparring.envs.zoo_turns import refuse_late_rewards, taking_turns
 
-PROBED_MOVES, PROBED_GAMES = 500, 30  # whichever comes first
-PROBED_OPENINGS, PROBED_REPLIES = 10, 4  # each opening is a move longer than the last
 RESETS = 100  # in a row that may end before anybody has moved
-BySeat = dict[Any, Any]
 
 
 class SeatStep(NamedTuple):
@@ -46,7 +44,7 @@ class ZooVectorEnv:
     def __init__(
         self, make: Callable[[], Any], name: str, copies: int, ignore: Sequence[str] | None = None
     ) -> None:
-        self._name, self._envs = name, [_taking_turns(make(), name) for _ in range(copies)]
+        self._name, self._envs = name, [taking_turns(make(), name) for _ in range(copies)]
         check_distinct(self._envs, name)
         env = self._envs[0]
         self._seats = list(env.possible_agents)
@@ -70,26 +68,14 @@ class ZooVectorEnv:
             EnvSpec(*pair, copies, len(pairs), masked and codec.mask_width > 0, simultaneous, fps=fps)
             for pair, codec in zip(kinds, self._codecs, strict=True)
         ]
-        self.spec = roles.joined(specs, dict(zip(map(str, self._seats), self._role_of, strict=True)))
-        self.spec = replace(self.spec, ignored=tuple({name: None for _, names in kept for name in names}))
+        cast = dict(zip(map(str, self._seats), self._role_of, strict=True))
+        ignored = tuple({name: None for _, names in kept for name in names})
+        self.spec = replace(roles.joined(specs, cast), ignored=ignored)
         self._actions, self._has_moved = Codec(self.spec.action_space), np.zeros((copies, len(pairs)), bool)
         self._mode = "rgb_array" if env.render_mode == "rgb_array" else None
         self._last_rendering: Any = None  # of an episode that has just ended
-        # PettingZoo doesn't say who is against whom, so see what some random games pay.
-        teams = _teams([*map(str, self._seats)], self._role_of)
-        returns = self._random_returns() if teams or len(pairs) == 2 else np.zeros((0, 1))
-        is_duel = len(pairs) == 2 and bool(returns.any()) and np.allclose(returns.sum(1), 0)
-        is_cooperative = returns.any() and not np.ptp(returns, axis=1).any()
         takes_turns = not (simultaneous or env.metadata.get("is_parallelizable"))
-        self.spec = replace(
-            self.spec,
-            zero_sum=is_duel,
-            hidden_information=is_duel and (simultaneous or self._may_have_secrets()),
-            has_positions=is_duel and takes_turns and isinstance(self.spec.action_space, Discrete),
-            teams={} if is_cooperative else teams,
-        )
-        shared = {name: getattr(self.spec, name) for name in ("zero_sum", "hidden_information", "teams")}
-        self.spec = replace(self.spec, roles=tuple(replace(role, **shared) for role in self.spec.roles))
+        self.spec = with_sides(self.spec, self._first_copy(), cast, takes_turns)
 
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
@@ -165,56 +151,10 @@ class ZooVectorEnv:
             with suppress(SystemExit):  # its work is done, so this is no failure
                 env.close()
 
-    def _random_returns(self) -> Array:
-        """[games, seats]."""
-        self._history, rng = History(0, self.spec.copies), np.random.default_rng(0)
-        step, returns, finished = self._begin(0), np.zeros(self.spec.seats), list[Array]()
-        for _ in range(PROBED_MOVES):
-            if len(finished) == PROBED_GAMES:
-                break
-            for leaver in self._step(0, self._random_move(step, rng)):
-                returns[leaver.stream] += leaver.reward
-            if self._envs[0].agents:
-                step = self._look(0)
-                returns[step.stream] += step.reward
-            else:
-                finished.append(returns)
-                step, returns = self._begin(0), np.zeros(self.spec.seats)
-        return np.reshape(finished, (-1, self.spec.seats))
-
-    def _may_have_secrets(self) -> bool:
-        """Whether the same moves can show a seat different things, or different moves the same.
-
-        The first is chance, which may well be dealt in secret. The second is a move that the other can't see.
-        """
-        rng = np.random.default_rng(0)
-        for trial in range(PROBED_OPENINGS):
-            self._history = History(trial, self.spec.copies)
-            step, moves = self._begin(0), self._history.actions[0]
-            for _ in range(trial):
-                moves.append(self._random_move(step, rng))
-                self._step(0, moves[-1])
-                if not self._envs[0].agents:
-                    moves.pop()
-                    break
-                step = self._look(0)
-            self._history = History(PROBED_OPENINGS + trial, self.spec.copies)
-            if self._seen_after(moves) != fingerprints(self._turn([step]))[0]:
-                return True
-            tried = {tuple(self._random_move(step, rng)) for _ in range(PROBED_REPLIES)}
-            seen = [each for move in tried if (each := self._seen_after([*moves, [*move]])) is not None]
-            if len(seen) > 1 and len({*seen}) == 1:
-                return True
-        return False
-
-    def _seen_after(self, moves: list[list[float]]) -> int | None:
-        self._history.actions[0] = moves
-        step = self._replay(0)
-        return None if step is None else fingerprints(self._turn([step]))[0]
-
-    def _random_move(self, step: SeatStep, rng: np.random.Generator) -> list[float]:
-        action = self._actions.random(1, self._turn([step]).mask, rng)
-        return self._actions.flat(action)[0].tolist()
+    def _first_copy(self) -> "ZooVectorEnv":
+        one = shallow_copy(self)
+        one.spec, one._envs, one._mode = replace(self.spec, copies=1), self._envs[:1], None
+        return one
 
     def _begin(self, copy: int) -> SeatStep:
         for _ in range(RESETS):
@@ -270,7 +210,7 @@ class ZooVectorEnv:
         env = self._envs[copy]
         seat = self._seats.index(env.agent_selection)
         observation, paid, terminated, truncated, info = env.last()
-        mask = observation.get(MASK, info.get(MASK)) if isinstance(observation, dict) else info.get(MASK)
+        mask = mask_in(observation, info)
         stream, first = copy * self.spec.seats + seat, not self._has_moved[copy, seat]
         reward = checked_reward(paid, self._name)
         return SeatStep(
@@ -315,9 +255,7 @@ class ZooVectorEnv:
         flags = np.array([codec.flat_mask(step.mask) for step in steps])
         goes_on = np.array([not (step.terminated or step.truncated) for step in steps])
         is_waiting = goes_on & ~flags.any(1) & self.spec.simultaneous
-        flags[:, codec.mask_starts] |= is_waiting[
-            :, None
-        ]  # the game passes over its answer, so it has no choice
+        flags[:, codec.mask_starts] |= is_waiting[:, None]  # the game passes over its answer
         codec.playable(flags[goes_on])
         return codec.playable(flags, must_choose=False)
 
@@ -329,73 +267,3 @@ def _copied(given: Any) -> Any:
     if isinstance(given, Mapping):
         return {key: _copied(part) for key, part in given.items()}
     return [*map(_copied, given)] if isinstance(given, list | tuple) else given
-
-
-def _teams(seats: list[str], roles: list[int]) -> dict[str, list[int]]:
-    """Seats are a team if they have the same spaces or, failing that, the same name but for its number."""
-    stems = [re.sub(r"\d+$", "", seat) for seat in seats] if len(seats) > 2 else []
-    sides: list[Any] = roles if len({*roles}) == 2 else stems
-    teams = {seats[sides.index(side)]: [n for n, each in enumerate(sides) if each == side] for side in sides}
-    return teams if len(teams) == 2 else {}
-
-
-def _taking_turns(env: Any, name: str) -> Any:
-    zoo = import_extra("pettingzoo", "pettingzoo")
-    if not isinstance(env, zoo.AECEnv | zoo.ParallelEnv) or not getattr(env, "possible_agents", None):
-        raise InputError(
-            f"{name} made a {type(env).__name__}, but it must make an AECEnv or a ParallelEnv "
-            "that has possible_agents."
-        )
-    if isinstance(env, zoo.ParallelEnv):
-        with warnings.catch_warnings(action="ignore"):  # about attributes that are optional
-            env = zoo.utils.conversions.parallel_to_aec_wrapper(Tidied(_with_defaults(env)))
-    return _with_defaults(env)
-
-
-def _with_defaults(env: Any) -> Any:
-    for attribute, default in (("metadata", {}), ("render_mode", None)):
-        if not hasattr(env, attribute):
-            setattr(env, attribute, default)
-    return env
-
-
-def refuse_late_rewards(rewards: BySeat, present: Collection[Any]) -> None:
-    """The episode of a seat that has left is over, so nothing could learn from such a reward."""
-    for seat, reward in rewards.items():
-        if seat not in present and reward:
-            raise InputError(
-                f"The game paid {reward} to {seat}, which has left it. Pay a seat in the step that ends its "
-                "episode, or keep it in agents until the game is over."
-            )
-
-
-class Tidied:
-    """A parallel game that reports on exactly the seats that were in it, or have just joined it."""
-
-    def __init__(self, env: Any) -> None:
-        self._env = env
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._env, name)
-
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[BySeat, BySeat]:
-        observations, infos = self._env.reset(seed=seed, options=options)
-        self.agents, self._known = list(self._env.agents), set(self._env.agents)
-        self._observations = {seat: observations[seat] for seat in self.agents}
-        return self._observations, {seat: infos.get(seat, {}) for seat in self.agents}
-
-    def step(self, actions: BySeat) -> tuple[BySeat, ...]:
-        observations, *reports = self._env.step(actions)
-        seats = [*self.agents, *(seat for seat in self._env.agents if seat not in self._known)]
-        refuse_late_rewards(reports[0], seats)
-        rewards, terminated, truncated, infos = (
-            {seat: report.get(seat, default) for seat in seats}
-            for report, default in zip(reports, (0.0, False, False, {}), strict=True)
-        )
-        for seat in seats:
-            terminated[seat] = terminated[seat] or not (truncated[seat] or seat in self._env.agents)
-        self.agents = [seat for seat in seats if not (terminated[seat] or truncated[seat])]
-        self._known = {*self.agents, *self._env.agents}
-        seen = self._observations | observations  # a seat that leaves may be shown nothing new
-        self._observations = {seat: seen[seat] for seat in seats}
-        return self._observations, rewards, terminated, truncated, infos

@@ -19,6 +19,10 @@ def is_zoo(env: object) -> bool:
     return any(kind.__module__.startswith("pettingzoo.") for kind in type(env).__mro__)
 
 
+def mask_in(observation: Any, info: dict[str, Any]) -> Any:
+    return (observation if isinstance(observation, dict) else {}).get(MASK, info.get(MASK))
+
+
 def copy_of(env: Any) -> Any:
     """A deep copy that shares the spaces, which are slow to copy and never change."""
     game, memo = env.unwrapped, dict[int, Any]()
@@ -48,7 +52,7 @@ def play_on(spec: EnvSpec, envs: Sequence[Any], actions: Sequence[int]) -> Moves
         children.append(env if is_over else child)
         observation, *_, info = children[-1].last()
         seen.append(observation)
-        masks.append((observation if isinstance(observation, dict) else {}).get(MASK, info.get(MASK)))
+        masks.append(mask_in(observation, info))
     anything = np.ones(spec.action_space.n)
     mask = np.array([anything if each is None else each for each in masks], bool) if spec.masked else None
     observation = from_origins(spaces.Batcher(spec.observation_space)(seen), spec.origins)

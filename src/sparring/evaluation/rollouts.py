@@ -10,16 +10,14 @@ from sparring.agents.agent import Agent
 from sparring.buffers.collector import PolicyRunner
 from sparring.core import limits, nested, spaces
 from sparring.core.nested import Array, Nested
-from sparring.core.roles import roles_of
+from sparring.core.roles import sides_of
 from sparring.core.seeds import derive, seeded
 from sparring.core.types import EnvSpec, Outcome, Policy, Turn, VectorEnv
 from sparring.evaluation.score import Score
 from sparring.ops.statistics import Interval, return_interval
 
 Facts = dict[str, float]
-ROLE_SCORE = (
-    "score_"  # a fact, before the name of a role's or team's first seat: the mean return of its seats
-)
+ROLE_SCORE = "score_"  # before the name of a role or a team, the fact that is its seats' mean return
 
 
 class Seating:
@@ -124,8 +122,7 @@ class _Returns:
         self._seat = self._episode % spec.seats  # the policy's, if another has the rest
         self._return, self._early_return = np.zeros((2, spec.copies, spec.seats))
         self._took_part = np.zeros((spec.copies, spec.seats), bool)
-        sides = {role.name: np.flatnonzero(role.seats).tolist() for role in roles_of(spec)} or spec.teams
-        self._sides = sides if fixed is not None or not has_other else {}
+        self._sides = sides_of(spec) if fixed is not None or not has_other else {}
         self._reported: dict[int, Facts] = {}  # by stream
 
     @property

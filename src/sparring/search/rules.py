@@ -15,9 +15,7 @@ from sparring.envs import spiel, zoo_copies
 from sparring.search.tree import Model, Nodes
 
 CHECKED_MOVES = 6
-Evaluate = Callable[
-    [list[Any], Nested, Array | None], Nodes
-]  # a network, on positions, observations and masks
+Evaluate = Callable[[list[Any], Nested, Array | None], Nodes]  # of positions, observations and masks
 
 
 def true_rules(spec: EnvSpec, gamma: float, evaluate: Evaluate, rng: Generator) -> Model:

@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -29,20 +29,21 @@ from sparring.core import limits
 from sparring.core.errors import InputError, Interrupted, NotFinite, StateLost, WorkerDied
 from sparring.core.seeds import derive, globals_state, restore_globals
 from sparring.core.types import Clock, Profiled, Source, State, VectorEnv
-from sparring.datasets.dataset import fingerprint_of, fingerprints_agree
 from sparring.envs.catalogue import make_vector_env
 from sparring.evaluation import episodes
 from sparring.evaluation.score import Score, held_out_measure
 from sparring.networks import compute
 from sparring.networks.weights import restore_weights, weights_of
+from sparring.training import resuming
 from sparring.training.checkpoints import Checkpoints
 from sparring.training.events import Callback, Event, Kind, progress_display
-from sparring.training.folder import AGENT, CHECKPOINT, RECIPE, SCORES, SUMMARY
+from sparring.training.folder import AGENT, CHECKPOINT, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
-from sparring.training.metrics import CSV, MetricsFiles, Row, RunningMetrics
+from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
 from sparring.training.opponents import Opponents
 from sparring.training.plots import Curves, draw
-from sparring.training.recipe import Recipe, differences
+from sparring.training.progress import Progress, Timer
+from sparring.training.recipe import Recipe
 from sparring.training.scoring import Scorer
 from sparring.training.summary import Run, write_summary
 from sparring.training.verdict import Verdict, advice, beats, has_levelled_off
@@ -51,33 +52,6 @@ log = logging.getLogger(__name__)
 
 RECENT_EPISODES = 10
 PLOT_SECONDS = 10
-
-
-@dataclass
-class Progress:
-    """What the loop itself must remember."""
-
-    rows: list[Row] = field(default_factory=list)
-    recent_scores: list[float] = field(default_factory=list)
-    episodes: int = 0
-    seconds: float = 0.0
-    checkpoint_seconds: float = 0.0
-    retest: Row = field(default_factory=dict)  # of an agent that reached `until`, on new episodes
-    random: Row = field(default_factory=dict)  # the evaluation of random play
-
-
-class Timer:
-    """For periodic work, which is put off so that it never takes more than a share of the time."""
-
-    def __init__(self, period: float, share: float) -> None:
-        self._period, self._share = period, share
-        self._next = time.monotonic() + period
-
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._next
-
-    def restart(self, cost: float = 0.0) -> None:
-        self._next = time.monotonic() + (max(self._period, cost / self._share) if self._period else 0)
 
 
 class Loop:
@@ -139,7 +113,7 @@ class Loop:
                 if self.recipe.until is None and self.algorithm.plays:  # a goal that is reached says more
                     self._score_random_play()
                 while not self._between_ticks():
-                    self._tick()
+                    self.tick()
                 self._retest()
                 verdict = self._verdict()
             except (InputError, WorkerDied) as error:
@@ -158,19 +132,6 @@ class Loop:
         if verdict:
             log.log(logging.INFO if verdict.better_than_random else logging.WARNING, verdict.advice)
         return self._summarise(verdict)
-
-    def speed(self, seconds: float) -> float | None:
-        """Steps a second, from whole cycles of play and learning. It trains, so it is for a spare loop."""
-        began, marks = time.monotonic(), list[tuple[float, int]]()
-        while len(self.algorithm.phases) == 1 and time.monotonic() - began < seconds * (
-            1 if len(marks) > 3 else 2
-        ):
-            if any(name.endswith(("loss", "error")) for name in self._tick()):
-                marks.append((time.monotonic(), self.clock.steps))
-        if len(marks) < 3:  # the first includes compiling
-            return None
-        (start, before), (end, steps) = marks[len(marks) // 2 - 1 or 1], marks[-1]
-        return (steps - before) / max(end - start, 1e-6)
 
     def keep_to_plan(self, spent: float) -> None:
         """Its steps were planned from its minutes, of which that took so many seconds."""
@@ -192,7 +153,8 @@ class Loop:
         until = None if self.reached_goal else self.recipe.until
         self.recipe = self.recipe.model_copy(update={"until": until, "stop_early": False})
 
-    def _tick(self) -> Metrics:
+    def tick(self) -> Metrics:
+        """One step of every copy, and the learning that is due."""
         source = self._phase_sources[self.clock.phase]
         if self._opponents and self.clock.phase == len(self._phase_sources) - 1:
             self._opponents.follow(self._agent, self.clock.steps)
@@ -246,11 +208,7 @@ class Loop:
 
     @cached_property
     def _learning_part(self) -> dict[str, Any]:
-        """What a checkpoint must agree with. Data sets go by their content, so that they may be moved."""
-        sets = self._inputs.datasets
-        sizes = " and ".join(f"{each.episodes:,} episodes of {each.steps:,} steps" for each in sets)
-        stamps = " ".join(fingerprint_of(each.path) for each in sets)
-        return self.recipe.learning_part() | {"data": sizes or None, "data_stamp": stamps}
+        return resuming.learning_part(self.recipe, self._inputs)
 
     @property
     def seconds(self) -> float:
@@ -445,27 +403,13 @@ class Loop:
         }
 
     def restore_checkpoint(self, folder: Path) -> None:
-        """A run that was killed before its first checkpoint has nothing to lose, and starts over."""
         if not (checkpoints := Checkpoints(folder / CHECKPOINT)).exists():
-            if any((folder / name).exists() for name in (AGENT, CSV, SUMMARY)):
-                raise InputError(
-                    f"{folder} has no {CHECKPOINT}/ to go on from, and starting over would overwrite "
-                    f"its agent. Start a new run from that agent, with --init {folder}."
-                )
+            resuming.check_nothing_to_lose(folder)
             self.take_initial_weights()
             return
         self._checkpoints = checkpoints
         state = migrations.checkpoint(checkpoints.load(), self.algorithm.agent)
-        was, now = state["recipe"], self._learning_part
-        if fingerprints_agree(was.get("data_stamp", ""), now["data_stamp"]):
-            was["data_stamp"] = now["data_stamp"]
-        if changed := differences(was, now):
-            is_of_data = all(change.startswith("data") for change in changed)
-            subject = "The data" if is_of_data else folder / RECIPE
-            raise InputError(
-                f"{subject} no longer matches the run's checkpoint: {'; '.join(changed)}. "
-                "Change it back, or start a new run from this one's agent with --init."
-            )
+        resuming.check_unchanged(state["recipe"], self._learning_part, folder)
         self.clock, self.progress = Clock(**state["clock"]), Progress(**state["progress"])
         vars(self._metrics).update(state["window"])
         restore_weights(self.algorithm.agent.module, state["agent"])

@@ -15,7 +15,7 @@ from sparring.buffers.collector import PolicyRunner
 from sparring.core import nested, spaces
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
-from sparring.core.roles import roles_of
+from sparring.core.roles import sides_of
 from sparring.core.seeds import derive
 from sparring.core.types import Outcome, State, Turn, VectorEnv
 from sparring.networks.weights import restore_weights, weights_of
@@ -35,11 +35,7 @@ class Opponents:
         self.spec, self._game, self._pool, self._names = game.spec, game, pool, [*given]
         self._others, places = [*given.values()], len(given) + pool.size  # past selves follow the given ones
         self._runners = [PolicyRunner(game.spec.streams, derive(seed, place)) for place in range(places)]
-        teams = [np.isin(np.arange(game.spec.seats), seats) for seats in game.spec.teams.values()]
-        self._rng, self._sides = (
-            np.random.default_rng(seed),
-            [role.seats for role in roles_of(game.spec)] or teams,
-        )
+        self._rng, self._sides = np.random.default_rng(seed), [*sides_of(game.spec).values()]
         self._win_rates = np.full(places, 0.5)
         self._seated = np.full((game.spec.copies, game.spec.seats), LEARNER)
         self._returns, self._snapshots = np.zeros(self._seated.shape), 0

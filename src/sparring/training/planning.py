@@ -38,14 +38,27 @@ def planned(written: WrittenRecipe, inputs: RunInputs) -> tuple[Recipe, float]:
     if not recipe.minutes or recipe.steps is not None or find_algorithm(recipe.algo_name).has_processes:
         return recipe, 0.0
     with ExitStack() as cleanup:
-        pilot = Loop(recipe, inputs, cleanup)
-        speed = pilot.speed(min(PILOT_SHARE * 60 * recipe.minutes, PILOT_SECONDS))
+        speed = _speed(Loop(recipe, inputs, cleanup), min(PILOT_SHARE * 60 * recipe.minutes, PILOT_SECONDS))
     if not speed:
         return recipe, 0.0
     spent = min(time.monotonic() - began, 2 * PILOT_SHARE * 60 * recipe.minutes)
     steps = max(1, int(float(f"{speed * PLANNED_SHARE * (60 * recipe.minutes - spent):.2g}")))
     log.info(f"Planned {steps:,} steps, at the {speed:,.0f} a second that were measured.")
     return _with_steps(written, steps, recipe, inputs), spent
+
+
+def _speed(pilot: Loop, seconds: float) -> float | None:
+    """Steps a second, from whole cycles of play and learning."""
+    if len(pilot.algorithm.phases) > 1:
+        return None
+    began, marks = time.monotonic(), list[tuple[float, int]]()
+    while time.monotonic() - began < seconds * (1 if len(marks) > 3 else 2):
+        if any(name.endswith(("loss", "error")) for name in pilot.tick()):
+            marks.append((time.monotonic(), pilot.clock.steps))
+    if len(marks) < 3:  # the first includes compiling
+        return None
+    (start, before), (end, steps) = marks[len(marks) // 2 - 1 or 1], marks[-1]
+    return (steps - before) / max(end - start, 1e-6)
 
 
 def _with_steps(written: WrittenRecipe, steps: int, timed: Recipe, inputs: RunInputs) -> Recipe:

@@ -8,6 +8,7 @@ from functools import partial
 
 from sparring.agents.q_agent import QAgent
 from sparring.algorithms.algorithm import Defaults, Setup, Traits, Wrapper
+from sparring.algorithms.config import check_memory
 from sparring.algorithms.distributed.actor_pool import ActorPool
 from sparring.algorithms.distributed.cluster import Cluster
 from sparring.algorithms.distributed.config import ApexConfig
@@ -62,7 +63,7 @@ class Apex(Wrapper):
                 f"need {least} or more."
             )
         if not setup.cluster.address:
-            config.check_memory(ReplayBuffer.bytes_per_step(spec), free_memory())
+            check_memory(config.replay_size, ReplayBuffer.bytes_per_step(spec), free_memory())
         cpus = config.actors * setup.cluster.actor_cpus
         cluster = Cluster(setup.cluster.address, config.actors + config.shards, cpus, self._cleanup)
         profiler = Profiler(config)

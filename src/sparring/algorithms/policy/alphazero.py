@@ -17,7 +17,7 @@ from pydantic import Field
 
 from sparring.agents.alphazero_agent import AlphaZeroAgent, AlphaZeroOptions
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task, Traits
-from sparring.algorithms.config import GradientConfig, Period, Weight, linear_decay
+from sparring.algorithms.config import GradientConfig, Period, Weight, check_memory, linear_decay
 from sparring.algorithms.spaces import board_of
 from sparring.buffers.replay import ReplayBuffer, UpdateSchedule
 from sparring.buffers.rollout import Minibatch
@@ -27,6 +27,7 @@ from sparring.core.seeds import derive
 from sparring.core.settings import Count, Share, Whole
 from sparring.core.spaces import Labelled
 from sparring.core.types import Clock, EnvSpec, Experience, Policy, Turn
+from sparring.networks.compute import free_memory
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss
@@ -90,7 +91,7 @@ class AlphaZero(Algorithm):
 
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         spec, self.config = setup.spec, config
-        if setup.make_vector_env:
+        if setup.make_vector_env and not isinstance(spec.observation_space, Labelled):  # not OpenSpiel
             with closing(setup.make_vector_env()) as game:
                 check_rules(game)
         if spec.hidden_information:
@@ -103,6 +104,7 @@ class AlphaZero(Algorithm):
         assert self.agent.critic
         self.critic = self.agent.critic
         capacity = max(config.replay_size, ReplayBuffer.least_capacity(spec))
+        check_memory(capacity, ReplayBuffer.bytes_per_step(spec), free_memory())
         self.buffer = ReplayBuffer(spec, capacity, seed=derive(setup.seed, "replay"))
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
         self.learning, self.precision = setup.learning(self.agent.module), setup.compute.learning_precision
