@@ -279,8 +279,8 @@ def _with_algorithms_defaults(
 
 
 def _machine(recipe: WrittenRecipe, traits: Traits, network: Network, spec: EnvSpec) -> documents.Document:
-    batches = max(1, traits.batch_size // compute.BATCH)
-    work = batches * max(_multiply_adds(network, role) for role in spec.each_role)
+    batches = max(1, traits.batch_size / compute.BATCH)
+    work = round(batches * max(_multiply_adds(network, role) for role in spec.each_role))
     device = compute.choose_device(recipe.device)
     precision = compute.choose_precision(device, work) if recipe.precision == "auto" else recipe.precision
     # Threads that had to share a core with an actor would hold up the others.

@@ -11,11 +11,12 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor
 
 from sparring.agents.pink_noise import PinkSampler
 from sparring.agents.policy_agent import PolicyAgent, Sampler
-from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task, Traits
 from sparring.algorithms.config import (
     LR_RANGE,
     NORMALISING_PERIOD,
@@ -42,7 +43,7 @@ from sparring.ops.distributions import Categorical
 from sparring.ops.losses import expected_value, lowest_critic, mixture, q_measures, td_loss, td_target
 from sparring.optim.optimiser import Loss
 
-BODY_ACTIONS = 2
+BODY_ACTIONS, MANY_JOINTS = 2, 5
 ALPHA_LR_FACTOR = 3.0  # ln α has far to go, so it moves this much faster than a weight
 
 
@@ -190,11 +191,13 @@ class SAC(Algorithm):
             defaults["algo"] |= {"first_temperature": 0.02, "target_entropy": -0.5, "noise": "pink"}
         else:  # a softmax that settles before its critic has learned has no gradient left to recover with
             defaults["algo"] |= {"first_temperature": 1, "target_entropy": 0.3}
-        return defaults
+        return defaults | ({"network": "wide"} if _has_many_joints(spec) else {})
 
     @classmethod
     def budget(cls, task: Task) -> int:
-        return 50_000 if _is_a_body(task) else 100_000
+        if not _is_a_body(task):
+            return 100_000
+        return 40_000 if _has_many_joints(task.spec) else 50_000
 
     @classmethod
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
@@ -204,9 +207,23 @@ class SAC(Algorithm):
             algo |= {"train_every": 1, "learning_starts": min(steps // 10, 2000), "n_step": 2}
             # Correlated noise topples a body, which then learns to crawl. Few copies start afresh more often.
             algo, env = algo | {"lr": linear_decay(1e-3, steps, 0.05), "noise": "white"}, {"copies": 2}
+            if _has_many_joints(task.spec):
+                algo |= {"train_every": 2 / 3, "n_step": 1}
         if task.is_sparse:
             algo |= {"learning_starts": steps // 10, "noise": "pink"}
         return {"algo": algo, "env": env}
+
+    @classmethod
+    def traits(cls, config: SACConfig) -> Traits:
+        """Critics of their own are most of the work: each, like its target, sees two batches."""
+        passes = 1 + 4 * config.critics if config.critic_network else 1
+        return Traits(passes * config.batch_size, config.normalize)
+
+
+def _has_many_joints(spec: EnvSpec) -> bool:
+    seen = spec.observation_space
+    is_vector = isinstance(seen, Box) and len(seen.shape) == 1
+    return is_vector and Codec(spec.action_space).n_continuous >= MANY_JOINTS
 
 
 def _is_a_body(task: Task) -> bool:
