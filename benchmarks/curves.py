@@ -34,6 +34,7 @@ TRAINED = {
     "sarsa": {"env": "Taxi-v4", "steps": 300_000},
     "bad": {"recipe": "tiny-hanabi-bad", "steps": 40_000},
     "alphazero": {"env": "openspiel/tic_tac_toe", "steps": 20_000},
+    "average-ppo": {"env": "openspiel/kuhn_poker", "steps": 300_000},
     "bc": {"data": "door-v0", "steps": 50_000},
     **dict.fromkeys(("oac", "eoac", "mzs"), ON_STATES),
     **dict.fromkeys(("bc-ppo", "dqfd", "hdqfd", "options", "mlsh"), ON_DOOR),
@@ -51,6 +52,7 @@ KEPT = {  # a panel's title, and its folders in results/curves
     **{algo: {"Crafter": f"diamond-{algo}"} for algo in ON_CRAFTER},
 }
 LINES = {"train_score": "in training", "eval_score": "in evaluation", "search_score": "with search=50"}
+LINES["exploitability"] = "exploitability"
 
 
 def recorded(name):
@@ -89,6 +91,8 @@ def trained(algo, seed):
     curves = {column: found for column in LINES if (found := points(rows, column))}
     if algo == "alphazero":  # the returns of self-play cancel
         del curves["train_score"]
+    if "exploitability" in curves:
+        curves = {"exploitability": curves["exploitability"]}
     title = YAML(typ="safe").load(folder / "recipe.yaml")["env"]["id"]
     return {"game": title, "score": run.score, "seconds": round(run.seconds, 1), "cloned": cloned, **curves}
 
@@ -112,7 +116,8 @@ def draw_panel(axes, title, seeds):
             axes.fill_between(steps, low, high, color=f"C{colour}", alpha=0.2, linewidth=0)
     if cloned := seeds[0]["cloned"]:
         axes.axvspan(0, cloned, color="0.93", zorder=0, label="pre-training")
-    axes.set(xlabel="steps", ylabel="share" if "held_out_score" in seeds[0] else "score")
+    units = {"held_out_score": "share", "exploitability": "chips a hand"}
+    axes.set(xlabel="steps", ylabel=next((units[key] for key in units if key in seeds[0]), "score"))
     axes.set_title(f"{title} ({len(seeds)} seed{'s' * (len(seeds) > 1)})", fontsize="medium")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)

@@ -34,12 +34,8 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 
 def test_no_algorithm_is_left_out():
-    elsewhere = {
-        "bad",
-        "alphazero",
-        "apex",
-        "async-q",
-    }  # with games or processes of their own, and so files of their own
+    # These have games or processes of their own, and so files of their own.
+    elsewhere = {"bad", "alphazero", "average-ppo", "apex", "async-q"}
     assert {algo for algo, _ in EVERY} == set(BY_PLAY) - elsewhere
 
 

@@ -35,7 +35,8 @@ def resolved(env, **flags):
         ("openspiel/connect_four", {"network": "lstm"}, "ppo"),
         ("openspiel/connect_four", {"algo": {"clip": 0.1}}, "ppo"),
         ("openspiel/pig", {}, "ppo"),
-        (KUHN, {}, "ppo"),
+        (KUHN, {}, "average-ppo"),
+        (KUHN, {"network": "lstm"}, "ppo"),
         ("pettingzoo/zoos:Nim", {}, "q-learning"),
         ("pettingzoo/zoos:Blind", {}, "ppo"),
     ],
@@ -166,8 +167,22 @@ def test_one_that_reads_information_states_meets_those_that_read_observations(po
         train(env=NOUGHTS, overrides={"env.information_state": True})
 
 
-def test_the_magnet_and_the_rating_resume_exactly():
-    given = {"env": KUHN, "steps": 3000, "overrides": {"eval.every": 500, "eval.episodes": 20}}
+def test_a_run_shows_its_exploitability(poker):
+    curve = [float(row["exploitability"]) for row in rows(poker) if row["exploitability"]]
+    assert curve[-1] == pytest.approx(sparring.evaluate(poker).facts["exploitability"], abs=1e-6)
+
+
+def test_the_player_and_its_average_both_start_from_the_initial_agent(poker):
+    overrides = {"algo.lr": 1e-9, "algo.average_lr": 3e-3}
+    again = train(env=KUHN, init=poker.path, steps=5000, overrides=overrides)
+    assert again.agent.spec.observation_space.shape == (11,)
+    assert float(next(row["average_loss"] for row in rows(again) if row["average_loss"])) < 0.01
+    assert sparring.evaluate(again).facts["exploitability"] < 0.15
+
+
+@pytest.mark.parametrize("algo", ["ppo", "average-ppo"])
+def test_the_magnet_the_average_and_the_rating_resume_exactly(algo):
+    given = {"env": KUHN, "algo": algo, "steps": 3000, "overrides": {"eval.every": 500, "eval.episodes": 20}}
     whole = train(**given)
     with pytest.raises(KeyboardInterrupt):
         train(**given, out="cut", callback=stop_at(1700))

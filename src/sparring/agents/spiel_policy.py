@@ -10,6 +10,8 @@ from sparring.agents.spiel_bot import view_of
 from sparring.core.errors import InputError
 from sparring.core.imports import import_extra
 from sparring.core.spaces import Labelled
+from sparring.core.types import VectorEnv
+from sparring.envs.spiel import spiel_within
 
 MOST_STATES = 20_000  # in a game tree whose exploitability `eval` works out
 
@@ -35,17 +37,19 @@ def spiel_policy(agent: Agent | str | PathLike[str]) -> Any:
     return Policy(game, [*range(game.num_players())])
 
 
-def exploitability(agent: Agent, game: Any) -> float | None:
-    """What a best response wins beyond the game's value, as a mean of both seats, where that can be had."""
-    if not (game.get_type().provides_information_state_string and _is_small(game)):
-        return None
+def exploitability(agent: Agent, at: VectorEnv) -> dict[str, float]:
+    """As a fact, where it can be had: what a best response wins beyond the game's value, over both seats."""
+    if not (at.spec.zero_sum and at.spec.hidden_information and (spiel := spiel_within(at))):
+        return {}
+    if not ((game := spiel.game).get_type().provides_information_state_string and _is_small(game)):
+        return {}
     measures = import_extra("open_spiel.python.algorithms.exploitability", "openspiel")
     tables = import_extra("open_spiel.python.policy", "openspiel")
     try:
         table = tables.tabular_policy_from_callable(game, spiel_policy(agent).action_probabilities)
     except InputError:  # it searches, say
-        return None
-    return float(measures.exploitability(game, table))
+        return {}
+    return {"exploitability": float(measures.exploitability(game, table))}
 
 
 def _own_turns(state: Any) -> list[Any]:

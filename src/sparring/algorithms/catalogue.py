@@ -12,6 +12,7 @@ from sparring.algorithms.spaces import has_large_pictures
 from sparring.core.choices import Choices, is_finite
 from sparring.core.errors import InputError, unknown
 from sparring.core.imports import find_own
+from sparring.core.spaces import is_information_state
 from sparring.core.types import EnvSpec
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.wiring import POLICY, Q
@@ -28,6 +29,7 @@ PLACES = {
     "async-q": "distributed.async_q:AsyncQ",
     "apex": "distributed.apex:Apex",
     "ppo": "policy.ppo:PPO",
+    "average-ppo": "policy.average_ppo:AveragePPO",
     "ddpg": "policy.ddpg:DDPG",
     "td3": "policy.ddpg:TD3",
     "sac": "policy.sac:SAC",
@@ -159,6 +161,8 @@ def _made_for(network: Network | None) -> list[str]:
 
 
 def _favourite(spec: EnvSpec) -> str:
+    if is_information_state(spec.observation_space):
+        return "average-ppo"
     if spec.roles or (spec.zero_sum and spec.hidden_information):
         return "ppo"
     actions, observations = Choices(spec.action_space), spec.observation_space

@@ -20,7 +20,6 @@ from sparring.core.types import VectorEnv
 from sparring.envs.catalogue import Maker, make_vector_env, plugin_of
 from sparring.envs.config import EnvConfig, Preprocessing, Purpose
 from sparring.envs.making import check_stored_wrappers
-from sparring.envs.spiel import spiel_within
 from sparring.evaluation.rollouts import Evaluation, play_episodes
 from sparring.networks.compute import torch_settings
 from sparring.networks.torso import OwnTorso
@@ -60,9 +59,8 @@ def evaluate(
         player = at_game(known, game.spec, settings.name, has_one_seat=second is not None)
         other = partner(second, game, torso)
         found = play_episodes(player, game, request.episodes, request.seed, other=other)
-        if isinstance(known, Agent) and (spiel := spiel_within(game)) and not game.spec.public_moves:
-            lead = exploitability(known, spiel.game) if game.spec.zero_sum else None
-            found = found if lead is None else replace(found, facts=found.facts | {"exploitability": lead})
+        if isinstance(known, Agent):
+            found = replace(found, facts=found.facts | exploitability(known, game))
     if found.cut_episodes:
         log.warning(
             f"{found.cut_episodes} of {request.episodes} episodes were cut. Give the game a time limit."

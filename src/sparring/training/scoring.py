@@ -9,6 +9,7 @@ import torch
 
 from sparring.agents.agent import Agent
 from sparring.agents.fitted import fitted
+from sparring.agents.spiel_policy import exploitability
 from sparring.core.seeds import derive, seeded
 from sparring.core.types import VectorEnv
 from sparring.envs.catalogue import Maker, make_vector_env
@@ -43,6 +44,7 @@ class Scorer:
         if rated and found.zero_sum and self.opponent:
             with torch.random.fork_rng(devices=[]):
                 row["rating"] = self.rating.update(agent, found.returns, self._game, seed)
+                row |= exploitability(agent, self._game)
         if found.ci95:
             row["eval_low"], row["eval_high"] = found.ci95
         return row | {"eval_cut": found.cut_episodes} if found.cut_episodes else row
