@@ -76,7 +76,7 @@ nav:
           - algorithms/apex.md
           - algorithms/async-q.md
           - algorithms/ppo.md
-          - algorithms/average-ppo.md
+          - algorithms/cfr.md
           - algorithms/ddpg.md
           - algorithms/td3.md
           - algorithms/sac.md

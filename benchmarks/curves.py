@@ -34,7 +34,7 @@ TRAINED = {
     "sarsa": {"env": "Taxi-v4", "steps": 300_000},
     "bad": {"recipe": "tiny-hanabi-bad", "steps": 40_000},
     "alphazero": {"env": "openspiel/tic_tac_toe", "steps": 20_000},
-    "average-ppo": {"env": "openspiel/kuhn_poker", "steps": 300_000},
+    "cfr": {"env": "openspiel/kuhn_poker", "steps": 300_000},
     "bc": {"data": "door-v0", "steps": 50_000},
     **dict.fromkeys(("oac", "eoac", "mzs"), ON_STATES),
     **dict.fromkeys(("bc-ppo", "dqfd", "hdqfd", "options", "mlsh"), ON_DOOR),

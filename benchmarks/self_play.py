@@ -128,7 +128,7 @@ def measures(env, run):
 
             runner = sparring.load(f"{run}@seat=runner_0")
             return {"length": float(arena.match(arena.hunter_bot, runner.act, 200).split()[-1])}
-        case "kuhn_poker" | "leduc_poker" as name:
+        case "kuhn_poker" | "leduc_poker" | "liars_dice" as name:
             from open_spiel.python.algorithms.exploitability import exploitability
 
             return {
@@ -150,7 +150,8 @@ def measures(env, run):
 
 def row(env, seed, **flags):
     """On one thread. An interrupted run resumes."""
-    folder = RUNS / "self-play" / f"{env.rpartition('/')[2].partition(':')[0]}{flags.get('steps', '')}-{seed}"
+    name = env.rpartition("/")[2].partition(":")[0]
+    folder = RUNS / "self-play" / "-".join(map(str, (name, *flags.values(), seed)))
     if folder.exists():
         run = sparring.resume(folder, env=env, progress=False)
     else:
@@ -168,6 +169,9 @@ ROWS = {
     "othello": partial(row, "openspiel/othello", steps=1_500_000),
     "kuhn": partial(row, "openspiel/kuhn_poker"),
     "leduc": partial(row, "openspiel/leduc_poker"),
+    "liars_dice": partial(row, "openspiel/liars_dice"),
+    "kuhn_ppo": partial(row, "openspiel/kuhn_poker", algo="ppo"),
+    "leduc_ppo": partial(row, "openspiel/leduc_poker", algo="ppo"),
     "arena": partial(row, "pettingzoo/arena:env"),
 }
 

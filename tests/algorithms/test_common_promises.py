@@ -21,7 +21,7 @@ SMALL = {
     "discriminator_every": 1,
 }
 CONTINUOUS, OF_TWO = ("ddpg", "td3"), {"bad": "openspiel/tiny_hanabi", "alphazero": "openspiel/tic_tac_toe"}
-OF_TWO["average-ppo"] = "openspiel/kuhn_poker"
+OF_TWO["cfr"] = "openspiel/kuhn_poker"
 
 
 def errand(algo, ending="truncated"):

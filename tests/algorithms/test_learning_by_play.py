@@ -35,7 +35,7 @@ def quickly(algo, env, steps, settings=(), **keywords):
 
 def test_no_algorithm_is_left_out():
     # These have games or processes of their own, and so files of their own.
-    elsewhere = {"bad", "alphazero", "average-ppo", "apex", "async-q"}
+    elsewhere = {"bad", "alphazero", "cfr", "apex", "async-q"}
     assert {algo for algo, _ in EVERY} == set(BY_PLAY) - elsewhere
 
 

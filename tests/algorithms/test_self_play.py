@@ -1,5 +1,6 @@
 """Self-play in games for two: search, hidden information and ratings."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from tools import build, rows, stop_at, train, weights
 
 import sparring
 from sparring import InputError
+from sparring.algorithms.policy.cfr import Solver
 from sparring.buffers.collector import Collector
 from sparring.core.types import Clock
 from sparring.envs import spiel, zoo_copies
+from sparring.envs.game_tree import tree_of
 from sparring.envs.zoo import ZooVectorEnv
 from sparring.networks.boards import CellHead
 from sparring.training.rating import _wins
@@ -35,7 +38,8 @@ def resolved(env, **flags):
         ("openspiel/connect_four", {"network": "lstm"}, "ppo"),
         ("openspiel/connect_four", {"algo": {"clip": 0.1}}, "ppo"),
         ("openspiel/pig", {}, "ppo"),
-        (KUHN, {}, "average-ppo"),
+        (KUHN, {}, "cfr"),
+        (KUHN, {"with": "random"}, "ppo"),
         (KUHN, {"network": "lstm"}, "ppo"),
         ("pettingzoo/zoos:Nim", {}, "q-learning"),
         ("pettingzoo/zoos:Blind", {}, "ppo"),
@@ -134,12 +138,12 @@ def test_an_agent_samples_and_remembers_where_a_pettingzoo_game_may_have_secrets
 
 @pytest.fixture(scope="module")
 def poker(tmp_path_factory):
-    return train(env=KUHN, steps=150_000, out=tmp_path_factory.mktemp("poker") / "run")
+    return train(env=KUHN, steps=30_000, out=tmp_path_factory.mktemp("poker") / "run")
 
 
 def test_the_default_bluffs(poker):
     """No agent that never samples is below 0.167."""
-    assert sparring.evaluate(poker).facts["exploitability"] < 0.15
+    assert sparring.evaluate(poker).facts["exploitability"] < 0.02
     state = pyspiel.load_game("kuhn_poker").new_initial_state().child(1).child(0).child(0)
     assert 0.1 < poker.agent.probabilities(state.information_state_tensor(), [1, 1])[1] < 0.7
     with pytest.raises(InputError, match="information_state_tensor"):
@@ -172,16 +176,43 @@ def test_a_run_shows_its_exploitability(poker):
     assert curve[-1] == pytest.approx(sparring.evaluate(poker).facts["exploitability"], abs=1e-6)
 
 
-def test_the_player_and_its_average_both_start_from_the_initial_agent(poker):
-    overrides = {"algo.lr": 1e-9, "algo.average_lr": 3e-3}
-    again = train(env=KUHN, init=poker.path, steps=5000, overrides=overrides)
-    assert again.agent.spec.observation_space.shape == (11,)
-    assert float(next(row["average_loss"] for row in rows(again) if row["average_loss"])) < 0.01
+def test_cfr_finds_the_average_strategy_of_openspiels_solver():
+    game, spec = pyspiel.load_game("leduc_poker"), spiel.open_spiel("openspiel/leduc_poker", {}, 1).spec
+    tree = tree_of(replace(spec, observation_space=spec.information_space))
+    ours, theirs = Solver(tree), pyspiel.CFRPlusSolver(game)
+    for _ in range(10):
+        ours.iterate()
+        theirs.evaluate_and_update_policy()
+    assert (len(tree.parent), len(tree.mask)) == (9457, 936)
+    found = dict(zip(map(tuple, tree.observation.tolist()), ours.in_proportion(ours.played), strict=True))
+    rng, average = np.random.default_rng(0), theirs.average_policy()
+    for _ in range(50):
+        state = game.new_initial_state()
+        while not spiel.roll(state, rng).is_terminal():
+            wanted = average.action_probabilities(state)
+            assert found[(*state.information_state_tensor(),)][[*wanted]] == pytest.approx([*wanted.values()])
+            state.apply_action(rng.choice(state.legal_actions()))
+
+
+def test_the_solved_game_knows_what_a_king_that_is_bet_into_is_worth(poker):
+    state = pyspiel.load_game("kuhn_poker").new_initial_state().child(0).child(2).child(1)
+    assert poker.agent.value(state.information_state_tensor()) == pytest.approx(2, abs=0.05)
+
+
+def test_ppo_takes_over_where_cfr_cannot_go(poker):
+    again = train(env=KUHN, init=poker.path, steps=500)
+    assert "name: ppo" in (again.path / "recipe.yaml").read_text()
     assert sparring.evaluate(again).facts["exploitability"] < 0.15
+    with pytest.raises(InputError, match=r"cfr needs a small game.*fit it: .*ppo"):
+        train(env="openspiel/phantom_ttt", algo="cfr")
 
 
-@pytest.mark.parametrize("algo", ["ppo", "average-ppo"])
-def test_the_magnet_the_average_and_the_rating_resume_exactly(algo):
+def test_ppo_with_its_magnet_bluffs():
+    assert sparring.evaluate(train(env=KUHN, algo="ppo", steps=150_000)).facts["exploitability"] < 0.15
+
+
+@pytest.mark.parametrize("algo", ["ppo", "cfr"])
+def test_the_magnet_the_regrets_and_the_rating_resume_exactly(algo):
     given = {"env": KUHN, "algo": algo, "steps": 3000, "overrides": {"eval.every": 500, "eval.episodes": 20}}
     whole = train(**given)
     with pytest.raises(KeyboardInterrupt):

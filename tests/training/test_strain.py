@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, to spare
 
 STEPS, MOVED = 192, Path("déjà vu", "ma course 2")
 GAMES = {**dict.fromkeys(["ddpg", "td3"], "Pendulum-v1"), "bad": "openspiel/tiny_hanabi"}
-GAMES |= {"alphazero": "openspiel/tic_tac_toe", "average-ppo": "openspiel/kuhn_poker"}
+GAMES |= {"alphazero": "openspiel/tic_tac_toe", "cfr": "openspiel/kuhn_poker"}
 TINY = {"links": [{"type": "flatten"}, {"type": "dense", "units": 8, "activation": "relu"}]}
 SMALL = {"batch_size": 16, "clone_batch_size": 16, "clone_steps": 64, "train_every": 16, "replay_size": 400}
 

@@ -12,7 +12,6 @@ from sparring.algorithms.spaces import has_large_pictures
 from sparring.core.choices import Choices, is_finite
 from sparring.core.errors import InputError, unknown
 from sparring.core.imports import find_own
-from sparring.core.spaces import is_information_state
 from sparring.core.types import EnvSpec
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.wiring import POLICY, Q
@@ -29,11 +28,11 @@ PLACES = {
     "async-q": "distributed.async_q:AsyncQ",
     "apex": "distributed.apex:Apex",
     "ppo": "policy.ppo:PPO",
-    "average-ppo": "policy.average_ppo:AveragePPO",
     "ddpg": "policy.ddpg:DDPG",
     "td3": "policy.ddpg:TD3",
     "sac": "policy.sac:SAC",
     "alphazero": "policy.alphazero:AlphaZero",
+    "cfr": "policy.cfr:CFR",
     "bad": "cooperative.bad:BAD",
     "bc": "offline.bc:BC",
     "bc-ppo": "imitation.bc_ppo:BCPPO",
@@ -103,6 +102,7 @@ def suitable(
     network: Network | None,
     needs_memory: bool = False,
     initial_kind: str | None = None,
+    has_others: bool = False,
 ) -> str:
     """The best guess of those that fit, know the settings given, and can take the network if it is named."""
     table = network and bool(network.table)
@@ -115,7 +115,9 @@ def suitable(
         is_board_game and not initial_kind and not (network and network.role == "whole")
     ):
         first.append("alphazero")
-    others = [name for name in BY_PLAY if name != "alphazero"]
+    if not (initial_kind or has_others or (network and network.role == "whole")):
+        first.append("cfr")
+    others = [name for name in BY_PLAY if name not in ("alphazero", "cfr")]
     names = [
         name
         for name in dict.fromkeys([*first, _favourite(spec), "ppo", "dqn", "sac", *others])
@@ -161,8 +163,6 @@ def _made_for(network: Network | None) -> list[str]:
 
 
 def _favourite(spec: EnvSpec) -> str:
-    if is_information_state(spec.observation_space):
-        return "average-ppo"
     if spec.roles or (spec.zero_sum and spec.hidden_information):
         return "ppo"
     actions, observations = Choices(spec.action_space), spec.observation_space

@@ -110,7 +110,9 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
         network = Network.named(recipe.network) if recipe.network else None
         needs_memory = not (network or recipe.init) and bool(_need_for_memory(recipe, spec, inputs))
         kind = inputs.start and inputs.start.kind
-        name = catalogue.suitable(spec, recipe.algo, network, needs_memory, kind)
+        name = catalogue.suitable(
+            spec, recipe.algo, network, needs_memory, kind, bool(recipe.others or recipe.pool)
+        )
         inputs.say(f"Picked {name}, for {spec.in_brief}. --algo chooses another.")
         recipe = recipe.with_defaults(algo={"name": name})
     known = catalogue.find_algorithm(recipe.algo_name).Config.model_fields

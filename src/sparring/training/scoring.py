@@ -44,6 +44,8 @@ class Scorer:
         if rated and found.zero_sum and self.opponent:
             with torch.random.fork_rng(devices=[]):
                 row["rating"] = self.rating.update(agent, found.returns, self._game, seed)
+        if purpose == "evaluation":
+            with torch.random.fork_rng(devices=[]):
                 row |= exploitability(agent, self._game)
         if found.ci95:
             row["eval_low"], row["eval_high"] = found.ci95

@@ -7,7 +7,6 @@ from sparring.algorithms.algorithm import Defaults, Task
 from sparring.algorithms.config import RolloutConfig, linear_decay
 from sparring.algorithms.spaces import is_plain
 from sparring.core.spaces import is_information_state
-from sparring.core.types import EnvSpec
 
 # In multiply-adds of a forward pass: ten minutes of a core, and a step of a game in Python or OpenSpiel.
 WORK, PYTHON_STEP, SPIEL_STEP = 7_500_000_000_000, 1_100_000, 370_000
@@ -19,14 +18,10 @@ def is_contest(task: Task) -> bool:
     return (task.spec.zero_sum or bool(task.spec.teams)) and is_plain(task.spec) and not task.has_data
 
 
-def recalled_numbers(spec: EnvSpec) -> int:
-    return math.prod(spec.information_space.shape or ()) if spec.information_space else 0
-
-
 def budget(task: Task) -> int:
     """A small game needs less: by the size of its information state, or else of its episodes."""
-    if is_information_state(task.spec.observation_space):
-        size = recalled_numbers(task.spec)
+    if is_information_state(seen := task.spec.observation_space):
+        size = math.prod(seen.shape or ())
         enough, overhead = 30_000 * size**2, SPIEL_STEP + SPIEL_NUMBER * size
     else:
         enough, overhead = max(400_000, 5000 * task.episode_steps**2), PYTHON_STEP
