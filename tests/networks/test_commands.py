@@ -175,8 +175,29 @@ def test_the_actor_critic_and_the_search_outdo_their_clone_on_a_users_game(drill
     reanalysing = given | {"overrides": {"algo.reanalyse": 0.5, "algo.simulations": 2}}
     assert train(**reanalysing, algo="mzs", init=model, steps=64).steps == 64
     assert clone.agent.act(Drill().reset(seed=0)[0]) in Drill.action_space
-    with pytest.raises(sparring.InputError, match="cannot be exported"):
-        sparring.export(clone, out="clone.onnx")
+    exported = sparring.export(actor, out="actor.onnx")
+    assert sparring.evaluate(exported, env=Drill, episodes=10).mean == scores[1]
+
+
+@pytest.mark.parametrize(("temperature", "lstm"), [(0, 0), (1, 8)])
+def test_an_export_gives_the_same_commands(temperature, lstm):
+    network = {"streams": TINY["streams"] | {"lstm": lstm}}
+    run = train(env="armies:Drill-v0", algo="ppo", network=network, steps=16)
+    agent = sparring.load(f"{run.path}@temperature={temperature}")
+    model = sparring.load(sparring.export(agent, out="a.onnx"))
+    agent.observation_space.seed(0)
+    for _ in range(5):
+        seen, rows = agent.observation_space.sample(), np.zeros(2000, int)
+        turn, hidden = agent._lone_turn(seen, None, None)[1][rows], nested.take(agent.initial_hidden(), rows)
+        ours, theirs = (
+            agent.codec.flat(each.choose(turn, hidden, np.random.default_rng(0))[0])
+            for each in (agent, model)
+        )
+        for value in np.unique(ours):
+            np.testing.assert_allclose(
+                (theirs == value).mean(0), (ours == value).mean(0), atol=0.06 * temperature
+            )
+        assert model.value(seen) == pytest.approx(agent.value(seen), abs=1e-4)
 
 
 @pytest.mark.parametrize("algo", ["bc", "ppo"])

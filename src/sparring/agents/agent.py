@@ -4,15 +4,18 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
 from numpy.random import Generator
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
+from sparring.agents.decisions import Decision
+from sparring.agents.storage import spec_to_json, write_agent
 from sparring.buffers.collector import PolicyRunner
 from sparring.core import limits, spaces
 from sparring.core.codec import Codec
@@ -30,6 +33,7 @@ from sparring.networks.normalisation import UNITS
 from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.description import Network
 from sparring.networks.torso import OwnTorso
+from sparring.ops.distributions import Noise
 
 NOT_FINITE = "The network's outputs are NaN or infinite. Try a lower algo.lr, or smaller rewards."
 
@@ -123,9 +127,9 @@ class Agent(Policy, ABC):
         return self.codec.single(self.codec.flat(self._runner.act(self, turn)[0])[0])
 
     def probabilities(self, observation: Any, mask: Any = None, *, seat: int | None = None) -> Array:
-        """Of each action of a `Discrete` space, as `act` would draw it. It changes no hidden state."""
-        if not isinstance(self.action_space, Discrete):
-            raise InputError(f"Only Discrete actions have a probability each, unlike {self.action_space}.")
+        """For each value of a single choice, as `act` would draw it. It changes no hidden state."""
+        if self.codec.is_continuous.tolist() != [False]:
+            raise InputError(f"Only a single choice has probabilities, unlike {self.action_space}.")
         turn = self._playable(self._lone_turn(observation, mask, seat)[1])
         return self.action_probs(turn, self._runner.hidden(self, turn))
 
@@ -165,12 +169,34 @@ class Agent(Policy, ABC):
     def expected(self, turn: Turn, hidden: Nested) -> float:
         raise InputError(f"This {self.kind} agent has no value head.")
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> dict[str, Tensor]:
-        """The best action's "discrete" and "continuous" parts, and any new "hidden" state.
+    @property
+    def memory_size(self) -> int:
+        """The numbers that `decide` carries from step to step. They begin an episode as zeros."""
+        return self.hidden_size
 
-        It uses PyTorch alone, so that it can be exported.
-        """
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
+        """As `choose`, but in PyTorch alone, so that it can be exported."""
         raise InputError(f"A {self.kind} agent cannot be exported.")
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write it, with its play options, as a folder for `sparring.load`. It replaces only an agent."""
+        if self.config is None and not self.spec.roles:
+            raise InputError(f"A {self.kind} agent has no weights to save.")
+        game = self.game and self.game.stored().model_dump(exclude_none=True)
+        write_agent(Path(path), self.to_json() | {"game": game}, self.module)
+        return Path(path)
+
+    def to_json(self) -> dict[str, Any]:
+        """All that it is built again from, but for its weights."""
+        return {
+            "kind": self.kind,
+            "samples": self.samples,
+            "options": self.options.model_dump(),
+            **spec_to_json(self.spec),
+            "config": self.config.model_dump(mode="json"),
+        }
 
     def weights_from(self, source: "Agent", name: str) -> dict[str, Tensor]:
         """Those that it starts with, when `source` is the run's --init. By default the two must be alike."""

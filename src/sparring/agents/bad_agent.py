@@ -174,8 +174,8 @@ class BADAgent(Agent):
             found[name] = functional.pad(given, (0, own.shape[1] - given.shape[1])) if is_narrower else given
         return found
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Nested) -> NoReturn:
-        raise InputError("A BAD agent cannot be exported: each move samples hands and replays the rules.")
+    def decide(self, *_: object) -> NoReturn:
+        raise InputError("A BAD agent cannot be exported: each move searches through sampled hands.")
 
     def belief_features(self, public: PublicState) -> Tensor:
         return self.private.belief_features(*self.tensors((public.observation, public.belief))).flatten(1)

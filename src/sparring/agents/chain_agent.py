@@ -1,20 +1,22 @@
 """An agent that works through a chain of subtasks, with action values for each."""
 
-from typing import NoReturn
-
 import numpy as np
+import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch.nn import functional
 
 from sparring.agents.agent import Agent
+from sparring.agents.decisions import Decision, held_counts, one_hot
 from sparring.agents.q_agent import QAgent, QAgentConfig
 from sparring.core import inventory
-from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Whole
 from sparring.core.types import EnvSpec, Turn
-from sparring.networks.recurrent import Hidden, refuse_recurrent
+from sparring.networks.q_networks import QNetwork
+from sparring.networks.recurrent import HIDDEN, Hidden, refuse_recurrent
 from sparring.networks.torso import OwnTorso
+from sparring.ops.distributions import Noise
 
 
 class ChainAgentConfig(QAgentConfig):
@@ -65,5 +67,18 @@ class ChainAgent(QAgent):
         head = self.head_at[self.moved_on(turn.observation, hidden)]
         return float(self.q_values(turn.observation, turn.mask, head).max())
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> NoReturn:
-        raise InputError("An agent that follows a chain of subtasks cannot be exported.")
+    @property
+    def memory_size(self) -> int:
+        return 1
+
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
+        assert hidden and isinstance(self.module, QNetwork)
+        heads, wanted = torch.tensor(self.head_at), torch.tensor(self._wanted).float()
+        counts = functional.pad(held_counts(observation, self.config.items), (0, 1))[:, heads]
+        is_open = (counts < wanted) & (torch.arange(len(self.head_at)) >= hidden[0])
+        place = is_open.float().argmax(1, keepdim=True)
+        chosen = one_hot(heads[place], [self.config.heads]).T[:, :, None]
+        q = (self.module.values(self.module(observation)) * chosen).sum(0)
+        return self.decide_by(q, mask, noise) | {HIDDEN: place.float()}

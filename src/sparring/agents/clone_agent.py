@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent, PlayOptions
+from sparring.agents.decisions import Decision
 from sparring.agents.policy_agent import PolicyAgent, PolicyAgentConfig
 from sparring.core import limits, nested
 from sparring.core.commands import PARTS
@@ -24,7 +25,7 @@ from sparring.networks.dynamics import BoardDynamics, Dynamics, make_dynamics
 from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.wiring import POLICY, VALUE
 from sparring.networks.torso import Features, OwnTorso
-from sparring.ops.distributions import ActionTensors, Categorical, Distribution
+from sparring.ops.distributions import Categorical, Distribution, Noise
 from sparring.ops.tensors import to_arrays
 from sparring.search.policies import ROOT_POLICIES, RootName, SearchResult
 from sparring.search.rules import check_copying, true_rules
@@ -165,10 +166,12 @@ class CloneAgent(PolicyAgent):
         finally:
             self.options = usual
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> ActionTensors:
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
         if self.options.search:
             raise InputError("A search cannot be exported. Leave search= out of the agent's name.")
-        return super().decide(observation, mask, hidden)
+        return super().decide(observation, mask, hidden, noise)
 
     def check_fits(self, spec: EnvSpec, name: str) -> None:
         super().check_fits(spec, name)

@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent, AgentConfig, Atoms
+from sparring.agents.decisions import Decision, one_hot, with_epsilon
 from sparring.core import limits, nested
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
@@ -20,14 +21,14 @@ from sparring.core.types import EnvSpec, Experience, Policy, Turn
 from sparring.networks.actors import Actor, BaseActor
 from sparring.networks.boards import CellHead, global_head, has_place_actions
 from sparring.networks.building import make_torso
-from sparring.networks.commanding import CommandActor
+from sparring.networks.commanding import CommandActor, CommandDistribution
 from sparring.networks.critics import ActionCritics, StateCritic
 from sparring.networks.recurrent import HIDDEN, Hidden, lay_out_hidden
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.wiring import POLICY, VALUE
 from sparring.networks.streams import StreamsTorso
 from sparring.networks.torso import Features, OwnTorso
-from sparring.ops.distributions import ActionTensors, Categorical, Distribution
+from sparring.ops.distributions import ActionTensors, Categorical, Distribution, Noise
 from sparring.ops.tensors import to_arrays, to_tensors
 
 Critics = Annotated[Count, Field(le=limits.HEADS)]
@@ -193,24 +194,53 @@ class PolicyAgent(Agent):
     def expected(self, turn: Turn, hidden: Nested) -> float:
         observation, mask, state = self.tensors((turn.observation, turn.mask, hidden))
         hidden = None if state is None else (state, None)
-        if isinstance(self.critic, StateCritic):
-            return self.state_values(observation, hidden).item()
-        if isinstance(self.critic, ActionCritics):
-            q = self.critic(observation, self.decide(observation, mask, hidden), hidden)
-            return self.critic.values(q).mean().item()
-        return super().expected(turn, hidden)
+        features = self.actor.torso(observation, hidden=hidden)
+        found = self._value(observation, features, self.policy(features, mask), hidden)
+        return found["value"].item() if found else super().expected(turn, hidden)
 
     def state_values(self, observation: Nested, hidden: Hidden | None) -> Tensor:
         assert isinstance(self.critic, StateCritic)
         value = self.critic(observation, lambda: self.actor.torso(observation, hidden=hidden), hidden)
         return self.critic.in_rewards(value)
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> ActionTensors:
-        if isinstance(self.actor, CommandActor):
-            raise InputError("An agent that gives commands cannot be exported: its heads run in a loop.")
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
         features = self._features(observation, hidden)
-        decision = self.actor.squash(self.policy(features, mask).mode())
+        policy = self.policy(features, mask)
+        decision = self.decide_by(policy, mask, noise) | self._value(observation, features, policy, hidden)
         return decision | {HIDDEN: features[HIDDEN]} if hidden else decision
+
+    def decide_by(self, policy: Distribution, mask: Tensor | None, noise: Noise) -> Decision:
+        temperature, discrete, sizes = (
+            self.options.temperature,
+            policy.parts.get("discrete"),
+            self.codec.sizes.tolist(),
+        )
+        if isinstance(discrete, CommandDistribution):  # its later parts depend on the first, the function
+            command, discrete = discrete.traced(noise, temperature)
+            decision, sizes = {"discrete": command}, sizes[:1]
+        else:
+            decision = self.actor.squash(policy.sample(noise, temperature) if temperature else policy.mode())
+        if isinstance(discrete, Categorical) and temperature:
+            probs = discrete.probs(temperature)
+            decision["probabilities"] = torch.cat(
+                [probs[:, part, :size] for part, size in enumerate(sizes)], 1
+            )
+        elif discrete:
+            decision["probabilities"] = one_hot(decision["discrete"], sizes)
+        return with_epsilon(decision, self.options.epsilon, self.codec, mask, noise)
+
+    def _value(
+        self, observation: Nested, features: Features, policy: Distribution, hidden: Hidden | None
+    ) -> Decision:
+        """Of the state, or else of the likeliest action in it. Nothing, without a critic."""
+        if isinstance(self.critic, ActionCritics):
+            q = self.critic(observation, self.actor.squash(policy.mode()), hidden)
+            return {"value": self.critic.values(q).mean(0)}
+        if self.critic:
+            return {"value": self.critic.in_rewards(self.critic(observation, lambda: features, hidden))}
+        return {}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent, AgentConfig, Atoms
+from sparring.agents.decisions import Decision, one_hot
 from sparring.core import limits, nested
 from sparring.core.choices import Choices
 from sparring.core.errors import InputError, NotFinite
@@ -24,7 +25,7 @@ from sparring.networks.q_networks import QNetwork, QTable
 from sparring.networks.recurrent import HIDDEN, Hidden, lay_out_hidden
 from sparring.networks.spec.wiring import Q
 from sparring.networks.torso import OwnTorso
-from sparring.ops.distributions import sample
+from sparring.ops.distributions import Noise, inverse_cdf, sample
 from sparring.ops.losses import best_action
 from sparring.ops.tensors import to_arrays, to_tensors
 
@@ -142,18 +143,41 @@ class QAgent(Agent):
     def expected(self, turn: Turn, hidden: Nested) -> float:
         return float(self.step(turn.observation, turn.mask, None, hidden and hidden[1])[0].max())
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> dict[str, Tensor]:
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
         if isinstance(self.module, QTable):
-            q, features = self.module.ranks(observation), {}
-        else:
-            features = self.module.torso(observation, hidden=hidden)
-            q = self.module.values(self.module.of_features(features)).mean(0)
+            q, ranks = self.module.look_up(observation)
+            return self.decide_by(q, mask, noise, ranks)
+        features = self.module.torso(observation, hidden=hidden)
+        decision = self.decide_by(self.module.values(self.module.of_features(features)).mean(0), mask, noise)
+        return decision | {HIDDEN: features[HIDDEN]} if hidden else decision
+
+    def decide_by(
+        self, q: Tensor, mask: Tensor | None, noise: Noise, ranks: Tensor | None = None
+    ) -> Decision:
+        """What `pick` does. `ranks` tell apart values that float32 cannot."""
         flags = torch.tensor(self.choices.flags[self.columns])
-        column = best_action(q, None if mask is None else mask.float()[:, flags].amin(2) > 0)
+        legal = torch.ones_like(q) if mask is None else mask.float()[:, flags].amin(2)
+        column = best_action(q if ranks is None else ranks, legal > 0)
+        best, (epsilon, temperature) = (
+            q.gather(1, column[:, None]),
+            (self.options.epsilon, self.options.temperature),
+        )
+        probs = one_hot(column[:, None], [len(self.columns)])
+        if self.samples:
+            weights = legal * (
+                ((q - best).clamp(max=0) / temperature).exp() if temperature else (q >= best).float()
+            )
+            greedy, uniform = (each / each.sum(1, keepdim=True) for each in (weights, legal))
+            probs = (1 - epsilon) * greedy + epsilon * uniform
+            column = inverse_cdf(probs, noise.uniform(1))
         discrete, continuous = self.codec.split(self.action_of(np.arange(len(self.columns))))
         tables = to_tensors({"discrete": discrete, "continuous": continuous}, torch.device("cpu"))
         decision = {name: table[column] for name, table in tables.items() if table.numel()}
-        return decision | {HIDDEN: features[HIDDEN]} if hidden else decision
+        if self.codec.mask_width:
+            decision["probabilities"] = probs @ one_hot(tables["discrete"], self.codec.sizes.tolist())
+        return decision | {"value": best[:, 0]}
 
     def _columns(self, actions: tuple[int, ...] | None) -> Array:
         if self.choices.count > limits.CHOICES:

@@ -1,6 +1,7 @@
 """An agent that chooses among reduced actions, and answers in the game's own."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,10 +9,12 @@ from numpy.random import Generator
 from torch import Tensor
 
 from sparring.agents.agent import Agent
+from sparring.agents.decisions import Decision, one_hot
 from sparring.core.nested import Nested
 from sparring.core.reduction import Reduction
 from sparring.core.types import Turn
 from sparring.networks.recurrent import Hidden
+from sparring.ops.distributions import Noise
 
 
 class ReducedAgent(Agent):
@@ -43,20 +46,34 @@ class ReducedAgent(Agent):
     def expected(self, turn: Turn, hidden: Nested) -> float:
         return self._chooser.expected(self.reduction.turn(turn), hidden)
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> dict[str, Tensor]:
+    def to_json(self) -> dict[str, Any]:
+        return self._chooser.to_json() | {"reduction": self.reduction.to_json()}
+
+    @property
+    def memory_size(self) -> int:
+        return self.chooser.memory_size
+
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
         """What Reduction.offered and Reduction.expanded do."""
         reduction, offered = self.reduction, None
         flags = torch.tensor(reduction.flags)
         if mask is not None:
             legal = mask.float()[:, flags].amin(2)
             offered = legal + torch.eye(1, len(reduction)) * (1 - legal.amax(1, keepdim=True)) > 0
-        decision = self._chooser.decide(observation, offered, hidden)
+        decision = self._chooser.decide(observation, offered, hidden, noise)
         numbers = decision["discrete"][:, 0]
-        discrete = torch.tensor(reduction.discrete)[numbers]
+        table, sizes = torch.tensor(reduction.discrete), self.codec.sizes.tolist()
+        discrete, probs = table[numbers], decision.pop("probabilities")
+        if sizes:
+            decision["probabilities"] = probs @ one_hot(table, sizes)
         if mask is not None:
-            parts = mask.float().split(self.codec.sizes.tolist(), 1)
+            parts = mask.float().split(sizes, 1)
             lowest = torch.stack([part.argmax(1) for part in parts], 1)
             discrete = torch.where(mask.float().gather(1, flags[numbers]) > 0, discrete, lowest)
+            has_choice = legal.amax(1, keepdim=True) > 0
+            decision["probabilities"] = decision["probabilities"].where(has_choice, one_hot(discrete, sizes))
         continuous = torch.tensor(reduction.continuous.astype(np.float32))[numbers]
         return decision | {"discrete": discrete, "continuous": continuous}
 

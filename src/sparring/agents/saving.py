@@ -1,4 +1,4 @@
-"""An agent on disk: `agent.json` and `weights.safetensors`. Nothing is pickled or imported."""
+"""Opening a stored agent, of whatever kind. Nothing that its files name is imported."""
 
 import json
 from collections.abc import Iterator
@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
-import numpy as np
-import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
@@ -20,22 +18,22 @@ from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.bad_agent import BADAgent
 from sparring.agents.chain_agent import ChainAgent
 from sparring.agents.clone_agent import CloneAgent
+from sparring.agents.onnx_agent import OnnxAgent, is_export
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.agents.q_agent import QAgent
-from sparring.agents.reduced import ReducedAgent, in_full, within
+from sparring.agents.reduced import ReducedAgent, in_full
+from sparring.agents.storage import CARD, WEIGHTS, read_weights, spec_from_json
 from sparring.agents.team import TeamAgent
 from sparring.agents.tiered_agent import TieredAgent
-from sparring.core import files, nested, roles, spaces
+from sparring.core import nested, roles, spaces
 from sparring.core.errors import InputError, check_format
 from sparring.core.plugins import all_plugins
 from sparring.core.reduction import Reduction
 from sparring.core.types import EnvSpec
-from sparring.envs.config import EnvConfig, Preprocessing
-from sparring.envs.frame_stack import stacked_spec
+from sparring.envs.config import EnvConfig
 from sparring.networks.torso import OwnTorso
 from sparring.ops.tensors import to_arrays
 
-CARD, WEIGHTS = "agent.json", "weights.safetensors"
 BUILT_IN = (QAgent, PolicyAgent, CloneAgent, AlphaZeroAgent, BADAgent, ChainAgent, TieredAgent)
 Kind = TypeVar("Kind", bound=Agent)
 KINDS: dict[str, type[Agent]] = {kind.kind: kind for kind in BUILT_IN}
@@ -72,35 +70,23 @@ def check_storable(spec: EnvSpec) -> None:
             ) from None
 
 
-def save(agent: Agent, folder: Path) -> None:
-    game = agent.game and agent.game.model_dump(exclude_none=True)
-    card = {"format": migrations.AGENT_FORMAT, **_card(within(agent)), "game": game}
-    if isinstance(agent, ReducedAgent):
-        card["reduction"] = agent.reduction.to_json()
-    # safetensors takes neither the channels-last layout nor tensors that share memory.
-    weights = {
-        name: tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)
-        for name, tensor in agent.module.state_dict().items()
-    }
-    folder.mkdir(exist_ok=True)
-    files.write(folder / WEIGHTS, safetensors.torch.save(weights, {"checksum": _checksum(weights)}))
-    files.write(folder / CARD, json.dumps(card, indent=2) + "\n")
-
-
 def load(
     path: str | PathLike[str], *, torso: OwnTorso | None = None, kind: type[Agent] | None = None
 ) -> Agent:
-    """The agent in a run folder or an `agent/` folder. Play options follow `@`: "runs/a@epsilon=0.05".
+    """The agent in a run folder, an agent's folder or an export. Play options follow `@`: "a@epsilon=0.05".
 
     An agent that was trained with a torso of your own needs it passed again. One of your own class needs
     that as `kind`, unless it is registered.
     """
+    if is_export(path):
+        with _damage_of(Path(path)):
+            return OnnxAgent(Path(path))
     folder, options = _locate(fspath(path))
     seat = options.pop("seat", None)
     with _reading(folder) as card:
         spec, reduction = _whole_spec(card), _reduction(card)
-        game = card["game"] and EnvConfig.model_validate(card["game"])
-        weights = _read_weights(folder / WEIGHTS)
+        game = card["game"] and EnvConfig.model_validate(card["game"]).stored()
+        weights = read_weights(folder / WEIGHTS)
         stored = [_read_member(each, kind) for each in card.get("members", [card])]
     members = []  # made only now, so that a fault in a user's own code is not called damage
     for (its_kind, config, usual), role in zip(stored, spec.each_role, strict=True):
@@ -131,7 +117,7 @@ def card_of(path: str | PathLike[str]) -> Card:
 
 def stamp_of_agent(name: str | PathLike[str]) -> int:
     """It changes with the weights."""
-    return crc32((_locate(fspath(name))[0] / WEIGHTS).read_bytes())
+    return crc32((Path(name) if is_export(name) else _locate(fspath(name))[0] / WEIGHTS).read_bytes())
 
 
 def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> None:
@@ -143,78 +129,27 @@ def set_weights(agent: Agent, weights: dict[str, torch.Tensor], source: str) -> 
     agent.module.load_state_dict(weights)
 
 
-def _card(agent: Agent) -> dict[str, Any]:
-    card = {"kind": agent.kind, "samples": agent.samples}
-    if isinstance(agent, TeamAgent):
-        return card | {"cast": agent.spec.cast, "members": [_card(member) for member in agent.members]}
-    origins = agent.spec.origins
-    return card | {
-        "options": agent.options.model_dump(),
-        "observation_space": spaces.to_json(agent.observation_space),
-        "action_space": spaces.to_json(agent.action_space),
-        "masked": agent.spec.masked,
-        "frame_stack": None if agent.spec.frame_space is None else agent.spec.frame_stack,
-        "simultaneous": agent.spec.simultaneous,
-        "inferred": agent.spec.inferred,
-        "origins": [origins[path].tolist() if path in origins else None for path in _paths(agent.spec)],
-        "names": agent.spec.names,
-        "config": agent.config.model_dump(mode="json"),
-    }
-
-
 @contextmanager
 def _reading(folder: Path) -> Iterator[dict[str, Any]]:
     """Gives the content of agent.json. Whatever goes wrong while that is being read is damage."""
-    try:
+    with _damage_of(folder):
         card = json.loads((folder / CARD).read_bytes())
         check_format(card["format"], migrations.AGENT_FORMAT, folder / CARD)
         yield migrations.card(card)
+
+
+@contextmanager
+def _damage_of(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (*_DAMAGE, SafetensorError) as error:
-        raise InputError(f"The agent in {folder} is damaged: {error!r}.") from None
+        raise InputError(f"The agent in {path} is damaged: {error!r}.") from None
 
 
 def _whole_spec(card: dict[str, Any]) -> EnvSpec:
-    members = [_spec(each) for each in card.get("members", [card])]
+    members = [spec_from_json(each) for each in card.get("members", [card])]
     cast = {name: range(len(members))[role] for name, role in dict(card.get("cast", {})).items()}
     return roles.joined(members, cast)
-
-
-def _spec(card: dict[str, Any]) -> EnvSpec:
-    seen, actions = (spaces.from_json(card[key]) for key in ("observation_space", "action_space"))
-    spec = EnvSpec(seen, actions, masked=bool(card["masked"]))
-    origins = zip(_paths(spec), card["origins"], strict=False)
-    spec = replace(
-        spec,
-        simultaneous=card["simultaneous"],
-        inferred=card["inferred"],
-        names={key: list(names) for key, names in card.get("names", {}).items() if names},
-        origins={path: np.array(origin) for path, origin in origins if origin is not None},
-    )
-    frames = Preprocessing(frame_stack=card["frame_stack"]).frame_stack
-    return stacked_spec(spec, frames) if frames else spec
-
-
-def _paths(spec: EnvSpec) -> list[nested.Path]:
-    return list(nested.by_path(spaces.parts(spec.shown_space)))
-
-
-def _read_weights(path: Path) -> dict[str, torch.Tensor]:
-    """Weights of format 1 have no checksum."""
-    content = path.read_bytes()
-    weights = safetensors.torch.load(content)
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    if header.get("__metadata__", {}).get("checksum") not in (None, _checksum(weights)):
-        raise ValueError(f"the checksum of {WEIGHTS} is wrong")
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise ValueError(f"{WEIGHTS} holds NaN or infinity")
-    return weights
-
-
-def _checksum(weights: dict[str, torch.Tensor]) -> str:
-    running = 0
-    for name in sorted(weights):
-        running = crc32(weights[name].reshape(-1).view(torch.uint8).numpy().data, running)
-    return f"{running:08x}"
 
 
 def _reduction(card: dict[str, Any]) -> Reduction | None:
@@ -243,8 +178,15 @@ def _locate(name: str) -> tuple[Path, dict[str, str]]:
     path, at, options = name.rpartition("@")
     if not at or Path(name).exists():
         path, options = name, ""
+    if is_export(path):
+        raise InputError(
+            f"{path} is an export, which only plays, with the options that it was exported with. "
+            "Name the run that it came from."
+        )
     pairs = (option.partition("=") for option in options.split(",") if option)
     for folder in (Path(path) / "agent", Path(path)):
         if (folder / CARD).is_file():
             return folder, {key.strip(): value for key, _, value in pairs}
-    raise InputError(f"There is no agent at {path}: expected a run folder, or a folder with {CARD}.")
+    raise InputError(
+        f"There is no agent at {path}: expected a run folder, a folder with {CARD}, or an .onnx file."
+    )

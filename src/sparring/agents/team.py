@@ -11,7 +11,6 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.nested import Nested
 from sparring.core.roles import Role, roles_of
 from sparring.core.types import EnvSpec, Policy, Turn
-from sparring.networks.recurrent import Hidden
 
 
 class ByRole(Policy):
@@ -56,8 +55,12 @@ class TeamAgent(ByRole, Agent):
             for key, value in ours.weights_from(theirs, name).items()
         }
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> NoReturn:
-        self._lone_turn(observation, mask, None)
+    def decide(self, observation: Nested, *_: Any) -> NoReturn:
+        self._lone_turn(observation, None, None)
+
+    def to_json(self) -> dict[str, Any]:
+        members = [member.to_json() for member in self.members]
+        return {"kind": self.kind, "samples": self.samples, "cast": self.spec.cast, "members": members}
 
     def _lone_turn(self, observation: Any, mask: Any, seat: int | None) -> NoReturn:
         seats = list(self.spec.cast)

@@ -1,6 +1,6 @@
 """A hierarchical agent: a master policy chooses an option, which then chooses the actions for a while."""
 
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -10,16 +10,17 @@ from torch import Tensor, nn
 
 from sparring.agents.agent import NOT_FINITE, Agent
 from sparring.agents.clone_agent import CloneAgent, CloneAgentConfig
+from sparring.agents.decisions import Decision, held_counts
 from sparring.core import inventory, limits
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count
 from sparring.core.types import EnvSpec, Turn
 from sparring.networks.heads import make_head
-from sparring.networks.recurrent import Hidden
+from sparring.networks.recurrent import HIDDEN, Hidden
 from sparring.networks.spec.wiring import POLICY
 from sparring.networks.torso import Features, OwnTorso
-from sparring.ops.distributions import ActionTensors, Categorical, Distribution
+from sparring.ops.distributions import ActionTensors, Categorical, Distribution, Noise
 from sparring.ops.tensors import to_arrays
 
 UNITS = 256
@@ -118,13 +119,36 @@ class TieredAgent(CloneAgent):
         return Agent.action_probs(self, turn, hidden)
 
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        if self.options.search:
-            raise InputError("An agent of options does not search. Leave search= out of its name.")
+        self._refuse_search()
         _, draw, hidden = self._sample(turn, hidden, rng, self.options.temperature)
         return self.with_epsilon(self.action_of(draw), turn, rng), None, hidden
 
     def expected(self, turn: Turn, hidden: Nested) -> float:
         return super().expected(turn, None)
 
-    def decide(self, observation: Nested, mask: Tensor | None, hidden: Hidden | None) -> NoReturn:
-        raise InputError("An agent of options cannot be exported.")
+    @property
+    def memory_size(self) -> int:
+        return 2 + len(self.config.items)
+
+    def decide(
+        self, observation: Nested, mask: Tensor | None, hidden: Hidden | None, noise: Noise
+    ) -> Decision:
+        """What `_sample` does."""
+        assert hidden
+        self._refuse_search()
+        features, temperature = self.actor.torso(observation), self.options.temperature
+        option, left, held = hidden[0][:, :1], hidden[0][:, 1:2], hidden[0][:, 2:]
+        chooses, master = left < 0.5, self.master_policy(features)
+        if items := self.config.items:
+            before, held = held, held_counts(observation, items)
+            chooses = chooses | ((held - before).amax(1, keepdim=True) > 0)
+        chosen = master.sample(noise, temperature) if temperature else master.mode()
+        option = torch.where(chooses, chosen.float(), option)
+        left = left.masked_fill(chooses, self.config.period) - 1
+        policy = self.option_policy(features, mask, option[:, 0].long())
+        decision = self.decide_by(policy, mask, noise) | self._value(observation, features, policy, None)
+        return decision | {HIDDEN: torch.cat([option, left, held], 1)}
+
+    def _refuse_search(self) -> None:
+        if self.options.search:
+            raise InputError("An agent of options does not search. Leave search= out of its name.")

@@ -65,7 +65,7 @@ def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
             },
             callback=on_event,
         )
-    saving.save(events[0].agent, out / folder.AGENT)
+    events[0].agent.save(out / folder.AGENT)
 
 
 class Repeatable:

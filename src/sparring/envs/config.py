@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.imports import name_of
-from sparring.core.settings import Count, Settings, Whole
+from sparring.core.settings import Count, Positive, Settings, Whole
 
 OLD_GYM, OPENSPIEL, PETTINGZOO = "gym/", "openspiel/", "pettingzoo/"  # what their ids begin with
 SEVERAL_SEATS = (OPENSPIEL, PETTINGZOO)
@@ -51,12 +51,19 @@ class EnvConfig(Settings):
     wrappers: Annotated[list[Wrapping] | None, OneOrMore] = None  # the innermost first
     ignore: Annotated[list[str] | None, OneOrMore] = None  # parts of the observation
     information_state: bool | None = None  # whether the agent reads OpenSpiel's, in the observation's place
+    shared: bool = False  # evaluations borrow the copies that train. A new run does if it is given one copy
+    command: str | list[str] | None = None  # that starts a game in another process
+    timeout: Annotated[Positive, Field(le=limits.ANSWER_SECONDS)] | None = None  # for its answers, in seconds
 
     @model_validator(mode="after")
     def _few_enough(self) -> Self:
         if self.copies > limits.COPIES and not self.batched:
             raise InputError(f"env.copies is {self.copies:,}, but should be at most {limits.COPIES}.")
         return self
+
+    def stored(self) -> Self:
+        """As an agent or a data set has it. No program is started on a file's say-so."""
+        return self.model_copy(update={"command": None})
 
     @property
     def wrappings(self) -> list[tuple[str, Arguments]]:

@@ -31,7 +31,7 @@ def _decided(logits: Tensor, legal: Tensor | None, answer: Tensor | Choose) -> t
 
 
 def _keys_of(picks: Tensor, keys: Tensor) -> Tensor:
-    return keys.take_along_dim(picks[:, :, None], 1)
+    return keys.gather(1, picks[:, :, None].expand(-1, -1, keys.shape[2]))
 
 
 class CategoricalHead(nn.Module):
@@ -78,29 +78,34 @@ class SelectionHead(Pointer):
         self._picks = picks
 
     def forward(self, vector: Tensor, lookup: Lookup, answer: Tensor | Choose) -> Decision:
-        keys = torch.cat([self.key(lookup(UNITS)), self.stop.expand(len(vector), 1, -1)], 1)
+        keys = torch.cat([self.key(lookup(UNITS)), self.stop.expand(vector.shape[0], 1, -1)], 1)
         stop = keys.shape[1] - 1
         hidden = self.hidden(vector)[:, None]
         selectable = lookup(SELECTABLE)
         picks = answer if isinstance(answer, Tensor) else self._pick(hidden, keys, selectable, answer)
-        is_unit = (picks != stop).cummin(1).values
+        is_unit = (picks == stop).long().cumsum(1) == 0
         picks = picks.where(is_unit, stop)
+        mean = (_keys_of(picks, keys) * is_unit[:, :, None]).sum(1) / is_unit.sum(1)[:, None].clamp(min=1)
         needed = int(is_unit.sum(1).max()) + 1  # what follows the first stop says nothing
         valid = functional.pad(is_unit, (1, -1), value=True)[:, :needed]
-        mean = (_keys_of(picks, keys) * is_unit[:, :, None]).sum(1) / is_unit.sum(1)[:, None].clamp(min=1)
         policy = self._policy(hidden, keys, selectable, picks[:, :needed])
         return Decision(picks, policy, valid, vector + self.embed(mean))
 
     def _pick(self, hidden: Tensor, keys: Tensor, selectable: Tensor, choose: Choose) -> Tensor:
-        stop = keys.shape[1] - 1
-        picks = keys.new_full((len(keys), self._picks), stop, dtype=torch.long)
-        going = torch.arange(len(keys), device=keys.device)
-        for pick in range(self._picks):
-            policy = self._policy(hidden[going], keys[going], selectable[going], picks[going, : pick + 1])
-            picks[going, pick] = choose(Categorical(policy.log_probs[:, -1:]))[:, 0]
-            if not len(going := going[picks[going, pick] != stop]):
+        stop, places = keys.shape[1] - 1, torch.arange(keys.shape[1], device=keys.device)
+        legal, picked, picks = (
+            functional.pad(selectable.float(), (0, 1)) > 0,
+            torch.zeros_like(keys[:, :1]),
+            [],
+        )
+        for _ in range(self._picks):
+            logits = self.query(hidden + self.picked(picked) / 2) @ keys.transpose(1, 2)
+            picks.append(pick := choose(Categorical.of(logits, legal[:, None])))
+            if not torch.jit.is_tracing() and (pick == stop).all():
                 break
-        return picks
+            legal = (legal & (places != pick) & (pick != stop)) | (places == stop)
+            picked = picked + _keys_of(pick, keys)
+        return torch.cat(picks + picks[-1:] * (self._picks - len(picks)), 1)
 
     def _policy(self, hidden: Tensor, keys: Tensor, selectable: Tensor, picks: Tensor) -> Categorical:
         """Of each pick, given those before it."""

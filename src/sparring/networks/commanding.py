@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from torch import Generator, Tensor, nn
+from torch import Tensor, nn
 
 from sparring.core.codec import Codec
 from sparring.core.commands import PARTS, Commands
@@ -12,7 +12,7 @@ from sparring.networks.command_heads import CategoricalHead, Choose, PlaceHead, 
 from sparring.networks.spec.wiring import POLICY
 from sparring.networks.streams import FUNCTIONS, PRESENT, SELECTABLE, UNITS, StreamsTorso
 from sparring.networks.torso import Features
-from sparring.ops.distributions import Categorical, Distribution
+from sparring.ops.distributions import Categorical, Distribution, Randomness
 
 LATENT_PARTS = 2  # those that need no units or planes, and so can be chosen in an imagined position
 UNSET = -1  # the other parts there
@@ -52,7 +52,7 @@ class CommandDistribution:
         self._features = features | {FUNCTIONS: self._allowed(features)}
         self._entropy: Tensor | None = None
 
-    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
+    def sample(self, generator: Randomness, temperature: float = 1.0) -> Tensor:
         return self._decode(lambda policy: policy.sample(generator, temperature))[0]
 
     def mode(self) -> Tensor:
@@ -72,16 +72,31 @@ class CommandDistribution:
     def is_finite(self) -> bool:
         return bool(self._features[POLICY].isfinite().all())
 
+    def traced(self, generator: Randomness, temperature: float) -> tuple[Tensor, Categorical]:
+        """A command, and its function's distribution. For an export, every row goes through every head."""
+
+        def choose(policy: Categorical) -> Tensor:
+            return policy.sample(generator, temperature) if temperature else policy.mode()
+
+        actor, lookup = self._actor, self._features.__getitem__
+        first, *heads = actor.heads.values()
+        function, policy, _, vector = first(self._features[POLICY], lookup, choose)
+        parts, uses = [function], actor.uses.float()[function[:, 0]] > 0
+        for number, (head, span) in enumerate(zip(heads, actor.spans[1:], strict=True), 1):
+            values, _, _, after = head(vector, lookup, choose)
+            parts.append(values.where(uses[:, number, None], actor.blank[int(span.start) : int(span.stop)]))
+            vector = after.where(uses[:, number, None], vector)
+        return torch.cat(parts, 1), policy
+
     def _allowed(self, features: Features) -> Tensor:
         """A function is out if it has no unit to select, or to target. Doing nothing never is."""
         uses = self._actor.uses
         if self._is_imagined:
             return uses.new_ones(len(features[POLICY]), len(uses))
-        allowed = features[FUNCTIONS].clone()
+        allowed = features[FUNCTIONS]
         for part, needs in ((UNITS, SELECTABLE), ("target_unit", PRESENT)):
-            allowed &= features[needs].any(1, keepdim=True) | ~uses[:, PARTS.index(part)]
-        allowed[:, 0] = True
-        return allowed
+            allowed = allowed & (features[needs].any(1, keepdim=True) | ~uses[:, PARTS.index(part)])
+        return allowed | (torch.arange(len(uses), device=uses.device) == 0)
 
     def _decode(self, answer: Tensor | Choose) -> tuple[Tensor, Tensor]:
         """The command, given or chosen, and its log-probability."""

@@ -115,7 +115,7 @@ class ActionCritics(nn.Module):
             q = torch.stack([in_float32(head, of(observation, continuous)[VALUE]) for of, head in pairs])[
                 :, rows
             ]
-        return q.unflatten(2, self._shape)
+        return q.reshape(q.shape[0], q.shape[1], *self._shape)
 
     def project_weights(self) -> None:
         if self.torso:

@@ -82,7 +82,7 @@ class _Stacked(nn.Module):
         if self.is_dense:
             x = torch.baddbmm(bias, x, weight)
         else:
-            x = torch.addcmul(bias, torch.layer_norm(x, x.shape[2:]), weight)
+            x = torch.addcmul(bias, torch.layer_norm(x, [int(x.shape[2])]), weight)
         return self.activation(x) if self.activation else x
 
 

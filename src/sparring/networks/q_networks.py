@@ -83,11 +83,12 @@ class QTable(nn.Module):
         check_weights(self.states.count * actions, network)
         self.register_buffer("q", torch.zeros(self.states.count, actions, dtype=torch.float64))
 
-    def ranks(self, observation: Nested) -> Tensor:
-        """[batch, actions] in float32, ordered as the values are however close they lie. For exporting."""
+    def look_up(self, observation: Nested) -> tuple[Tensor, Tensor]:
+        """For exporting: [batch, actions] of float32 values, and of their order however close they lie."""
         codec, sizes = self.states.codec, self.states.sizes
         leaves = zip(nested.leaves_like(codec.parts, observation), codec.spans, strict=True)
         discrete = torch.cat([leaf.reshape(-1, span.stop - span.start).long() for leaf, span in leaves], 1)
         strides = torch.tensor([math.prod(sizes[part + 1 :]) for part in range(len(sizes))])
         ranks = torch.from_numpy(np.argsort(-self.q.numpy(), kind="stable").argsort().astype(np.float32))
-        return -ranks[((discrete - torch.tensor(codec.starts)) * strides).sum(1)]
+        rows = ((discrete - torch.tensor(codec.starts)) * strides).sum(1)
+        return torch.from_numpy(self.q.numpy().astype(np.float32))[rows], -ranks[rows]

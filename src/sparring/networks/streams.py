@@ -165,8 +165,12 @@ class StreamsTorso(Torso):
         row, column = (places // self.sizes.stride).unbind(2)
         cells = (stem + self.cell.planes()).permute(0, 2, 3, 1)
         scattered = (self.scatter(units) * present[:, :, None]).to(cells.dtype)
-        where = (row * cells.shape[2] + column)[:, :, None].expand_as(scattered)
-        cells = cells.flatten(1, 2).scatter_add(1, where, scattered).view(cells.shape)
+        where, flat = row * cells.shape[2] + column, cells.flatten(1, 2)
+        if torch.jit.is_tracing():  # below opset 16, ONNX would keep only one of the units in a cell
+            flat = flat + (where[:, None] == torch.arange(flat.shape[1])[:, None]).float() @ scattered
+        else:
+            flat = flat.scatter_add(1, where[:, :, None].expand_as(scattered), scattered)
+        cells = flat.view(cells.shape)
         maps = [cells.permute(0, 3, 1, 2).relu()]
         for down in self.downs:
             maps.append(down(maps[-1]).relu())

@@ -17,10 +17,28 @@ _LOG_ROOT_TAU = math.log(2 * math.pi) / 2
 ActionTensors = dict[str, Tensor]  # "discrete" and "continuous", where the action has them
 
 
+class Noise:
+    """Given numbers from 0 to 1, [batch, count], in a generator's place. Each column is used once."""
+
+    def __init__(self, numbers: Tensor) -> None:
+        self._numbers, self.used = numbers.clamp(0, 1 - 2**-24), 0
+
+    def uniform(self, count: int) -> Tensor:
+        self.used += count
+        return self._numbers[:, self.used - count : self.used]
+
+    def normal(self, count: int) -> Tensor:
+        """By the Box–Muller transform."""
+        return (-2 * (1 - self.uniform(count)).log()).sqrt() * (2 * math.pi * self.uniform(count)).cos()
+
+
+Randomness = Generator | Noise | None
+
+
 class Part(Protocol):
     """Of an action: the discrete, or the continuous."""
 
-    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor: ...
+    def sample(self, generator: Randomness, temperature: float = 1.0) -> Tensor: ...
 
     def mode(self) -> Tensor: ...
 
@@ -39,11 +57,15 @@ class Categorical:
     def of(cls, logits: Tensor, legal: Tensor | None) -> Self:
         return cls((logits if legal is None else logits.masked_fill(~legal, ILLEGAL)).log_softmax(2))
 
-    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
-        """Never a value whose probability is 0. One draw a part, where `multinomial` makes one a value."""
-        ends = (self.log_probs / temperature).softmax(2).cumsum(2)
-        point = (1 - torch.empty_like(ends[:, :, -1:]).uniform_(generator=generator)) * ends[:, :, -1:]
-        return (ends < point).sum(2)
+    def sample(self, generator: Randomness, temperature: float = 1.0) -> Tensor:
+        """One draw a part, where `multinomial` makes one a value."""
+        probs = self.probs(temperature)
+        if isinstance(generator, Noise):
+            return inverse_cdf(probs, generator.uniform(int(probs.shape[1]))[:, :, None])
+        return inverse_cdf(probs, torch.empty_like(probs[:, :, -1:]).uniform_(generator=generator))
+
+    def probs(self, temperature: float) -> Tensor:
+        return (self.log_probs / temperature).softmax(2)
 
     def mode(self) -> Tensor:
         return self.log_probs.argmax(2)
@@ -70,9 +92,12 @@ class Gaussian:
     mean: Tensor  # [batch, numbers]
     log_std: Tensor
 
-    def sample(self, generator: Generator | None, temperature: float = 1.0) -> Tensor:
+    def sample(self, generator: Randomness, temperature: float = 1.0) -> Tensor:
         """Gradients flow through the sample."""
-        noise = torch.empty_like(self.mean).normal_(0, temperature, generator=generator)
+        if isinstance(generator, Noise):
+            noise = temperature * generator.normal(int(self.mean.shape[1]))
+        else:
+            noise = torch.empty_like(self.mean).normal_(0, temperature, generator=generator)
         return torch.addcmul(self.mean, noise, self.log_std.exp())
 
     def mode(self) -> Tensor:
@@ -100,7 +125,7 @@ class Distribution:
 
     parts: dict[str, Part]
 
-    def sample(self, generator: Generator | None = None, temperature: float = 1.0) -> ActionTensors:
+    def sample(self, generator: Randomness = None, temperature: float = 1.0) -> ActionTensors:
         return {name: part.sample(generator, temperature) for name, part in self.parts.items()}
 
     def mode(self) -> ActionTensors:
@@ -113,6 +138,12 @@ class Distribution:
     def entropy(self) -> Tensor:
         first, *others = (part.entropy() for part in self.parts.values())
         return sum(others, first)
+
+
+def inverse_cdf(probs: Tensor, uniform: Tensor) -> Tensor:
+    """A sample along the last axis, on which `uniform` has the size 1. Never one of the probability 0."""
+    ends = probs.cumsum(-1)
+    return (ends < (1 - uniform) * ends[..., -1:]).sum(-1)
 
 
 def sample(probs: Array, rng: np.random.Generator) -> Array:

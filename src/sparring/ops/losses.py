@@ -64,7 +64,8 @@ def best_action(q: Tensor, legal: Tensor | None) -> Tensor:
 
 def of_action(q: Tensor, action: Tensor) -> Tensor:
     """q is [heads, batch, actions(, atoms)], and action is [batch] or [heads, batch]; drops the actions."""
-    return q.take_along_dim(action.view(-1, q.shape[1], *[1] * (q.ndim - 2)), 2).squeeze(2)
+    index = action.view(-1, q.shape[1], *[1] * (q.ndim - 2))
+    return q.gather(2, index.expand_as(q[:, :, :1]))[:, :, 0]
 
 
 def lowest_critic(q: Tensor, atoms: Tensor | None = None) -> Tensor:

@@ -333,7 +333,7 @@ class Loop:
                 self._checkpoints.save(self._state())
                 break
         (self._folder / SUMMARY).unlink(missing_ok=True)  # it speaks of the weights that are about to go
-        saving.save(self._agent, self._folder / AGENT)
+        self._agent.save(self._folder / AGENT)
         self._saved_at = self.clock.total
         cost = time.monotonic() - began
         self.progress.checkpoint_seconds += cost

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.agents.players import Player
-from sparring.agents.saving import CARD
+from sparring.agents.storage import CARD
 from sparring.algorithms.algorithm import Algorithm
 from sparring.algorithms.catalogue import register_class
 from sparring.core import files, limits

@@ -1,25 +1,21 @@
 """An agent as one function of named tensors, which is all that a game engine can call."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import Space
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from sparring.agents.agent import Agent
+from sparring.agents.decisions import Decision
+from sparring.agents.onnx_agent import named_parts
 from sparring.core import nested, spaces
 from sparring.core.codec import Codec
-from sparring.core.nested import Nested
+from sparring.core.nested import Array, Nested
 from sparring.core.types import MASK, shows_mask
 from sparring.networks.recurrent import HIDDEN
-
-
-def named_parts(name: str, parts: Nested) -> dict[str, Space[Any]]:
-    """Each simple space under its path, such as observation.unit.0."""
-    return {".".join(map(str, (name, *path))): part for path, part in nested.by_path(parts).items()}
+from sparring.ops.distributions import Noise
 
 
 class EngineGraph(nn.Module):
@@ -39,14 +35,50 @@ class EngineGraph(nn.Module):
         self._shows_mask = shows_mask(agent.observation_space) and agent.codec.mask_width > 0
         if agent.spec.masked and not self._shows_mask:
             self.inputs["mask"] = Box(0, 1, (agent.codec.mask_width,))
-        if agent.hidden_size:
-            self.inputs["memory"] = self.outputs["next_memory"] = Box(-np.inf, np.inf, (agent.hidden_size,))
+        if agent.samples:  # more than enough, until a trial has shown how many it uses
+            self.inputs["random"] = Box(0, 1, (5 * len(agent.codec.is_continuous) + 3,))
+        if agent.memory_size:
+            self.inputs["memory"] = self.outputs["next_memory"] = Box(-np.inf, np.inf, (agent.memory_size,))
         if agent.spec.frame_space is not None:
             stacks = spaces.parts(agent.spec.observation_space)
             self.inputs |= {"first": Box(0, 1, ()), **named_parts("frames", stacks)}
             self.outputs |= named_parts("next_frames", stacks)
+        with torch.no_grad():
+            decision, _, used = self._decide(*map(torch.from_numpy, self.examples(1).values()))
+        if agent.samples:
+            self.inputs["random"] = Box(0, 1, (used,))
+        if "probabilities" in decision:
+            self.outputs["probabilities"] = Box(0, 1, decision["probabilities"].shape[1:])
+        if "value" in decision:
+            self.outputs["value"] = Box(-np.inf, np.inf, ())
+
+    def examples(self, rows: int) -> dict[str, Array]:
+        """Values of each input, no wilder than its space demands. The first row is in mid-episode."""
+        examples, rng = {}, np.random.default_rng(0)
+        for name, space in self.inputs.items():
+            values, origin = Codec(space).random(rows, None, rng), self.origins.get(name)
+            if origin is None:
+                examples[name] = values.astype(np.float32)
+            else:
+                examples[name] = np.where(origin, origin + rng.random(values.shape).round(), values)
+            if name == "mask" or name.startswith(f"observation.{MASK}"):
+                examples[name].fill(1)
+        if "memory" in examples:
+            examples["memory"].fill(0)
+        if "first" in examples:
+            examples["first"] = np.arange(rows, dtype=np.float32) % 2
+        return examples
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        decision, stacks, _ = self._decide(*tensors)
+        actions = _in_the_games_terms(self._agent.codec, decision)
+        return (
+            *actions,
+            *nested.leaves((decision.get(HIDDEN), *stacks, *map(decision.get, ("probabilities", "value")))),
+        )
+
+    def _decide(self, *tensors: Tensor) -> tuple[Decision, list[Tensor], int]:
+        """With the new stacks of frames, and the count of the random numbers that it used."""
         given = dict(zip(self.inputs, tensors, strict=True))
         seen, stacks = list(tensors[: self._count]), []
         mask = given.get("mask")
@@ -64,9 +96,9 @@ class EngineGraph(nn.Module):
         ]
         mask = None if mask is None else _playable(self._agent.codec, mask)
         hidden = (given["memory"], None) if "memory" in given else None
-        decision = self._agent.decide(nested.with_leaves(self._parts, seen), mask, hidden)
-        actions = _in_the_games_terms(self._agent.codec, decision)
-        return (*actions, *nested.leaves(decision.get(HIDDEN)), *stacks)
+        noise = Noise(given.get("random", torch.zeros(1, 0)))
+        decision = self._agent.decide(nested.with_leaves(self._parts, seen), mask, hidden, noise)
+        return decision, stacks, noise.used
 
 
 def _joined_mask(parts: Nested, mask: Nested) -> Tensor:
