@@ -32,7 +32,6 @@ LEAST_STEPS, MOST_STEPS, EPOCHS = 500_000, 8_000_000, 3000
 
 class CFRConfig(GradientConfig):
     iterations: Count = 1000  # of CFR+, one before each update until they are done
-    normalize: bool = False
 
 
 class Solver:
