@@ -17,8 +17,8 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 import sparring
+from sparring.training.curves import mean_and_band
 from sparring.training.metrics import read_rows
-from sparring.training.plots import mean_and_band
 
 HOME, SEEDS, EVALUATIONS = RUNS / "curves", (10, 11, 12), 12
 DOOR, POLE, STATES = "sparring/KeyDoor-v0", "CartPole-v1", "sparring/FourStates-v0"

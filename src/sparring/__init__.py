@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from sparring.experiments.league import league as league
     from sparring.experiments.tuning import tune as tune
     from sparring.interop.onnx.export import export as export
+    from sparring.interop.onnx.levels import levels as levels
     from sparring.training.checking import check as check
     from sparring.training.plots import plot as plot
     from sparring.training.runs import resume as resume

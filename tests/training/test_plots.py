@@ -4,7 +4,7 @@ from tools import train
 
 import sparring
 from sparring.training import loop
-from sparring.training.plots import mean_and_band
+from sparring.training.curves import mean_and_band
 
 
 def test_seeds_become_a_mean_and_a_band():

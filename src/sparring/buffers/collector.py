@@ -1,5 +1,7 @@
 """Running a policy in a vector environment, and joining each stream's turns into transitions."""
 
+import copy
+
 import numpy as np
 
 from sparring.core import nested
@@ -68,7 +70,7 @@ class Collector:
         ended = outcome.terminated | outcome.truncated
         scores = self._returns[ended].tolist()
         self._returns[ended] = 0
-        return Tick(self._closed(self._turn, outcome), self._steps, scores)
+        return Tick(self._closed(self._turn, outcome), self._steps, scores, facts=outcome.facts)
 
     def _closed(self, turn: Turn, outcome: Outcome) -> Experience:
         # A first turn continues nothing: what came before it ends in `outcome.final`.
@@ -103,6 +105,11 @@ class Collector:
 
     def restore(self, state: State) -> None:
         self._turn, self._saved = None, state
+
+    def lend(self) -> None:
+        """Another may use the game until the next `send`, which returns to it as a resumed run does."""
+        if self._turn is not None:
+            self.restore(copy.deepcopy(self.state()))
 
     def _start(self) -> Turn:
         if not (state := self._saved):

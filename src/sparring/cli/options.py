@@ -14,13 +14,17 @@ from typer import Argument, Exit, Option, Typer
 from sparring.core.errors import InputError, failing_on_exit
 
 AgentName = Annotated[
-    str, Argument(metavar="AGENT", help="A run folder, 'random', bot:NAME, or your own bot as module:name.")
+    str,
+    Argument(
+        metavar="AGENT", help="A run folder, an export, 'random', bot:NAME, or your own bot as module:name."
+    ),
 ]
 Env = Annotated[
     str | None,
     Option(
         metavar="ID",
-        help="A Gymnasium id, my_module:MyGame-v0, openspiel/NAME, pettingzoo/MODULE:env or gym/MODULE:ID.",
+        help="A Gymnasium id, my_module:MyGame-v0, openspiel/NAME, pettingzoo/MODULE:env, gym/MODULE:ID "
+        "or remote/PORT.",
     ),
 ]
 RecipeName = Annotated[str | None, Argument(help="A built-in name, or a YAML file.")]
@@ -54,7 +58,8 @@ def parsed(overrides: list[str] | None) -> dict[str, Any]:
         key, equals, value = override.partition("=")
         if not (key and equals):
             raise InputError(f"--set {override} should be KEY=VALUE, as in --set algo.lr=3e-4.")
-        found[key.strip()] = parse(value, f"--set {override}")
+        is_command = key.strip() == "env.command" and not value.startswith("[")  # whose quotes are not YAML's
+        found[key.strip()] = value if is_command else parse(value, f"--set {override}")
     return found
 
 

@@ -1,14 +1,31 @@
 """Commands that take an agent."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import sparring
-from sparring.cli.options import AgentName, DatasetOut, Env, Other, Result, Seed, Torso, command, described
+from sparring.cli.options import (
+    AgentName,
+    DatasetOut,
+    Env,
+    Other,
+    Result,
+    Seed,
+    Torso,
+    command,
+    described,
+    parsed,
+)
 
 app = Typer()
+Opset = Annotated[int, Option(metavar="N", help="The ONNX version that your engine reads.")]
+GameOverrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Set env.command, env.timeout or env.kwargs.NAME."),
+]
 
 
 @command(app, "eval")
@@ -19,9 +36,12 @@ def evaluate(
     seed: Seed = 0,
     other: Other = None,
     torso: Torso = None,
+    overrides: GameOverrides = None,
 ) -> Result:
     """Score an agent on fresh episodes."""
-    found = sparring.evaluate(agent, env=env, episodes=episodes, seed=seed, torso=torso, with_=other)
+    found = sparring.evaluate(
+        agent, env=env, episodes=episodes, seed=seed, torso=torso, with_=other, overrides=parsed(overrides)
+    )
     text = f"Mean {found.score} over {episodes} episode{'s' * (episodes > 1)}."
     text += "".join(
         f" {name.replace('_', ' ').capitalize()}: {value:.4g}." for name, value in found.facts.items()
@@ -67,9 +87,19 @@ def record(
     seed: Seed = 0,
     other: Other = None,
     torso: Torso = None,
+    overrides: GameOverrides = None,
 ) -> Result:
     """Save an agent's play, or your own, as a data set."""
-    data = sparring.record(agent, out=out, env=env, episodes=episodes, seed=seed, torso=torso, with_=other)
+    data = sparring.record(
+        agent,
+        out=out,
+        env=env,
+        episodes=episodes,
+        seed=seed,
+        torso=torso,
+        with_=other,
+        overrides=parsed(overrides),
+    )
     yield from described(data)
 
 
@@ -77,10 +107,42 @@ def record(
 def export(
     agent: AgentName,
     out: Annotated[Path, Option(metavar="FILE", help="An .onnx file; a .json one is written beside it.")],
-    opset: Annotated[int, Option(metavar="N", help="The ONNX version that your engine reads.")] = 15,
+    opset: Opset = 15,
     torso: Torso = None,
 ) -> Result:
     """Write an agent as ONNX. It goes from raw observations to the game's actions."""
     model = sparring.export(agent, out=out, opset=opset, torso=torso)
     guide = model.with_suffix(".json")
     yield {"model": str(model), "description": str(guide)}, f"Model: {model}\nHow to call it: {guide}"
+
+
+@command(app)
+def levels(
+    agent: AgentName,
+    against: Annotated[str, Option(metavar="AGENT", help="The opponent that the levels are measured by.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the exports.")],
+    win: Annotated[str, Option(metavar="SHARES", help="Of the games, for each level.")] = "0.25,0.5,0.75",
+    env: Env = None,
+    games: Annotated[int, Option(metavar="N", help="In which each export is measured.")] = 400,
+    opening: Annotated[int | None, Option(metavar="N", help="Random moves that begin each game.")] = None,
+    seed: Seed = 0,
+    opset: Opset = 15,
+    torso: Torso = None,
+) -> Result:
+    """Find settings of an agent that win chosen shares of games, and export them."""
+    shares: list[Any] = [
+        f"{each[:-1]}e-2" if each.endswith("%") else each for each in re.findall(r"[^,;\s]+", win)
+    ]
+    found = sparring.levels(
+        agent,
+        against=against,
+        out=out,
+        win=shares,
+        env=env,
+        games=games,
+        opening=opening,
+        seed=seed,
+        opset=opset,
+        torso=torso,
+    )
+    yield found.report(), str(found)

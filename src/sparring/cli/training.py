@@ -105,7 +105,15 @@ def resume(
 def plot(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = Path("scores.png"),
+    metric: Annotated[
+        str, Option(metavar="NAME", help="A column of metrics.csv, such as eval_score.")
+    ] = "score",
+    x: Annotated[str, Option(metavar="steps|seconds|episodes", help="What the x axis counts.")] = "steps",
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="TEXT", help="Repeat for each run, or for each recipe.")
+    ] = None,
+    smooth: Annotated[int, Option(metavar="N", help="Draw a moving mean of so many rows.")] = 1,
 ) -> Result:
     """Draw learning curves. Seeds of one recipe become a mean and a band."""
-    picture = sparring.plot(*runs, out=out)
+    picture = sparring.plot(*runs, out=out, metric=metric, x=x, labels=labels or (), smooth=smooth)
     yield {"plot": str(picture)}, f"Plot: {picture}"

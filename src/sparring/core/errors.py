@@ -17,6 +17,10 @@ class NotFinite(InputError):
     """A NaN or an infinity turned up in a reward, an observation or a loss."""
 
 
+class GameFailed(InputError):
+    """A game in another process has closed, hung or sent a wrong message. What was learned is sound."""
+
+
 class BudgetSpent(Exception):
     """A competition's entry has used all its frames. It may still save what it has learned."""
 

@@ -190,6 +190,7 @@ class Tick:
     steps: int = 0
     scores: list[float] = field(default_factory=list)  # of the episodes that ended, one a seat
     paid: Array = field(default_factory=lambda: np.zeros(0))  # the rewards, where there is no experience
+    facts: tuple[dict[str, float], ...] = ()  # that the game reported of those episodes
 
     @property
     def reward(self) -> Array:
@@ -198,7 +199,13 @@ class Tick:
     def __add__(self, other: "Tick") -> "Tick":
         """Without their experience, as another process reports its play."""
         paid = np.concatenate([self.reward, other.reward])
-        return Tick(None, self.steps + other.steps, self.scores + other.scores, paid[paid != 0])
+        return Tick(
+            None,
+            self.steps + other.steps,
+            self.scores + other.scores,
+            paid[paid != 0],
+            self.facts + other.facts,
+        )
 
 
 class VectorEnv(Protocol):

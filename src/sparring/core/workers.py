@@ -27,7 +27,7 @@ WATCH_SECONDS = 0.25
 ORPHAN_SECONDS = 2  # that a process gets to close its game, or to save, once its parent has gone
 
 
-def packed(make: Callable[..., object]) -> bytes:
+def packed(make: Callable[..., object] | None) -> bytes:
     """What makes the object, ready for an ObjectServer's `open`."""
     try:
         return bytes(cloudpickle.dumps(make))

@@ -70,7 +70,7 @@ class DatasetSchema:
             raise InputError(
                 "The seats of this game differ in their spaces, and a data set has one pair of them."
             )
-        game = game and game.model_copy(update={"information_state": None})  # it holds observations
+        game = game and game.stored().model_copy(update={"information_state": None})  # it holds observations
         return cls(spec.shown_space, spec.action_space, game, spec.seats, spec.zero_sum)
 
     @property
@@ -94,7 +94,7 @@ class DatasetSchema:
         return cls(
             spaces.from_json(data["observation_space"]),
             spaces.from_json(data["action_space"]),
-            game=data["game"] and EnvConfig.model_validate(data["game"]),
+            game=data["game"] and EnvConfig.model_validate(data["game"]).stored(),
             **{key: data[key] for key in ("seats", "zero_sum", "observation_names", "action_words")},
             **{key: data[key] for key in ("action_names", "words_guessed") if key in data},
         )

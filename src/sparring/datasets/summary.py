@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core import files, spaces
+from sparring.core.figures import SUFFIXES, save_figure
 from sparring.datasets.dataset import Dataset
 
 LISTED = 40  # names, in words. JSON has them all
@@ -51,15 +52,14 @@ def in_words(found: dict[str, Any]) -> str:
 def draw(data: Dataset, out: str | Path) -> Path:
     from matplotlib.figure import Figure  # which takes most of a second
 
-    path = files.destination(out, (".png", ".pdf", ".svg"))
+    path = files.destination(out, SUFFIXES)
     figure = Figure((9, 3.2), 110, layout="constrained")
     for axes, name in zip(figure.subplots(1, 2), ("rating", "return"), strict=True):
         values = data.flat.episodes[name]
         axes.set(xlabel=name if np.isfinite(values).any() else f"no {name}s", ylabel="episodes")
         axes.hist(values[np.isfinite(values)], 40)
         axes.spines[["top", "right"]].set_visible(False)
-    with files.replacing(path) as partial:
-        figure.savefig(partial, format=path.suffix[1:].lower())
+    save_figure(figure, path)
     return path
 
 

@@ -15,10 +15,11 @@ from sparring.core.plugins import GamePlugin, find_plugin, register_all_ids
 from sparring.core.seeds import seeded
 from sparring.core.types import EnvSpec, VectorEnv
 from sparring.envs import making, spiel, zoo
-from sparring.envs.config import OLD_GYM, OPENSPIEL, PETTINGZOO, SEVERAL_SEATS, EnvConfig, Purpose
+from sparring.envs.config import OPENSPIEL, PETTINGZOO, SEVERAL_SEATS, EnvConfig, Purpose
 from sparring.envs.frame_stack import FrameStack
 from sparring.envs.gym import GymVectorEnv
 from sparring.envs.old_gym import modernised
+from sparring.envs.remote.game import RemoteGame
 from sparring.envs.subprocess import SubprocessVectorEnv
 from sparring.envs.vector import GymBatch
 from sparring.envs.zoo_copies import is_zoo
@@ -69,12 +70,17 @@ def make_vector_env(
         _refuse_workers(settings)
     elif settings.id is None:
         game = _open_own(settings, maker, filming)
+    elif settings.is_remote:
+        _refuse_workers(settings)
+        game = RemoteGame(settings)
     elif settings.id.startswith(OPENSPIEL):
         _refuse_workers(settings)
         game = spiel.open_spiel(settings.id, settings.kwargs, settings.copies)
     else:
         if settings.id.startswith(PETTINGZOO):
-            game = _open_zoo(settings, making.find_zoo_function(settings.id), filming)
+            game = _open_zoo(
+                settings, making.by_zoo_function(making.find_zoo_function(settings.id), settings, filming)
+            )
         elif (batch := making.batch_by_id(settings, purpose)) is not None:
             game = _open_batch(settings, batch)
         else:
@@ -98,9 +104,7 @@ def opener(settings: EnvConfig, maker: Maker | None) -> Callable[[], VectorEnv]:
 
 def _registration(settings: EnvConfig) -> Registration | None:
     """None for a game that has no id of Gymnasium's."""
-    if settings.id is None or settings.id.startswith((*SEVERAL_SEATS, OLD_GYM)):
-        return None
-    return making.registration_of(settings.id)
+    return making.registration_of(settings.name) if settings.is_gymnasiums else None
 
 
 def _open_anywhere(settings: EnvConfig, maker: Maker | None, registration: Registration | None) -> VectorEnv:
@@ -120,13 +124,18 @@ def _open_own(settings: EnvConfig, maker: Maker | None, filming: bool) -> Vector
     make = making.by_function(maker, settings, filming)
     if isinstance(first := make(), gymnasium.vector.VectorEnv):
         return _open_batch(settings, first)
-    if is_zoo(first):
-        return _open_zoo(settings, maker, filming)
-    if settings.workers and not filming:
+    if is_zoo(first) and filming:
+        first.close()
+        return _open_zoo(settings, making.by_zoo_function(maker, settings, filming))
+    if settings.workers and not (filming or is_zoo(first)):
         getattr(first, "close", list)()
         return _open_gym(settings, make, filming)
     unused = [first]
-    return _open_gym(settings, lambda: unused.pop() if unused else make(), filming)
+
+    def made() -> Any:
+        return unused.pop() if unused else make()
+
+    return _open_zoo(settings, made) if is_zoo(first) else _open_gym(settings, made, filming)
 
 
 def _open_batch(settings: EnvConfig, batch: Any) -> VectorEnv:
@@ -150,9 +159,8 @@ def _open_gym(settings: EnvConfig, make: making.Make, filming: bool) -> VectorEn
     return open_copies(range(settings.copies))
 
 
-def _open_zoo(settings: EnvConfig, maker: Maker, filming: bool) -> VectorEnv:
+def _open_zoo(settings: EnvConfig, make: making.Make) -> VectorEnv:
     _refuse_workers(settings)
-    make = making.by_zoo_function(maker, settings, filming)
     return zoo.ZooVectorEnv(
         lambda: making.wrapped(make(), settings), settings.name, settings.copies, settings.ignore
     )

@@ -15,6 +15,7 @@ from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array
 from sparring.core.types import MASK, EnvSpec, shows_mask
+from sparring.envs.facts import numbers_in
 from sparring.envs.ignoring import without
 from sparring.envs.wrappers import Env, RewardTap, refuse_normalisers, scored_env, time_limit, wrappers_of
 
@@ -44,7 +45,7 @@ class CheckedEnv:
         self._stacks_mask = any(isinstance(each, FrameStackObservation) for each in wrappers_of(env))
         self._tap = None if (scored := scored_env(env)) is env else RewardTap(scored)
         self.has_reward_wrappers = self._tap is not None
-        self.tells_facts = env.has_wrapper_attr("episode_facts")
+        self._tells_facts, self._info = env.has_wrapper_attr("episode_facts"), dict[str, Any]()
 
     def reset(self, seed: int) -> TimeStep:
         observation, info = _reset(self.env, self._name, seed)
@@ -59,15 +60,16 @@ class CheckedEnv:
             raise InputError(
                 f"{self._name}.step must return observation, reward, terminated, truncated, info."
             )
-        observation, paid, terminated, truncated, info = result
+        observation, paid, terminated, truncated, self._info = result
         reward = checked_reward(paid, self._name)
         raw_reward = checked_reward(self._tap.take(), self._name) if self._tap else reward
-        mask = self._mask(observation, info, has_ended=terminated or truncated)
+        mask = self._mask(observation, self._info, has_ended=terminated or truncated)
         return TimeStep(observation, mask, reward, bool(terminated), bool(truncated), False, raw_reward)
 
     def facts(self) -> dict[str, float]:
         """Of the episode so far."""
-        return dict(self.env.get_wrapper_attr("episode_facts")()) if self.tells_facts else {}
+        told = self.env.get_wrapper_attr("episode_facts")() if self._tells_facts else {}
+        return numbers_in(self._info) | dict(told)
 
     def _mask(self, observation: Any, info: dict[str, Any], has_ended: bool) -> Array | None:
         mask = self.env.get_wrapper_attr("action_masks")() if self._has_mask_method else info.get(MASK)

@@ -12,6 +12,7 @@ from sparring.core.settings import Count, Positive, Settings, Whole
 
 OLD_GYM, OPENSPIEL, PETTINGZOO = "gym/", "openspiel/", "pettingzoo/"  # what their ids begin with
 SEVERAL_SEATS = (OPENSPIEL, PETTINGZOO)
+REMOTE = re.compile(r"remote(/(?!.*-v\d+$)(?P<port>.*))?", re.IGNORECASE)  # but for an id of Gymnasium's
 Purpose = Literal["training", "evaluation", "video"]
 Side = Annotated[Count, Field(le=limits.PICTURE_SIDE)]
 # Our prefixes and OpenSpiel's names take any letter case. Gymnasium's ids and modules have their own.
@@ -59,11 +60,30 @@ class EnvConfig(Settings):
     def _few_enough(self) -> Self:
         if self.copies > limits.COPIES and not self.batched:
             raise InputError(f"env.copies is {self.copies:,}, but should be at most {limits.COPIES}.")
+        if self.is_named and not self.is_remote and (self.command or self.timeout):
+            raise InputError("env.command and env.timeout are for a game in another process: --env remote.")
+        if self.port == 0:
+            raise InputError(f"{self.id} should end in a port from 1 to 65535, as in remote/11008.")
         return self
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.id and REMOTE.fullmatch(self.id))
+
+    @property
+    def port(self) -> int | None:
+        """Of a game in another process, if its id has one. It is 0 if that is no port."""
+        if not (found := REMOTE.fullmatch(self.id or "")) or (port := found["port"]) is None:
+            return None
+        return int(port) if re.fullmatch(r"[0-9]{1,5}", port) and int(port) + self.copies <= 2**16 else 0
+
+    @property
+    def is_gymnasiums(self) -> bool:
+        return bool(self.id) and not (self.name.startswith((*SEVERAL_SEATS, OLD_GYM)) or self.is_remote)
 
     def stored(self) -> Self:
         """As an agent or a data set has it. No program is started on a file's say-so."""
-        return self.model_copy(update={"command": None})
+        return self.model_copy(update={"command": None, "timeout": None})
 
     @property
     def wrappings(self) -> list[tuple[str, Arguments]]:
@@ -84,12 +104,12 @@ class EnvConfig(Settings):
 
     @property
     def is_own_code(self) -> bool:
-        return self.id is None or ":" in self.id
+        return self.id is None or ":" in self.id or self.is_remote
 
     @property
     def short_name(self) -> str:
         """Without the module that registers it, but for a function's name, which may well be `env`."""
-        short = self.name.rpartition(":")[2]
+        short = "remote" if self.is_remote else self.name.rpartition(":")[2]
         return self.name if self.name.startswith((PETTINGZOO, OLD_GYM)) and short.isidentifier() else short
 
     @property

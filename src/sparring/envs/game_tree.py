@@ -40,7 +40,8 @@ def tree_of(spec: EnvSpec) -> GameTree | None:
     if (walked := _walk(name)) is None:
         return None
     columns, examples = walked
-    return GameTree(*columns, *observe(spec, examples, [state.current_player() for state in examples]))
+    columns = [*columns, *observe(spec, examples, [state.current_player() for state in examples])]
+    return GameTree(*columns)
 
 
 @lru_cache(maxsize=1)
@@ -50,7 +51,7 @@ def _walk(name: str) -> tuple[list[Array], list[Any]] | None:
     if _estimated_states(game) > 2 * limits.TREE_STATES:
         return None
     actions, most = game.num_distinct_actions(), limits.TREE_NUMBERS // game.information_state_tensor_size()
-    rows, numbers, examples = list[Any](), dict[Any, int](), []
+    rows, numbers, examples = list[Any](), dict[Any, int](), list[Any]()
     waiting = [(game.new_initial_state(), (0, CHANCE, 0, 1.0))]
     while waiting:
         if len(rows) == limits.TREE_STATES or len(numbers) > most:

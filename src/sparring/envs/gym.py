@@ -65,7 +65,7 @@ class GymVectorEnv:
         # Batching copies the last observations before a reset can change them in place.
         final = self._turn(ended, [steps[copy] for copy in ended]) if len(ended) else None
         self._last_picture = self._draw() if self._filming and 0 in ended else None
-        facts = tuple(self._copies[copy].facts() for copy in ended.tolist() if self._copies[copy].tells_facts)
+        facts = tuple(self._copies[copy].facts() for copy in ended.tolist())
         if self._unwrapped and 0 in ended:
             self._compare_returns(self._returns[0], self._unwrapped.take())
         for copy in ended.tolist():

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,7 +17,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.imports import check_extra, find_own, import_extra, import_own
 from sparring.core.plugins import all_plugins, register_all_ids
 from sparring.core.settings import Count, Settings
-from sparring.envs.config import OLD_GYM, PETTINGZOO, SEVERAL_SEATS, EnvConfig, Purpose
+from sparring.envs.config import OLD_GYM, PETTINGZOO, EnvConfig, Purpose
 
 Make = Callable[[], Any]  # a new copy on each call. It can be sent to a worker process
 WRAPPER_CLASSES = {
@@ -68,8 +68,7 @@ def by_id(settings: EnvConfig, filming: bool) -> Make:
 
 
 def has_vector_entry_point(settings: EnvConfig) -> bool:
-    is_gymnasiums = settings.id and not settings.id.startswith((*SEVERAL_SEATS, OLD_GYM))
-    return bool(is_gymnasiums and registration_of(settings.name).vector_entry_point)
+    return bool(settings.is_gymnasiums and registration_of(settings.name).vector_entry_point)
 
 
 def batch_by_id(settings: EnvConfig, purpose: Purpose) -> Any:
@@ -107,8 +106,8 @@ def wrapped(env: Any, settings: EnvConfig) -> Any:
 
 def check_stored_wrappers(settings: EnvConfig) -> None:
     """An agent or a data set may name only wrappers that Gymnasium or the game has imported already."""
-    if settings.wrappers and settings.id and not settings.id.startswith((*SEVERAL_SEATS, OLD_GYM)):
-        registration = registration_of(settings.id)
+    if settings.wrappers and settings.is_gymnasiums:
+        registration = registration_of(settings.name)
         if isinstance(entry := registration.entry_point or registration.vector_entry_point, str):
             load_env_creator(entry)
     elif settings.wrappers and settings.id and ":" in settings.id:
@@ -138,8 +137,10 @@ def by_function(function: Callable[..., Any], settings: EnvConfig, filming: bool
 def by_zoo_function(function: Callable[..., Any], settings: EnvConfig, filming: bool) -> Make:
     """PettingZoo's functions pass their arguments on, so only a game that is made tells whether it draws."""
     make = by_function(function, settings, filming=False)
-    if filming and _can_draw(function, made=make()):
-        return partial(function, **settings.kwargs | {"render_mode": "rgb_array"})
+    if filming:
+        with closing(make()) as made:
+            if _can_draw(function, made):
+                return partial(function, **settings.kwargs | {"render_mode": "rgb_array"})
     return make
 
 

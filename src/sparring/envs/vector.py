@@ -16,6 +16,7 @@ from sparring.core.seeds import derive
 from sparring.core.spaces import Batcher
 from sparring.core.types import MASK, EnvSpec, Outcome, State, Turn, shows_mask
 from sparring.envs.checked import checked_actions, naming, spec_of
+from sparring.envs.facts import numbers_in_batch
 from sparring.envs.gym import picture_of
 from sparring.envs.history import fingerprints, report_restarts
 from sparring.envs.ignoring import without
@@ -76,9 +77,10 @@ class GymBatch:
         observations, reward, *flags, infos = self._env.step(self._action)
         reward, unscaled = (self._checked(each) * moved for each in (reward, self._unscaled))
         terminated, truncated = (np.asarray(each, bool) & moved for each in flags)
-        ended, final = terminated | truncated, None
+        ended, final, facts = terminated | truncated, None, tuple[dict[str, float], ...]()
         if ended.any():
             final = self._final(ended, observations, infos)
+            facts = numbers_in_batch(infos.get("final_info", infos), ended)
         if self._mode is AutoresetMode.NEXT_STEP:
             if ended.all():  # or there would be no turn at all
                 observations, *_, infos = self._env.step(self._action)
@@ -89,7 +91,7 @@ class GymBatch:
             if self._mode is AutoresetMode.DISABLED and ended.any():
                 observations, infos = self._reset(ended, infos)
             self._shown = self._turn(np.ones_like(ended), ended, observations, infos)
-        return self._shown, Outcome(reward, terminated, truncated, final, unscaled=unscaled)
+        return self._shown, Outcome(reward, terminated, truncated, final, facts=facts, unscaled=unscaled)
 
     def state(self) -> State:
         is_whole = len(self._history) < HISTORY_BYTES

@@ -15,6 +15,7 @@ from sparring.core.imports import import_extra
 from sparring.core.nested import Array, Nested
 from sparring.core.types import MASK, EnvSpec, Outcome, State, Turn, VectorEnv, shows_mask
 from sparring.envs.checked import check_distinct, checked_reward
+from sparring.envs.facts import numbers_in
 from sparring.envs.frame_stack import unstacked
 from sparring.envs.history import History, fingerprints, report_restarts
 from sparring.envs.ignoring import without
@@ -33,6 +34,7 @@ class SeatStep(NamedTuple):
     reward: float  # since the seat last moved
     terminated: bool
     truncated: bool
+    facts: dict[str, float]  # at its end
 
 
 def zoo_within(game: VectorEnv) -> "ZooVectorEnv | None":
@@ -102,7 +104,9 @@ class ZooVectorEnv:
             terminated[step.stream] |= step.terminated
             truncated[step.stream] |= step.truncated
         final = self._turn(leavers) if leavers else None
-        return self._show(movers), Outcome(reward, terminated, truncated, final, over=over)
+        return self._show(movers), Outcome(
+            reward, terminated, truncated, final, over=over, facts=tuple(step.facts for step in leavers)
+        )
 
     def state(self) -> State:
         return {"history": self._history.state(), "seen": fingerprints(self._shown)}
@@ -214,7 +218,14 @@ class ZooVectorEnv:
         stream, first = copy * self.spec.seats + seat, not self._has_moved[copy, seat]
         reward = checked_reward(paid, self._name)
         return SeatStep(
-            stream, first, _copied(observation), _copied(mask), reward, bool(terminated), bool(truncated)
+            stream,
+            first,
+            _copied(observation),
+            _copied(mask),
+            reward,
+            bool(terminated),
+            bool(truncated),
+            numbers_in(info) if terminated or truncated else {},
         )
 
     def _show(self, steps: Sequence[SeatStep]) -> Turn:

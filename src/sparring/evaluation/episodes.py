@@ -2,10 +2,10 @@
 
 import copy
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -43,18 +43,20 @@ def evaluate(
     seed: int = 0,
     torso: OwnTorso | None = None,
     with_: Player | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Evaluation:
     """Play `episodes` of the agent's own game, or of `env`. The same seed gives the same episodes.
 
     `with_` is a partner or an opponent for all the other seats. The agent then takes each seat in turn,
     unless one of the two is for one role alone. Either may be a function of yours, or an object with `act`.
+    `overrides` sets keys of `env`, as in {"env.command": "node game.js"}.
     """
     request = Request.read({"episodes": episodes, "seed": seed})
     known, second = known_agent(agent, torso), None if with_ is None else known_agent(with_, torso)
     if isinstance(known, Unmade) and known.has_state and with_ is agent:
         second = known_agent(copy.deepcopy(agent), torso)
     copies = copies_with((known, second), min(request.episodes, COPIES))
-    settings = game_for(second if isinstance(known, Unmade) and second else known, env)
+    settings = game_for(second if isinstance(known, Unmade) and second else known, env, overrides)
     with opened(settings, env, "evaluation", copies, request.seed) as game:
         player = at_game(known, game.spec, settings.name, has_one_seat=second is not None)
         other = partner(second, game, torso)
@@ -90,10 +92,11 @@ def seated(
     copies: int,
     seed: int = 0,
     has_one_seat: bool = False,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Iterator[tuple[Agent, VectorEnv]]:
     """An agent and a game that it fits."""
     known = known_agent(agent, torso)
-    settings = game_for(known, env)
+    settings = game_for(known, env, overrides)
     with opened(settings, env, purpose, copies, seed) as game:
         yield at_game(known, game.spec, settings.name, has_one_seat), game
 
@@ -102,20 +105,38 @@ def seated(
 def opened(
     settings: EnvConfig, env: str | Maker | None, purpose: Purpose, copies: int, seed: int
 ) -> Iterator[VectorEnv]:
-    batch, maker = settings.model_copy(update={"copies": copies}), None if isinstance(env, str) else env
+    batch = settings.model_copy(update={"copies": 1 if settings.shared or settings.is_remote else copies})
+    maker = None if isinstance(env, str) else env
     with torch_settings(1, derive(seed, "globals")), closing(make_vector_env(batch, maker, purpose)) as game:
         yield game
 
 
-def game_for(known: Known, env: str | Maker | None) -> EnvConfig:
-    check_stored_wrappers(settings := _game_for(known.game if isinstance(known, Agent) else None, env))
-    return settings
+def game_for(known: Known, env: str | Maker | None, overrides: Mapping[str, Any] | None = None) -> EnvConfig:
+    settings = _game_for(known.game.stored() if isinstance(known, Agent) and known.game else None, env)
+    check_stored_wrappers(settings)
+    changed = settings.model_dump(exclude_unset=True)
+    for key, value in (overrides or {}).items():
+        match key.split(".", 2):
+            case ["env", "command" | "timeout" as name]:
+                changed[name] = value
+            case ["env", "kwargs", name]:
+                changed["kwargs"] = changed.get("kwargs", {}) | {name: value}
+            case _:
+                raise InputError(
+                    f"Only env.command, env.timeout and env.kwargs.NAME can be set here, not {key}."
+                )
+    return EnvConfig.read(changed, "env") if overrides else settings
 
 
 def _game_for(own: EnvConfig | None, env: str | Maker | None) -> EnvConfig:
     if env is None:
         if own is None:
             raise InputError("This agent has no game of its own. Name one, with env= or --env.")
+        if own.is_remote:
+            raise InputError(
+                "The agent's game runs in another process, and none is started on a file's say-so. Name it "
+                "again, with --env remote/PORT, or with --env remote --set env.command=…"
+            )
         if own.is_own_code:
             flag = f"--env {own.id}" if own.id else "--env"
             raise InputError(

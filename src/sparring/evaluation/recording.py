@@ -1,9 +1,11 @@
 """Saving play, an agent's or a person's, as a data set."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from sparring.agents.agent import Agent
 from sparring.agents.bots import is_named
@@ -38,19 +40,21 @@ def record(
     seed: int = 0,
     torso: OwnTorso | None = None,
     with_: Player | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """Play so many games, and save an episode for each seat. The agent "human" is a person at the keyboard.
 
     `with_` takes the other seats. Whatever stops it early, the games that are finished are kept.
+    `overrides` is as for `evaluate`.
     """
     request = Request.read({"episodes": episodes, "seed": seed})
     path = destination(out)
     is_person = is_named(agent, HUMAN)
     known = known_agent("random" if is_person else agent, torso)
-    settings = game_for(known, env)
+    settings = game_for(known, env, overrides)
     with interrupts.as_ctrl_c(), ExitStack() as cleanup:
         purpose = purpose_for(settings) if is_person else "evaluation"
-        table = seated(known, env, torso, purpose, 1, request.seed, with_ not in (None, agent))
+        table = seated(known, env, torso, purpose, 1, request.seed, with_ not in (None, agent), overrides)
         player, game = cleanup.enter_context(table)
         spec, other = game.spec, partner(with_, game, torso)
         schema = DatasetSchema.of(

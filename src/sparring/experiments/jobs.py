@@ -2,16 +2,19 @@
 
 import errno
 import os
+import pickle
 import subprocess
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from sparring.core import files
 from sparring.core.errors import InputError, Interrupted, NotFinite, WorkerDied, full_disk
 from sparring.core.imports import same_imports
 from sparring.core.interrupts import stop_requests
-from sparring.core.workers import die_with
+from sparring.core.workers import die_with, packed
+from sparring.envs.catalogue import Maker
 from sparring.training.folder import SUMMARY
 from sparring.training.runs import resume
 
@@ -23,10 +26,10 @@ def is_over(run: Path) -> bool:
     return (run / SUMMARY).exists() or (run / DIVERGED).exists()
 
 
-def finish(run: Path, progress: bool = True) -> Path:
+def finish(run: Path, progress: bool = True, maker: Maker | None = None) -> Path:
     """Meeting a NaN is one of the ways in which a run can do badly, and no reason to stop the others."""
     try:
-        resume(run, progress=progress)
+        resume(run, env=maker, progress=progress)
     except NotFinite as error:
         files.write(run / DIVERGED, f"{error}\n")
     except InputError as error:
@@ -34,20 +37,24 @@ def finish(run: Path, progress: bool = True) -> Path:
     return run
 
 
-def finish_all(runs: list[Path], jobs: int, progress: bool) -> Generator[Path]:
+def finish_all(runs: Mapping[Path, Maker | None], jobs: int, progress: bool) -> Generator[Path]:
     """Each run as it ends. Closing this stops the others, which then write a checkpoint."""
     if jobs == 1:
-        yield from (finish(run, progress) for run in runs)
+        yield from (finish(run, progress, maker) for run, maker in runs.items())
         return
-    waiting, running = runs[::-1], dict[Path, subprocess.Popen[bytes]]()
+    waiting, running = [*runs][::-1], dict[Path, subprocess.Popen[bytes]]()
     with stop_requests() as stop:
         try:
             while waiting or running:
                 while waiting and len(running) < jobs:
                     run = waiting.pop()
-                    with (run / LOG).open("wb") as log:
+                    with (run / LOG).open("wb") as log, TemporaryFile() as game:
+                        game.write(packed(runs[run]))
+                        game.seek(0)
                         command = [sys.executable, "-P", "-m", __name__, str(run), str(os.getpid())]
-                        running[run] = subprocess.Popen(command, stdout=log, stderr=log, env=same_imports())
+                        running[run] = subprocess.Popen(
+                            command, stdin=game, stdout=log, stderr=log, env=same_imports()
+                        )
                 if stop.wait(0.1):
                     raise Interrupted
                 for run in [run for run, process in running.items() if process.poll() is not None]:
@@ -74,7 +81,7 @@ def _check(run: Path, status: int) -> None:
 if __name__ == "__main__":
     die_with(int(sys.argv[2]))
     try:
-        finish(Path(sys.argv[1]))
+        finish(Path(sys.argv[1]), maker=pickle.load(sys.stdin.buffer))
     except Exception as error:
         if full_disk(error):  # which leaves no room to say so in the log
             sys.exit(FULL_DISK_STATUS)

@@ -18,6 +18,7 @@ from sparring.agents.agent import Agent
 from sparring.agents.players import Player, is_bot, is_own_bot, name_of_player, names_of
 from sparring.core import files, limits
 from sparring.core.errors import InputError
+from sparring.core.figures import save_figure
 from sparring.core.nested import Array
 from sparring.core.settings import Count, Settings, Whole
 from sparring.envs.catalogue import Maker
@@ -98,8 +99,7 @@ class Standings:
         axes.set_yticklabels(labels, parse_math=False)
         for row, column in zip(*np.nonzero(1 - np.eye(count)), strict=True):
             axes.text(column, row, f"{100 * rates[row, column]:.0f}", ha="center", va="center")
-        with files.replacing(path) as partial:
-            figure.savefig(partial, format="png")
+        save_figure(figure, path)
 
 
 class Request(Settings):

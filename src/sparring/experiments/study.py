@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Self
@@ -49,7 +50,8 @@ class Search:
 
     def __init__(self, written: WrittenRecipe) -> None:
         # These are chosen once, so that no trial's hyperparameters change them.
-        self._written = with_game_and_algorithm(written, RunInputs(written))
+        with closing(RunInputs(written)) as inputs:
+            self._written = with_game_and_algorithm(written, inputs)
         self.base = self.recipe({})
         self.wanted = self._usual_ranges() if self.base.tune is None else self.base.tune
         if not self.wanted:

@@ -101,7 +101,7 @@ class SelectionHead(Pointer):
         for _ in range(self._picks):
             logits = self.query(hidden + self.picked(picked) / 2) @ keys.transpose(1, 2)
             picks.append(pick := choose(Categorical.of(logits, legal[:, None])))
-            if not torch.jit.is_tracing() and (pick == stop).all():
+            if not torch.onnx.is_in_onnx_export() and (pick == stop).all():
                 break
             legal = (legal & (places != pick) & (pick != stop)) | (places == stop)
             picked = picked + _keys_of(pick, keys)

@@ -166,7 +166,7 @@ class StreamsTorso(Torso):
         cells = (stem + self.cell.planes()).permute(0, 2, 3, 1)
         scattered = (self.scatter(units) * present[:, :, None]).to(cells.dtype)
         where, flat = row * cells.shape[2] + column, cells.flatten(1, 2)
-        if torch.jit.is_tracing():  # below opset 16, ONNX would keep only one of the units in a cell
+        if torch.onnx.is_in_onnx_export():  # below opset 16, ONNX would keep only one of the units in a cell
             flat = flat + (where[:, None] == torch.arange(flat.shape[1])[:, None]).float() @ scattered
         else:
             flat = flat.scatter_add(1, where[:, :, None].expand_as(scattered), scattered)

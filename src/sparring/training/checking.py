@@ -12,10 +12,11 @@ from sparring.agents.bots import RandomAgent
 from sparring.buffers.collector import PolicyRunner
 from sparring.core import nested, spaces
 from sparring.core.seeds import seeded
-from sparring.envs.catalogue import Maker, make_vector_env
+from sparring.envs.catalogue import Maker
 from sparring.envs.config import EnvConfig
 from sparring.envs.history import fingerprints
 from sparring.networks.spec.categories import name_of
+from sparring.training.games import Games
 from sparring.training.inputs import RunInputs
 from sparring.training.probe import Probe
 from sparring.training.reading import reading_in_words
@@ -74,10 +75,11 @@ class Report:
 def check(env: str | Maker, *, overrides: dict[str, Any] | None = None) -> Report:
     """Play a game at random for a few seconds, and report how a run with no flags would take it."""
     written = WrittenRecipe.of(None, overrides, env=EnvConfig.of(env).model_dump(exclude_unset=True))
-    inputs = RunInputs(written, env if callable(env) else None)
-    inputs.say = lambda message: None  # the report says it
-    recipe = resolve(written, inputs)
-    probe = inputs.probe(written) or Probe.of(recipe.env, inputs.make_env)
+    with closing(RunInputs(written, env if callable(env) else None)) as inputs:
+        inputs.say = lambda message: None  # the report says it
+        recipe = resolve(written, inputs)
+        probe = inputs.probe(recipe) or Probe.of(recipe.env, inputs.games)
+        repeats = _trace(recipe.env, inputs.games, 1) == _trace(recipe.env, inputs.games, 2)
     spec, steps = probe.spec, probe.steps
     parts, seen = nested.by_path(spaces.parts(spec.observation_space)), nested.by_path(steps.observation)
     seen = {
@@ -111,14 +113,13 @@ def check(env: str | Maker, *, overrides: dict[str, Any] | None = None) -> Repor
             if (wrong := (values < box.low) | (values > box.high)).any()
         ],
         [name_of(path) for path, values in seen.items() if (values == values[0]).all()],
-        _trace(recipe.env, inputs.make_env, 1) == _trace(recipe.env, inputs.make_env, 2),
+        repeats,
     )
 
 
-def _trace(env: EnvConfig, maker: Maker | None, global_seed: int) -> list[Any]:
+def _trace(env: EnvConfig, games: Games, global_seed: int) -> list[Any]:
     """The global generators differ from call to call, so that a game which draws from them shows up."""
-    alone = env.model_copy(update={"copies": 1, "workers": 0})
-    with seeded(global_seed), closing(make_vector_env(alone, maker, "evaluation")) as game:
+    with seeded(global_seed), games.opened(env, "evaluation", copies=1, workers=0) as game:
         turn, runner, policy = game.start(0), PolicyRunner(game.spec.streams, 0), RandomAgent(game.spec)
         trace: list[Any] = []
         for _ in range(REPEATED_STEPS):

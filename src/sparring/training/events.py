@@ -1,15 +1,18 @@
 """What a run tells its callback, and the progress bar that is one such callback."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from sparring.agents.agent import Agent
+from sparring.core.errors import InputError
+from sparring.envs.facts import NAME, is_number
 from sparring.evaluation.score import Score
 from sparring.training.metrics import Row
 from sparring.training.recipe import Recipe
@@ -33,6 +36,16 @@ class Event:
     recent_score: float | None  # the mean of the last training episodes
     metrics: Row  # the newest row
     score: Score | None = None  # of the agent as it is now, if it has just been evaluated
+    _logged: Row = field(default_factory=dict, repr=False)
+
+    def log(self, name: str, value: Any) -> None:
+        """Add a metric of your own: in a "metrics" event to its row, and otherwise to the next."""
+        if not (isinstance(name, str) and NAME.fullmatch(name)):
+            raise InputError(f"{name!r:.80} cannot name a metric. Use letters, digits, spaces and _ . / -.")
+        is_array = hasattr(value, "shape") and math.prod(value.shape) == 1  # of NumPy or PyTorch
+        if not is_number(number := value.item() if is_array else value):
+            raise InputError(f"The metric '{name}' is {value!r:.80}, but should be one finite number.")
+        self._logged[name] = float(number)
 
 
 Callback: TypeAlias = Callable[[Event], object]

@@ -11,7 +11,7 @@ from sparring.core.errors import InputError, check_format
 from sparring.training.recipe import Recipe, differences
 from sparring.training.written import FORMAT
 
-RECIPE, AGENT, CHECKPOINT = "recipe.yaml", "agent", "checkpoint"
+RECIPE, AGENT, BEST, CHECKPOINT = "recipe.yaml", "agent", "best", "checkpoint"
 SCORES, SUMMARY, INPUTS, LOCK = "scores.png", "summary.json", "inputs.json", ".lock"
 LOCK_SECONDS = 1  # enough to outwait `is_locked`
 

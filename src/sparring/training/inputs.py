@@ -29,12 +29,13 @@ from sparring.datasets.episodes import DatasetSchema
 from sparring.datasets.recorder import newest_frames
 from sparring.datasets.reducing import learn_reduction, relabelled
 from sparring.datasets.views import joined, translated
-from sparring.envs.catalogue import Maker, describe_game, opener
+from sparring.envs.catalogue import Maker, opener
 from sparring.envs.config import EnvConfig
 from sparring.envs.frame_stack import stacked_spec
 from sparring.envs.views import open_viewed, viewed
 from sparring.networks import compute
 from sparring.networks.torso import OwnTorso
+from sparring.training.games import Games
 from sparring.training.probe import MOST_STEPS, Probe
 from sparring.training.recipe import Recipe
 from sparring.training.written import WrittenRecipe
@@ -57,13 +58,12 @@ class RunInputs:
     ) -> None:
         """`saved` is the agent of a run that is being resumed, and `passed` the others that have no name."""
         self._passed = passed or {}
-        self.make_env, self.torso = make_env, torso
+        self.games, self.torso = Games(make_env, recipe.seed), torso
         self.datasets = [Dataset(name) for name in recipe.datasets]
         self.data = joined(self.datasets) if self.datasets else None
         self.start = saving.card_of(agent) if (agent := saved or recipe.init) else None
         self.reduction = self.start.reduction if self.start else None  # or else it is learned, at first need
         self.steps_kept: float | None = None  # the share of the data that the reduction keeps
-        self._specs: dict[str, EnvSpec] = {}  # by the game's settings
         self._probe: Probe | None = None
         self.say: Callable[[str], None] = cache(log.info)  # once, however often the recipe is resolved
 
@@ -75,22 +75,20 @@ class RunInputs:
 
     def spec(self, recipe: WrittenRecipe) -> EnvSpec:
         """As the algorithm will see it."""
-        game = self.game_spec(recipe.env) if recipe.env.is_named else None
+        game = self.games.spec(recipe.env) if recipe.env.is_named else None
         return self._reduced(self._common_spec(game, recipe.env), recipe)
 
-    def game_spec(self, env: EnvConfig) -> EnvSpec:
-        if (key := env.model_dump_json(exclude={"copies", "workers", "batched"})) not in self._specs:
-            self._specs[key] = describe_game(env, self.make_env)
-        return self._specs[key]
+    def close(self) -> None:
+        self.games.close()
 
     def probe(self, recipe: WrittenRecipe) -> Probe | None:
         """None where there is data to go by, or the spaces say it all. It takes a tenth of a run at most."""
         if self.data or recipe.env.information_state or not (recipe.probe and recipe.env.is_named):
             return None
-        if not all(map(is_plain, self.game_spec(recipe.env).each_role)):
+        if not all(map(is_plain, self.games.spec(recipe.env).each_role)):
             return None
         most = MOST_STEPS if recipe.steps is None else min(MOST_STEPS, recipe.steps // 10)
-        self._probe = self._probe or Probe.of(recipe.env, self.make_env, most)
+        self._probe = self._probe or Probe.of(recipe.env, self.games, most)
         return self._probe
 
     def observations(self, recipe: WrittenRecipe) -> nested.Nested:
@@ -98,7 +96,7 @@ class RunInputs:
         if not self.data:
             probe = self.probe(recipe)
             return probe.steps.observation if probe and not probe.spec.roles else None
-        spec = self._common_spec(self.game_spec(recipe.env) if recipe.env.is_named else None, recipe.env)
+        spec = self._common_spec(self.games.spec(recipe.env) if recipe.env.is_named else None, recipe.env)
         if not is_plain(spec):
             return None
         column = translated(self.data, data_spec(self.data), spec).flat.columns["observation"]
@@ -127,7 +125,7 @@ class RunInputs:
             log.info(f"Reduced the actions to {len(self.reduction)}{whose}{share}.")
         if self.torso is None and ":" in (recipe.network.module or ""):
             self.torso = recipe.network.module
-        more_copies = partial(open_viewed, opener(recipe.env, self.make_env), whole, self.reduction)
+        more_copies = partial(open_viewed, opener(recipe.env, self.games.maker), whole, self.reduction)
         setup = Setup(
             spec,
             recipe.network,

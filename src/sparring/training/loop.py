@@ -26,26 +26,27 @@ from sparring.algorithms.novelty import NoveltyBonus
 from sparring.algorithms.team import Team
 from sparring.buffers.collector import Collector
 from sparring.core import limits
-from sparring.core.errors import InputError, Interrupted, NotFinite, StateLost, WorkerDied
+from sparring.core.errors import GameFailed, InputError, Interrupted, NotFinite, StateLost, WorkerDied
 from sparring.core.seeds import derive, globals_state, restore_globals
 from sparring.core.types import Clock, Profiled, Source, State, VectorEnv
-from sparring.envs.catalogue import make_vector_env
 from sparring.evaluation import episodes
 from sparring.evaluation.score import Score, held_out_measure
 from sparring.networks import compute
 from sparring.networks.weights import restore_weights, weights_of
 from sparring.training import resuming
+from sparring.training.best import BestAgent
 from sparring.training.checkpoints import Checkpoints
+from sparring.training.curves import Curves
 from sparring.training.events import Callback, Event, Kind, progress_display
-from sparring.training.folder import AGENT, CHECKPOINT, SCORES, SUMMARY
+from sparring.training.folder import AGENT, BEST, CHECKPOINT, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
-from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
+from sparring.training.metrics import FIRST_COLUMNS, MetricsFiles, Row, RunningMetrics
 from sparring.training.opponents import Opponents
-from sparring.training.plots import Curves, draw
+from sparring.training.plots import draw
 from sparring.training.progress import Progress, Timer
 from sparring.training.recipe import Recipe
 from sparring.training.scoring import Scorer
-from sparring.training.summary import Run, write_summary
+from sparring.training.summary import Cloning, Run, write_summary
 from sparring.training.verdict import Verdict, advice, beats, has_levelled_off
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,7 @@ class Loop:
         game: VectorEnv | None = None  # a data set may be all there is
         if recipe.env.is_named:
             spare_cores = compute.cores() - recipe.threads or compute.cores()
-            game = make_vector_env(recipe.env, inputs.make_env, "training", spare_cores)
-            cleanup.callback(game.close)
+            game = cleanup.enter_context(inputs.games.opened(recipe.env, "training", spare_cores))
         self._opponents = None
         if game and recipe.pool:
             given = {name: known_agent(inputs.player(name), inputs.torso) for name in recipe.others or ()}
@@ -81,9 +81,9 @@ class Loop:
         self.algorithm.agent.game = recipe.env if game else None
         other = inputs.player(recipe.eval.other) if recipe.eval.other else None
         opponent = episodes.partner(other, game, inputs.torso) if game else None
-        self._scorer = Scorer(recipe, inputs.make_env, opponent, self._check_stop, cleanup)
-
         collector: Any = self._game and Collector(self._game, derive(recipe.seed, "play"))
+        self._scorer = Scorer(recipe, inputs.games, opponent, self._check_stop, cleanup, collector)
+
         self._phase_sources: list[Source] = [phase.source or collector for phase in self.algorithm.phases]
         self._sources = list({id(source): source for source in self._phase_sources if source}.values())
         self._profiled = [source for source in self._sources if isinstance(source, Profiled)]
@@ -92,7 +92,7 @@ class Loop:
         self._saving = Timer(recipe.checkpoint_seconds, share=0.03)
         self._plotting = Timer(PLOT_SECONDS, share=0.01)
         self._reporting = Timer(0.2, share=1)
-        self._is_planned = False
+        self._is_planned, self._columns = False, {*FIRST_COLUMNS}  # of the metrics that no callback has added
         self._saved_at: int | None = None  # the step of the weights in the run folder
 
     def run(self, folder: Path, stop: Flag, callback: Callback | None, progress: bool) -> Run:
@@ -109,13 +109,21 @@ class Loop:
             if not self._checkpoints:
                 self._save()
             self._files = MetricsFiles(folder, self.progress.rows)
+            self._best = BestAgent(self._agent, self.progress, folder / BEST)
             try:
                 if self.recipe.until is None and self.algorithm.plays:  # a goal that is reached says more
                     self._score_random_play()
                 while not self._between_ticks():
                     self.tick()
                 self._retest()
+                if self._game:
+                    self._best.retest(self._scorer)
                 verdict = self._verdict()
+            except GameFailed as error:
+                self._save()
+                raise GameFailed(
+                    f"{error} Saved at step {self.clock.total:,}. Go on with: sparring resume {folder}"
+                ) from None
             except (InputError, WorkerDied) as error:
                 raise type(error)(
                     f"Stopped at step {self.clock.total:,}. {error} The last good checkpoint is kept."
@@ -302,9 +310,10 @@ class Loop:
 
     def _add_row(self, evaluation: Row) -> None:
         rows = self.progress.rows
+        if evaluation:
+            self._best.consider(evaluation, self.clock.total)
         if rows and rows[-1]["step"] == self.clock.total:  # time ran out just after this row
-            rows[-1] |= evaluation
-            self._files = MetricsFiles(self._folder, rows)
+            self._files.amend(rows, evaluation)
         else:
             when = {
                 "step": self.clock.total,
@@ -314,7 +323,9 @@ class Loop:
             readings = {name: value for each in self._profiled for name, value in each.timings().items()}
             standing = self._opponents.metrics() if self._opponents else {}
             rows.append(when | evaluation | self._metrics.means() | standing | readings)
+            self._columns, logged = self._columns | rows[-1].keys(), self._metrics.logged
             self._metrics = RunningMetrics()
+            self._metrics.logged = logged
             self._files.show_last(rows)
         self._emit("metrics")
 
@@ -361,20 +372,30 @@ class Loop:
             recent_score=fmean(recent) if recent else None,
             metrics=dict(rows[-1]) if rows else {},
             score=self.score,
+            _logged=self._metrics.logged,
         )
         for callback in self._callbacks:
             try:
                 callback(event)
             except KeyboardInterrupt:  # a callback's way to stop the run
                 self._stop.set()
+        if kind in ("metrics", "end") and (logged := self._metrics.logged):
+            for name in logged.keys() & self._columns:
+                raise InputError(
+                    f"A callback logs '{name}', which is a metric of the run. Choose another name."
+                )
+            self._metrics.logged = {}
+            self._files.amend(rows, logged)
 
     def _summarise(self, verdict: Verdict | None) -> Run:
         assert self.score is not None
         inputs, progress = self._inputs, self.progress
-        reduced = (len(inputs.reduction), inputs.steps_kept) if inputs.reduction else ()
-        run = Run(
-            self._folder, self.clock.steps, progress.seconds, self.score, inputs.torso, verdict, *reduced
-        )
+        extras: dict[str, Any] = {"verdict": verdict, "best": self._best.result(self._scorer)}
+        if inputs.data and self.algorithm.learns_from_data:
+            extras["cloning"] = Cloning.of(inputs.data, progress.rows[-1], self._agent.codec)
+        if inputs.reduction:
+            extras |= {"reduced_actions": len(inputs.reduction), "steps_kept": inputs.steps_kept}
+        run = Run(self._folder, self.clock.steps, progress.seconds, self.score, inputs.torso, **extras)
         details = {
             "reached_until": None if self.recipe.until is None else self.reached_goal,
             "episodes": progress.episodes,

@@ -32,6 +32,7 @@ class RunningMetrics:
         self.steps, self._gained, self._lost = 0, 0.0, 0.0
         self._scores: list[float] = []
         self._sums: dict[str, tuple[float, int]] = {}
+        self.logged: Row = {}  # by a callback, and not yet in a row
 
     def add(self, tick: Tick, metrics: Metrics) -> None:
         self.steps += tick.steps
@@ -39,7 +40,8 @@ class RunningMetrics:
         self._gained += float(reward[reward > 0].sum())
         self._lost -= float(reward[reward < 0].sum())
         self._scores += tick.scores
-        for name, value in metrics.items():
+        facts = [(f"train_{name}", value) for episode in tick.facts for name, value in episode.items()]
+        for name, value in [*metrics.items(), *facts]:
             total, count = (0.0, 0) if name in LATEST_ONLY else self._sums.get(name, (0.0, 0))
             self._sums[name] = (total + float(value), count + 1)
 
@@ -57,7 +59,9 @@ class MetricsFiles:
         self._csv = folder / CSV
         self._columns: list[str] = []
         self._rewrite_csv(rows)
-        for stale in folder.glob(f"{EVENTS}.*"):
+        times: dict[int, float] = {}  # at which each step was first written
+        for stale in sorted(folder.glob(f"{EVENTS}.*")):
+            times = _times_in(stale) | times
             stale.unlink()
         self._events = folder / f"{EVENTS}.{time.time_ns()}"
         # The second event makes a TensorBoard that is already open drop what it has of this run.
@@ -65,24 +69,35 @@ class MetricsFiles:
             Event(file_version="brain.Event:2"),
             Event(session_log=SessionLog(status=SessionLog.START)),
         ]
-        self._append_events([*opening, *map(_event, rows)])
+        self._append_events([*opening, *(_event(row, times.get(int(row["step"]))) for row in rows)])
 
     def show_last(self, rows: list[Row]) -> None:
+        self._write_last(rows, replacing=b"")
+        self._append_events([_event(rows[-1])])
+
+    def amend(self, rows: list[Row], values: Row) -> None:
+        """Add them to the last row, which is shown already."""
+        shown = self._lines(rows[-1:]) if self._columns else b""
+        rows[-1] |= values
+        self._write_last(rows, replacing=shown)
+        self._append_events([_event(values | {"step": rows[-1]["step"]})])
+
+    def _write_last(self, rows: list[Row], replacing: bytes) -> None:
         try:
-            if rows[-1].keys() <= set(self._columns):
-                with self._csv.open("a", encoding="utf-8", newline="") as file:
+            if rows[-1].keys() <= set(self._columns) and self._csv.exists():
+                with self._csv.open("r+b") as file:
+                    file.truncate(file.seek(-len(replacing), io.SEEK_END))
                     file.write(self._lines(rows[-1:]))
             else:
                 self._rewrite_csv(rows)
         except PermissionError:  # on Windows, a spreadsheet that has the file open locks it
             self._columns = []  # so the next row writes all of them
-        self._append_events([_event(rows[-1])])
 
     def _rewrite_csv(self, rows: list[Row]) -> None:
         self._columns = list(dict.fromkeys([*FIRST_COLUMNS, *(name for row in rows for name in row)]))
         files.write(self._csv, self._lines(rows, header=True))
 
-    def _lines(self, rows: list[Row], header: bool = False) -> str:
+    def _lines(self, rows: list[Row], header: bool = False) -> bytes:
         text = io.StringIO()
         writer = csv.DictWriter(text, self._columns, lineterminator="\n")
         if header:
@@ -91,17 +106,28 @@ class MetricsFiles:
             {name: f"{value:.7g}" if isinstance(value, float) else value for name, value in row.items()}
             for row in rows
         )
-        return text.getvalue()
+        return text.getvalue().encode()
 
     def _append_events(self, events: list[Event]) -> None:
         with self._events.open("ab") as file:
             for event in events:
-                event.wall_time = time.time()
+                event.wall_time = event.wall_time or time.time()
                 RecordWriter(file).write(event.SerializeToString())
 
 
-def _event(row: Row) -> Event:
-    event = Event(step=int(row["step"]))
+def _times_in(events: Path) -> dict[int, float]:
+    """Up to any damage."""
+    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader  # it is slow
+
+    return {
+        each.step: each.wall_time
+        for each in [*LegacyEventFileLoader(str(events)).Load()][::-1]
+        if each.summary.value
+    }
+
+
+def _event(row: Row, when: float | None = None) -> Event:
+    event = Event(step=int(row["step"]), wall_time=when)
     for name, value in row.items():
         if name != "step":
             event.summary.value.add(tag=name, simple_value=value)

@@ -6,6 +6,7 @@ The draw favours those that the learner loses to: prioritised fictitious self-pl
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -143,7 +144,8 @@ def _of_streams(outcome: Outcome, kept: Array) -> Outcome:
     reward, terminated, truncated = (
         each * kept for each in (outcome.reward, outcome.terminated, outcome.truncated)
     )
-    return Outcome(reward, terminated, truncated, final or None, over=outcome.over)
+    facts = tuple(compress(outcome.facts, kept[outcome.final.stream])) if outcome.final else ()
+    return Outcome(reward, terminated, truncated, final or None, over=outcome.over, facts=facts)
 
 
 def _joined(outcomes: list[Outcome], seats: int) -> Outcome:
@@ -158,5 +160,6 @@ def _joined(outcomes: list[Outcome], seats: int) -> Outcome:
             whole.truncated | outcome.truncated,
             Turn(**nested.concatenate(finals)) if finals else None,
             over=whole.finished(seats) | outcome.finished(seats),
+            facts=whole.facts + outcome.facts,
         )
     return whole

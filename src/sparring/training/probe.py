@@ -1,7 +1,6 @@
 """A short spell of random play, from which a run finds out what kind of game it has."""
 
 import time
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -15,7 +14,6 @@ from sparring.buffers.collector import Collector
 from sparring.core import nested, spaces
 from sparring.core.nested import Array, Nested
 from sparring.core.types import EnvSpec, Experience
-from sparring.envs.catalogue import Maker, make_vector_env
 from sparring.envs.config import EnvConfig
 from sparring.networks.compute import torch_settings
 from sparring.networks.inputs import Inputs
@@ -23,6 +21,7 @@ from sparring.networks.spec.categories import coded, find_categories
 from sparring.networks.spec.readings import Reading
 from sparring.ops import markov
 from sparring.ops.tensors import to_tensors
+from sparring.training.games import Games
 
 COPIES, LEAST_STEPS, MOST_STEPS, MOST_SECONDS = 8, 3000, 24_000, 30
 FEW_EVENTS, ENOUGH_EVENTS = 40, 200  # steps with an unusual reward
@@ -40,10 +39,9 @@ class Probe:
     step_seconds: float  # of the game, with random play
 
     @classmethod
-    def of(cls, env: EnvConfig, maker: Maker | None, most_steps: int = MOST_STEPS) -> Self:
+    def of(cls, env: EnvConfig, games: Games, most_steps: int = MOST_STEPS) -> Self:
         copies = min(env.copies, COPIES) if "copies" in env.model_fields_set else COPIES
-        settings = env.model_copy(update={"copies": copies, "batched": None})
-        with torch_settings(1, 0), closing(make_vector_env(settings, maker, "training")) as game:
+        with torch_settings(1, 0), games.opened(env, "training", copies=copies, batched=None) as game:
             spec, collector, policy = game.spec, Collector(game, 0), RandomAgent(game.spec)
             numbers = sum(leaf.size for leaf in nested.leaves(spaces.blank(spec.observation_space, 1)))
             most_steps, deadline = min(most_steps, MOST_NUMBERS // numbers), time.monotonic() + MOST_SECONDS

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
+from sparring.core.types import State
 from sparring.training.metrics import Row
 
 
@@ -17,6 +18,7 @@ class Progress:
     checkpoint_seconds: float = 0.0
     retest: Row = field(default_factory=dict)  # of an agent that reached `until`, on new episodes
     random: Row = field(default_factory=dict)  # the evaluation of random play
+    best: State = field(default_factory=dict)  # see training.best
 
 
 class Timer:

@@ -23,6 +23,7 @@ ADJUSTABLE = {
     *STOPPING,
     *REPORTING,
 }  # a run's recipe.yaml may be edited in these
+ADJUSTABLE_ENV: Any = {"shared", "command", "timeout"}
 
 
 class EvalSettings(Settings):
@@ -62,7 +63,7 @@ class Recipe(WrittenRecipe):
         return document
 
     def learning_part(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude=ADJUSTABLE)
+        return self.model_dump(mode="json", exclude=dict.fromkeys(ADJUSTABLE, True) | {"env": ADJUSTABLE_ENV})
 
     def plan(self) -> dict[str, Any]:
         """What makes two runs the same experiment."""

@@ -1,7 +1,7 @@
 """From a recipe as written to a recipe resolved. Each step fills in only what is still open."""
 
 import logging
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from sparring.core.imports import check_extra
 from sparring.core.types import EnvSpec
 from sparring.datasets.dataset import Dataset
 from sparring.envs.catalogue import describe_game, plugin_of
+from sparring.envs.config import OPENSPIEL
 from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
 from sparring.networks import compute
 from sparring.networks.fitting import fitted
@@ -40,7 +41,9 @@ EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of an offline run th
 
 def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
     """Check a recipe, and fill in what it leaves open with what suits the game and this machine."""
-    inputs = inputs or RunInputs(recipe)
+    if inputs is None:
+        with closing(RunInputs(recipe)) as inputs:
+            return resolve(recipe, inputs)
     recipe = with_game_and_algorithm(recipe, inputs)
     name, algorithm = recipe.algo_name, catalogue.find_algorithm(recipe.algo_name)
     _check_needs(recipe, algorithm, inputs)
@@ -87,6 +90,7 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
         recipe = recipe.model_copy(update={"algo": recipe.algo | {"name": name}})
 
     plugin = plugin_of(recipe.env)
+    recipe = _with_sharing(recipe, is_direct=bool(plugin.vector_env) or recipe.env.name.startswith(OPENSPIEL))
     if plugin.recipe and "name" not in recipe.algo:
         inputs.say(f"Picked the game's own recipe, '{plugin.recipe}'. --algo or a recipe chooses otherwise.")
         own = WrittenRecipe.of(plugin.recipe, {"steps": None} if recipe.minutes else {})
@@ -98,7 +102,7 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
         recipe = recipe.with_defaults(env={"preprocessing": {**plugin.preprocessing}})
 
     if recipe.env.is_named and recipe.env.information_state is None and not (inputs.data or inputs.start):
-        game = inputs.game_spec(recipe.env)
+        game = inputs.games.spec(recipe.env)
         if game.information_space is not None and game.frame_space is None:
             inputs.say(
                 "The agent reads information states. --set env.information_state=false gives it observations."
@@ -117,6 +121,14 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
         recipe = recipe.with_defaults(algo={"name": name})
     known = catalogue.find_algorithm(recipe.algo_name).Config.model_fields
     return recipe.with_defaults(algo={key: value for key, value in settings.items() if key in known})
+
+
+def _with_sharing(recipe: WrittenRecipe, is_direct: bool) -> WrittenRecipe:
+    """A user who asks for one copy may have no more, unless the game is one that is played directly."""
+    env = recipe.env
+    is_single = "copies" in env.model_fields_set and env.copies == 1 and not is_direct
+    recipe = recipe.with_defaults(env={"shared": is_single or env.is_remote})
+    return recipe.with_defaults(env={"copies": 1}) if recipe.env.shared else recipe
 
 
 def _with_game_of(data: Dataset, recipe: WrittenRecipe) -> WrittenRecipe:
@@ -156,6 +168,8 @@ def _check_needs(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunI
         raise InputError(f"{name} learns by playing, so it needs a game. Name one, with --env.")
     if algorithm.has_processes and recipe.algo.get("novelty"):
         raise InputError(f"{name} plays in several processes, which share no counts. Remove algo.novelty.")
+    if algorithm.has_processes and recipe.env.is_remote and (recipe.env.port or not recipe.env.command):
+        raise InputError(f"{name} starts a game in each of its processes. Give env.command, and no port.")
     has_own_play = algorithm.has_processes or not (algorithm.takes_others and algorithm.plays)
     if (recipe.others or recipe.pool) and has_own_play:
         raise InputError(f"{name} cannot train with others. Leave out --with and pool, or choose ppo or dqn.")
@@ -238,12 +252,13 @@ def _as_found(recipe: WrittenRecipe, inputs: RunInputs) -> documents.Document:
     """The settings of `env` that opening the game has decided."""
     if not recipe.env.is_named:
         return {}
-    game, found = inputs.game_spec(recipe.env), documents.Document()
+    game, found = inputs.games.spec(recipe.env), documents.Document()
     if text := [name for name in game.ignored if not recipe.env.ignore]:
         inputs.say(
             f"Left {', '.join(text)} out, since it is text. One of env.wrappers could make numbers of it."
         )
-    if game.batched or (has_vector_entry_point(recipe.env) and not plugin_of(recipe.env).vector_env):
+    may_batch = not (recipe.env.shared or plugin_of(recipe.env).vector_env)
+    if game.batched or (may_batch and has_vector_entry_point(recipe.env)):
         found["batched"] = True
     return found
 

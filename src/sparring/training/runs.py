@@ -76,10 +76,10 @@ def train(
         **{"data": data, "steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
         **{"with": [*others] or None},
     )
-    inputs = RunInputs(written, env if callable(env) else None, torso, passed=others)
-    resolved, seconds = planned(written, inputs)
-
     with ExitStack() as cleanup:
+        inputs = RunInputs(written, env if callable(env) else None, torso, passed=others)
+        cleanup.callback(inputs.close)
+        resolved, seconds = planned(written, inputs)
         loop = Loop(resolved, inputs, cleanup)
         loop.take_initial_weights()
         if seconds:
@@ -120,6 +120,7 @@ def resume(
             raise InputError(f"This run's data set is no longer at {name}. Say where it is now, with --data.")
         saved = path if (path / folder.AGENT / CARD).is_file() else None
         inputs = RunInputs(recipe, _own_game(env, recipe), torso, saved, labelled(with_))
+        cleanup.callback(inputs.close)
         if data is not None:
             recipe = recipe.model_copy(update={"data": inputs.data_paths})
         loop = Loop(recipe, inputs, cleanup)

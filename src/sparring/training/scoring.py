@@ -1,7 +1,7 @@
-"""The episodes that a run plays to score its agent, in a game that training never touches."""
+"""The episodes that a run plays to score its agent, in copies of their own unless `env.shared`."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,12 +10,13 @@ import torch
 from sparring.agents.agent import Agent
 from sparring.agents.fitted import fitted
 from sparring.agents.spiel_policy import exploitability
+from sparring.buffers.collector import Collector
 from sparring.core.seeds import derive, seeded
 from sparring.core.types import VectorEnv
-from sparring.envs.catalogue import Maker, make_vector_env
 from sparring.evaluation.episodes import COPIES
-from sparring.evaluation.rollouts import ROLE_SCORE, Evaluation, play_episodes
+from sparring.evaluation.rollouts import Evaluation, play_episodes
 from sparring.evaluation.score import Score
+from sparring.training.games import Games
 from sparring.training.metrics import Row
 from sparring.training.rating import Rating
 from sparring.training.recipe import Recipe
@@ -24,13 +25,16 @@ from sparring.training.recipe import Recipe
 @dataclass
 class Scorer:
     recipe: Recipe
-    maker: Maker | None
+    games: Games
     opponent: Agent | None
     check_stop: Callable[[], None]
     cleanup: ExitStack
+    collector: Collector | None  # of training
     rating: Rating = field(default_factory=Rating)
 
     def episodes(self, agent: Agent, count: int, seed: int, may_be_long: bool = False) -> Evaluation:
+        if self.recipe.env.shared and self.collector:
+            self.collector.lend()
         with torch.random.fork_rng(devices=[]):
             agent = fitted(agent, self._game.spec, self.recipe.title)
             return play_episodes(agent, self._game, count, seed, self.check_stop, self.opponent, may_be_long)
@@ -39,8 +43,7 @@ class Scorer:
         """One evaluation, as metrics. No other purpose or step has its episodes."""
         seed = derive(self.recipe.seed, purpose, step)
         found = self.episodes(agent, self.recipe.eval.episodes, seed, may_be_long)
-        row = {"eval_score": found.mean}
-        row |= {f"eval_{name}": mean for name, mean in found.facts.items() if name.startswith(ROLE_SCORE)}
+        row = {f"eval_{name}": mean for name, mean in found.facts.items()} | {"eval_score": found.mean}
         if rated and found.zero_sum and self.opponent:
             with torch.random.fork_rng(devices=[]):
                 row["rating"] = self.rating.update(agent, found.returns, self._game, seed)
@@ -57,7 +60,6 @@ class Scorer:
 
     @cached_property
     def _game(self) -> VectorEnv:
-        env = self.recipe.env.model_copy(update={"copies": min(self.recipe.eval.episodes, COPIES)})
+        copies = min(self.recipe.eval.episodes, COPIES)
         with seeded(derive(self.recipe.seed, "evaluation game")):
-            game = make_vector_env(env, self.maker, "evaluation")
-        return self.cleanup.enter_context(closing(game))
+            return self.cleanup.enter_context(self.games.opened(self.recipe.env, "evaluation", copies=copies))

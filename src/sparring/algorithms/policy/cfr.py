@@ -81,7 +81,9 @@ def _traverse(
     for state in range(len(parent) - 1, 0, -1):
         value[parent[state]] += probs[state] * value[state]
     sums = np.zeros((4, len(strategy)))
-    for state in np.flatnonzero(mover == seat):
+    for state in range(len(parent)):
+        if mover[state] != seat:
+            continue
         sums[0, choice[state]] += others[state] * (value[state] - value[parent[state]])
         sums[1, choice[state]] += own[state] * luck[state]
         sums[2, choice[state]] += others[state] * probs[state] * value[state]

@@ -47,9 +47,8 @@ def export(
     graph = EngineGraph(player).eval()
     inputs = graph.examples(CHECKED_ROWS)
     model, outputs = _translate(graph, inputs, opset)
-    game = player.game and player.game.stored().model_dump(
-        exclude_none=True, exclude={"copies", "workers", "batched"}
-    )
+    training = {"copies", "workers", "batched"}
+    game = player.game.stored().model_dump(exclude_none=True, exclude=training) if player.game else None
     description = {
         FORMAT_KEY: FORMAT,
         "model": path.name,

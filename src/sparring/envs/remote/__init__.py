@@ -1,0 +1,1 @@
+"""A game in another process, which speaks the protocol of Godot RL Agents over a socket."""
