@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 demo: .venv/with-core
 	$(BIN)/sparring demo
 
-test: .venv/with-dev
+test: .venv/with-dev .venv/with-godot-rl
 	$(BIN)/python -m compileall -q src  # or each process that a test starts may compile it again
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
@@ -34,6 +34,11 @@ $(BIN)/python:
 
 .venv/with-core: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	touch $@
+
+# Only its server is needed, to hold ours to it, and not the libraries that it trains with.
+.venv/with-godot-rl: constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt --no-deps godot-rl
 	touch $@
 
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/python

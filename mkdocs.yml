@@ -54,6 +54,7 @@ nav:
       - guides/from-stable-baselines3.md
   - Guides:
       - guides/own-game.md
+      - guides/game-engine.md
       - guides/two-players.md
       - guides/recorded-play.md
       - guides/experiments.md
@@ -111,6 +112,7 @@ nav:
       - reference/recipes.md
       - reference/networks.md
       - reference/runs.md
+      - reference/protocol.md
       - reference/scores.md
       - reference/data.md
       - reference/limits.md

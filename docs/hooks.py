@@ -15,7 +15,14 @@ ROOT = DOCS.parent
 TOP_PAGES = {"README.md": "index.md", "CHANGELOG.md": "changelog.md", "CONTRIBUTING.md": "contributing.md"}
 ORIGINS = {page: ROOT / name for name, page in TOP_PAGES.items()}
 LINK = re.compile(r"(?<=\]\()[^)#:]+(?=[)#])")  # the path of a relative link
-LANGUAGES = {".py": "python", ".yaml": "yaml", ".toml": "toml"}
+LANGUAGES = {
+    ".py": "python",
+    ".yaml": "yaml",
+    ".toml": "toml",
+    ".js": "js",
+    ".cs": "csharp",
+    ".gd": "gdscript",
+}
 
 
 def target_of(link, page):

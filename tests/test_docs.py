@@ -118,7 +118,7 @@ def check_names(given):
             assert name in shelf.paths or re.search("[./:]", name), name
     assert set(listed(given.get("--algo"))) <= ALGORITHMS.keys()
     for game in listed(given.get("--env")):
-        assert game in game_ids() or re.match("openspiel/|gym/|pettingzoo/|my_module:", game), game
+        assert game in game_ids() or re.match("remote|openspiel/|gym/|pettingzoo/|my_module:", game), game
 
 
 def check_training(given):
@@ -128,7 +128,7 @@ def check_training(given):
     overrides = {key: documents.parse(text, key) for key, text in settings.items()}
     recipe = WrittenRecipe.of(given.get("recipe"), overrides, **flags)
     needs_files = "--data" in given or "--init" in given or str(flags["network"]).endswith(".yaml")
-    if needs_files or flags["env"] == "LunarLander-v3":  # whose Box2D is not installed
+    if needs_files or flags["env"] in ("LunarLander-v3", "remote"):  # Box2D or the engine may be missing
         algo = recipe.algo
         assert algo.keys() - {"name"} <= ALGORITHMS[algo.get("name", "bc")].Config.model_fields.keys()
     else:

@@ -23,6 +23,7 @@ from sparring.evaluation.rollouts import Evaluation
 from sparring.experiments.comparison import Comparison
 from sparring.experiments.league import Standings
 from sparring.experiments.tuning import Tuning
+from sparring.interop.onnx.levels import Levels
 from sparring.training.events import Event
 from sparring.training.summary import Run
 
@@ -37,6 +38,7 @@ OBJECTS = {
     "A tuning": Tuning,
     "A comparison": Comparison,
     "Standings": Standings,
+    "Levels": Levels,
     "A leaderboard": Leaderboard,
     "`Algorithm`": sparring.Algorithm,
     "`Commands`": sparring.Commands,

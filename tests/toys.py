@@ -375,3 +375,16 @@ class Errand(gymnasium.Env):
         self.place = (self.place + 1) % 3
         flags = (not self.place and self.ending in (each, "both") for each in ("terminated", "truncated"))
         return self.seen()[0], 1.0, *flags, self.seen()[1]
+
+
+class Telling(Counter):
+    def step(self, action):
+        info = {
+            "is_success": np.bool_(True),
+            "moves": self.moves + 1,
+            "score": 7,
+            "=1+1": 1,
+            "nan": np.nan,
+            "word": "a",
+        }
+        return *super().step(action)[:4], info

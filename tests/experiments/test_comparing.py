@@ -119,3 +119,12 @@ def test_the_statistics_and_that_names_stay_text():
     assert list(csv.DictReader(Path("table.csv").read_text().splitlines()))[1]["name"] == "'=a|b_c&\\"
     assert r"=a\|b\_c\&\\" in Path("table.md").read_text()
     assert r"=a\textbar{}b\_c\&\textbackslash{}" in Path("table.tex").read_text()
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_games_may_be_callables(jobs):
+    games = [lambda paid=paid: toys.Counter((paid,)) for paid in (1, 2)]
+    found = sparring.compare(
+        envs=games, algos=["dqn"], seeds=1, steps=20, episodes=2, jobs=jobs, out="grid", progress=False
+    )
+    assert [each["scores"] for each in found.results] == [[1], [2]]

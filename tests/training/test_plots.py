@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from tools import train
+from tools import command, train
 
 import sparring
 from sparring.training import loop
-from sparring.training.curves import mean_and_band
+from sparring.training.curves import Curves, mean_and_band, mean_and_interval
 
 
 def test_seeds_become_a_mean_and_a_band():
@@ -35,3 +37,33 @@ def test_the_curve_is_drawn_while_the_run_goes_on(monkeypatch):
         callback=lambda e: e.kind == "evaluating" and drawn.append((e.run / "scores.png").exists()),
     )
     assert drawn == [True]
+
+
+def test_the_band_of_evaluations_is_students_interval_over_the_seeds():
+    seeds = [np.array([[10, 20], [value, value]]) for value in (1, 2, 3)]
+    _, mean, low, high = mean_and_interval(seeds)
+    assert [*mean, *low, *high] == pytest.approx([2, 2, -0.484, -0.484, 4.484, 4.484], abs=1e-2)
+
+
+def test_smoothing_shifts_nothing():
+    found = [{"step": step, "loss": value} for step, value in enumerate([0, 3, "", 0, 9, 6])]
+    assert Curves.of(None, None, found).points("step", "loss", 3).tolist() == [
+        [0, 1, 3, 4, 5],
+        [0, 1, 4, 5, 6],
+    ]
+
+
+def test_a_plot_for_a_paper():
+    runs = [train("four-states", steps=50, seed=seed).path for seed in (0, 1)]
+    flags = ["--metric", "eval_score", "--x", "Seconds", "--smooth", 3, "--label", "ours $1"]
+    assert command("plot", *runs, *flags, "--out", "a.svg").returncode == 0
+    assert all(f"<!-- {text} -->" in Path("a.svg").read_text("utf-8") for text in ("ours $1", "seconds"))
+    paper = sparring.plot(*runs, out="a.pdf", labels=["a", "b"]).read_bytes()
+    assert b"/Type3" not in paper and b"/FontFile2" in paper
+    for keywords, said in [
+        ({"metric": "scoer"}, "'score'"),
+        ({"x": "days"}, "x is"),
+        ({"labels": [*"abc"]}, "label"),
+    ]:
+        with pytest.raises(sparring.InputError, match=said):
+            sparring.plot(*runs, **keywords)

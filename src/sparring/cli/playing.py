@@ -119,8 +119,8 @@ def export(
 @command(app)
 def levels(
     agent: AgentName,
-    against: Annotated[str, Option(metavar="AGENT", help="The opponent that the levels are measured by.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the exports.")],
+    against: Annotated[str | None, Option(metavar="AGENT", help="The opponent, in a game for two.")] = None,
     win: Annotated[str, Option(metavar="SHARES", help="Of the games, for each level.")] = "0.25,0.5,0.75",
     env: Env = None,
     games: Annotated[int, Option(metavar="N", help="In which each export is measured.")] = 400,
@@ -128,6 +128,7 @@ def levels(
     seed: Seed = 0,
     opset: Opset = 15,
     torso: Torso = None,
+    overrides: GameOverrides = None,
 ) -> Result:
     """Find settings of an agent that win chosen shares of games, and export them."""
     shares: list[Any] = [
@@ -144,5 +145,6 @@ def levels(
         seed=seed,
         opset=opset,
         torso=torso,
+        overrides=parsed(overrides),
     )
     yield found.report(), str(found)

@@ -83,9 +83,8 @@ def compare(
         try:
             with closing(finish_all(unfinished, jobs, progress)) as finished:
                 for done, run in enumerate(finished, 1 + len(planned) - len(unfinished)):
-                    log.info(
-                        f"{done} of {len(planned)}: {run}: {_score(run, episodes, makers[run]) or 'met a NaN'}."
-                    )
+                    score = _score(run, episodes, makers[run])
+                    log.info(f"{done} of {len(planned)}: {run}: {score or 'met a NaN'}.")
         except Interrupted:
             raise Interrupted("The same command goes on from here.") from None
         comparison = Comparison(path, [_scores(entry, episodes) for entry in entries])

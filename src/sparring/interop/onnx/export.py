@@ -36,7 +36,6 @@ def export(
     agent: Agent | str | PathLike[str], *, out: str | Path, opset: int = OPSET, torso: OwnTorso | None = None
 ) -> Path:
     """Write the agent to an .onnx file, from raw observations to the game's actions, and give its path."""
-    opset = checked("opset", opset, Annotated[Whole, Field(ge=11, le=20)])
     player = exportable(agent, torso)
     path = files.destination(out, (".onnx",))
     guide = path.with_suffix(".json")
@@ -44,15 +43,13 @@ def export(
         raise InputError(
             f"The description would overwrite {guide}, which is no export. Choose another --out."
         )
-    graph = EngineGraph(player).eval()
-    inputs = graph.examples(CHECKED_ROWS)
-    model, outputs = _translate(graph, inputs, opset)
+    graph, model, inputs, outputs = translated(player, opset)
     training = {"copies", "workers", "batched"}
     game = player.game.stored().model_dump(exclude_none=True, exclude=training) if player.game else None
     description = {
         FORMAT_KEY: FORMAT,
         "model": path.name,
-        "opset": opset,
+        "opset": int(opset),
         "game": game,
         **({"action_words": words} if (words := player.spec.names.get("action_words")) else {}),
         "inputs": [_describe(name, space, inputs[name], graph) for name, space in graph.inputs.items()],
@@ -90,9 +87,11 @@ def _with_card(model: bytes, agent: Agent, game: dict[str, Any] | None) -> bytes
     return bytes(parsed.SerializeToString())
 
 
-def _translate(graph: EngineGraph, inputs: dict[str, Array], opset: int) -> tuple[bytes, dict[str, Array]]:
-    """The model and its outputs. It is traced on a smaller batch than it is then checked on."""
-    model = io.BytesIO()
+def translated(agent: Agent, opset: int) -> tuple[EngineGraph, bytes, dict[str, Array], dict[str, Array]]:
+    """With the inputs and outputs that it is checked on, which are more rows than it is traced on."""
+    opset = checked("opset", opset, Annotated[Whole, Field(ge=11, le=20)])
+    graph, model = EngineGraph(agent).eval(), io.BytesIO()
+    inputs = graph.examples(CHECKED_ROWS)
     tensors = tuple(map(torch.from_numpy, inputs.values()))
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         expected = graph(*tensors)
@@ -119,7 +118,7 @@ def _translate(graph: EngineGraph, inputs: dict[str, Array], opset: int) -> tupl
                 "The ONNX model does not act as the agent does. A torso that branches on its input, "
                 "or that leaves PyTorch, cannot be traced."
             )
-    return model.getvalue(), outputs
+    return graph, model.getvalue(), inputs, outputs
 
 
 def _describe(name: str, space: Space[Any], example: Array, graph: EngineGraph) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import json
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -21,22 +22,24 @@ from sparring.core.nested import Array
 from sparring.core.seeds import derive
 from sparring.core.settings import Real, Settings
 from sparring.envs.catalogue import Maker
+from sparring.evaluation.episodes import COPIES, game_for, opened
 from sparring.evaluation.matches import play_match, usual_opening
+from sparring.evaluation.rollouts import play_episodes
 from sparring.experiments.duels import copies_for, open_duels
 from sparring.experiments.league import Request
 from sparring.experiments.tables import markdown
-from sparring.interop.onnx.export import OPSET, export, exportable
-from sparring.interop.onnx.graph import EngineGraph
+from sparring.interop.onnx.export import OPSET, export, exportable, translated
 from sparring.networks.torso import OwnTorso
 from sparring.ops.statistics import Interval, return_interval
 from sparring.training import folder
 
 log = logging.getLogger(__name__)
 
-LEVELS = "levels.json"
+LEVELS, SUCCESS = "levels.json", "is_success"
 COLDEST, HOTTEST = 1e-4, 1e4  # action values are in the game's rewards, whose scale could be any
-HALVINGS, REFINEMENTS = 7, 4
-GAIN = 3  # ln T moves by about this much for the whole range of shares
+HALVINGS, REFINEMENTS = 8, 4
+CLEAR_MISS, MOST_GAIN = 0.1, 5  # of a share; ln T for a unit of share
+Play = Callable[[Agent, int, int], Array]  # so many games, from a seed: 1 for a win, and ½ for a draw
 
 
 class Shares(Settings):
@@ -72,8 +75,8 @@ class Levels:
 def levels(
     agent: Agent | str | PathLike[str],
     *,
-    against: Player,
     out: str | Path,
+    against: Player | None = None,
     win: Sequence[float] = (0.25, 0.5, 0.75),
     env: str | Maker | None = None,
     games: int = 400,
@@ -81,48 +84,84 @@ def levels(
     seed: int = 0,
     opset: int = OPSET,
     torso: OwnTorso | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Levels:
     """Find the temperatures at which the agent wins those shares of games, and export it at each.
 
-    Games are played as in a league. Each export is then measured in `games` new ones.
+    Games `against` another are played as in a league. Without one, a win is an episode whose last `info` has
+    `is_success`. Each export is then measured in `games` new ones. `overrides` is as for `evaluate`.
     """
     request, path = Request.read({"games": games, "opening": opening, "seed": seed}), Path(out)
     shares, player = sorted({*Shares.read({"win": win}).win}), exportable(agent, torso)
     folder.check_unused(path)
-    EngineGraph(player)  # which refuses one that cannot be exported, before any game is played
-    with open_duels(
-        "level", [player, against], env, torso, copies_for(request.games), request.seed, takes_teams=True
-    ) as duels:
-        game, opponent = duels.game, duels.agents[1]
-        plies = usual_opening(game.spec) if request.opening is None else request.opening
-
-        def results(own: Agent, count: int, *purpose: Any) -> Array:
-            seated = at_game(own, game.spec, duels.settings.name)
-            leads, _ = play_match(seated, opponent, game, count, plies, derive(request.seed, *purpose))
-            return np.asarray((np.sign(leads) + 1) / 2)
+    translated(_at(player, 1), opset)  # to refuse one that cannot be exported before any game is played
+    with ExitStack() as cleanup:
+        if against is None:
+            play = cleanup.enter_context(_alone(player, env, request, overrides))
+        elif overrides:
+            raise InputError("--set is for a game in another process, whose agents have no opponent to name.")
+        else:
+            play = cleanup.enter_context(_duelling(player, against, env, request, torso))
 
         def share_at(temperature: float, count: int) -> float:
-            return float(results(_at(player, temperature), count, "search", repr(temperature)).mean())
+            return float(
+                play(_at(player, temperature), count, derive(request.seed, repr(temperature))).mean()
+            )
 
         least, most = (share_at(each, request.games) for each in (HOTTEST, COLDEST))
         margin = 1 / math.sqrt(request.games)  # two standard errors, at most
         for share in (share for share in shares if not least - margin <= share <= most + margin):
             raise InputError(
-                f"Against {name_of_player(against)}, this agent wins from {least:.0%} of games, at random, to "
-                f"{most:.0%}, at its best. Choose another opponent, or a share in between and not {share:.0%}."
+                f"This agent wins {least:.0%} of these games at random and {most:.0%} at its best, so it "
+                f"has no level for {share:.0%}. Choose shares in between, or another opponent."
             )
         found = []
         for share in shares:
             temperature = _temperature_for(share, share_at, request.games)
             model = export(_at(player, temperature), out=path / f"win-{100 * share:g}.onnx", opset=opset)
-            won = results(load(model), request.games, "check", repr(share))
+            won = play(load(model), request.games, derive(request.seed, "check", repr(share)))
             found.append(
                 Level(share, temperature, float(won.mean()), return_interval(won, (0, 1)), str(model))
             )
             log.info(f"{model} wins {won.mean():.1%}.")
-    rules = {"against": name_of_player(against), "games": request.games, "opening": plies}
+    rules = {"against": against and name_of_player(against), **dict(request)}
     files.write(path / LEVELS, json.dumps(rules | Levels(path, found).report(), indent=2) + "\n")
     return Levels(path, found)
+
+
+@contextmanager
+def _duelling(
+    player: Agent, against: Player, env: str | Maker | None, request: Request, torso: OwnTorso | None
+) -> Iterator[Play]:
+    copies = copies_for(request.games)
+    with open_duels("level", [player, against], env, torso, copies, request.seed, takes_teams=True) as duels:
+        game, opponent = duels.game, duels.agents[1]
+        plies = usual_opening(game.spec) if request.opening is None else request.opening
+
+        def play(agent: Agent, count: int, seed: int) -> Array:
+            seated = at_game(agent, game.spec, duels.settings.name)
+            return np.asarray((np.sign(play_match(seated, opponent, game, count, plies, seed)[0]) + 1) / 2)
+
+        yield play
+
+
+@contextmanager
+def _alone(
+    player: Agent, env: str | Maker | None, request: Request, overrides: Mapping[str, Any] | None
+) -> Iterator[Play]:
+    settings = game_for(player, env, overrides)
+    with opened(settings, env, "evaluation", min(request.games, COPIES), request.seed) as game:
+
+        def play(agent: Agent, count: int, seed: int) -> Array:
+            found = play_episodes(at_game(agent, game.spec, settings.name), game, count, seed)
+            if SUCCESS not in found.facts:
+                raise InputError(
+                    f"{settings.name} does not say what a win is. Name an opponent, with --against, or let "
+                    f"the info of an episode's last step have {SUCCESS}."
+                )
+            return np.array([bool(each.get(SUCCESS)) for each in found.episode_facts], float)
+
+        yield play
 
 
 def _at(agent: Agent, temperature: float) -> Agent:
@@ -132,13 +171,15 @@ def _at(agent: Agent, temperature: float) -> Agent:
 
 def _temperature_for(share: float, share_at: Callable[[float, int], float], games: int) -> float:
     """Bisection on ln T comes near. Robbins–Monro steps then average out the luck of the games."""
-    low, high = math.log(COLDEST), math.log(HOTTEST)
+    low, high, tried = math.log(COLDEST), math.log(HOTTEST), dict[float, float]()
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        low, high = (
-            (middle, high) if share_at(math.exp(middle), max(games // 2, 2)) > share else (low, middle)
-        )
+        tried[middle] = share_at(math.exp(middle), max(games // 2, 2)) - share
+        low, high = (middle, high) if tried[middle] > 0 else (low, middle)
     middle = (low + high) / 2
+    # The steps go by the steepest slope that stands out from that luck.
+    gains = [abs(middle - place) / abs(miss) for place, miss in tried.items() if abs(miss) > CLEAR_MISS]
+    gain = min([MOST_GAIN, *gains])
     for step in range(1, REFINEMENTS + 1):
-        middle += GAIN / step * (share_at(math.exp(middle), games) - share)
+        middle += gain / step * (share_at(math.exp(middle), games) - share)
     return float(f"{math.exp(middle):.3g}")
