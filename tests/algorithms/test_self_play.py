@@ -138,12 +138,12 @@ def test_an_agent_samples_and_remembers_where_a_pettingzoo_game_may_have_secrets
 
 @pytest.fixture(scope="module")
 def poker(tmp_path_factory):
-    return train(env=KUHN, steps=30_000, out=tmp_path_factory.mktemp("poker") / "run")
+    return train(env=KUHN, steps=150_000, out=tmp_path_factory.mktemp("poker") / "run")
 
 
 def test_the_default_bluffs(poker):
     """No agent that never samples is below 0.167."""
-    assert sparring.evaluate(poker).facts["exploitability"] < 0.02
+    assert sparring.evaluate(poker).facts["exploitability"] < 0.02 and poker.verdict.better_than_random
     state = pyspiel.load_game("kuhn_poker").new_initial_state().child(1).child(0).child(0)
     assert 0.1 < poker.agent.probabilities(state.information_state_tensor(), [1, 1])[1] < 0.7
     with pytest.raises(InputError, match="information_state_tensor"):

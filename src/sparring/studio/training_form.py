@@ -25,6 +25,8 @@ FIELDS: list[dict[str, Any]] = [
 
 @lru_cache
 def spec_of(env: str) -> EnvSpec:
+    if EnvConfig.of(env).is_remote:  # the page would hang until it was started
+        raise InputError("A game in another process is trained from the command line.")
     try:
         return describe_game(EnvConfig.of(env), None)
     except InputError:

@@ -302,7 +302,10 @@ class Loop:
             return None
         self._score_random_play()
         random, seed = self._scorer.score_in(self.progress.random), derive(self.recipe.seed, "verdict")
-        episodes = max(self.recipe.eval.episodes, self.progress.episodes // 5)  # a fifth of the run's play
+        longest, played = self._game.spec.time_limit, self.progress.episodes
+        if longest and not self.algorithm.plays:  # as many as its steps would have made
+            played = self.clock.total // longest
+        episodes = max(self.recipe.eval.episodes, played // 5)  # a fifth of the run's play
         play = partial(self._scorer.episodes, seed=seed)
         is_better = beats(self._agent, self.score, random, episodes, play)
         said = advice(self.recipe, self.progress.rows, random.mean, is_better)

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 LEVELS, SUCCESS = "levels.json", "is_success"
 COLDEST, HOTTEST = 1e-4, 1e4  # action values are in the game's rewards, whose scale could be any
 HALVINGS, REFINEMENTS = 8, 4
-CLEAR_MISS, MOST_GAIN = 0.1, 5  # of a share; ln T for a unit of share
+MOST_GAIN = 5  # in ln T, for a unit of share
 Play = Callable[[Agent, int, int], Array]  # so many games, from a seed: 1 for a win, and ½ for a draw
 
 
@@ -178,8 +178,9 @@ def _temperature_for(share: float, share_at: Callable[[float, int], float], game
         low, high = (middle, high) if tried[middle] > 0 else (low, middle)
     middle = (low + high) / 2
     # The steps go by the steepest slope that stands out from that luck.
-    gains = [abs(middle - place) / abs(miss) for place, miss in tried.items() if abs(miss) > CLEAR_MISS]
+    clear = min(3 / math.sqrt(games), 0.2)
+    gains = [abs(middle - place) / abs(miss) for place, miss in tried.items() if abs(miss) > clear]
     gain = min([MOST_GAIN, *gains])
-    for step in range(1, REFINEMENTS + 1):
+    for step in (1, *range(1, REFINEMENTS + 1)):  # the first mends any wrong turn of the bisection
         middle += gain / step * (share_at(math.exp(middle), games) - share)
     return float(f"{math.exp(middle):.3g}")
