@@ -75,7 +75,7 @@ def levels(seed):
     """Each export then plays a league of its own, on other games than `levels` has seen."""
     game, against = "openspiel/connect_four", "bot:mcts-20"
     if not (run := FOLDER / "connect_four").exists():
-        sparring.train(env=game, steps=60_000, out=run, progress=False)
+        sparring.train(env=game, steps=60_000, out=run, overrides={"threads": 1}, progress=False)
     with tempfile.TemporaryDirectory() as out:
         found = sparring.levels(run, against=against, out=f"{out}/levels", seed=seed).levels
         play = partial(sparring.league, games=400, seed=SCORING_SEED + seed, out=f"{out}/league")

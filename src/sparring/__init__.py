@@ -1,5 +1,6 @@
 """Train game-playing agents in minutes on the computer you already have."""
 
+import os
 import re
 from importlib import import_module
 from pathlib import Path
@@ -7,6 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from sparring.core.errors import BudgetSpent as BudgetSpent
 from sparring.core.errors import InputError as InputError
+
+# PyTorch's threads otherwise spin for milliseconds, on the very core that a sibling needs once another
+# program has taken the second. It is read when PyTorch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 # Imported at first use, so that `sparring --help` doesn't wait for PyTorch.
 if TYPE_CHECKING:
