@@ -73,7 +73,7 @@ def sample(name, seed):
 
 def levels(seed):
     """Each export then plays a league of its own, on other games than `levels` has seen."""
-    game, against = "openspiel/connect_four", "bot:mcts-20"
+    game, against = "openspiel/connect_four", "bot:mcts-10"
     if not (run := FOLDER / "connect_four").exists():
         sparring.train(env=game, steps=60_000, out=run, overrides={"threads": 1}, progress=False)
     with tempfile.TemporaryDirectory() as out:

@@ -19,7 +19,7 @@ def test_the_search_finds_its_share_through_the_luck_of_the_games(scale, steepne
     def chance(temperature):
         return 1 / (1 + (temperature / scale) ** steepness)
 
-    found = _temperature_for(share, lambda each, count: rng.binomial(count, chance(each)) / count, 400)
+    found = _temperature_for(share, lambda each, count: rng.binomial(count, chance(each)) / count, 400, 0, 1)
     assert chance(found) == pytest.approx(share, abs=0.04)
 
 

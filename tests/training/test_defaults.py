@@ -234,3 +234,12 @@ def test_check_reports_values_outside_their_space_and_a_seed_that_does_not_repea
     assert report.rewarded_episodes == pytest.approx(0.5, abs=0.1)
     fine = json.loads(command("check", "--env", "CartPole-v1", "--json").stdout)
     assert (fine["seed_repeats"], fine["outside_space"], fine["algorithm"]) == (True, [], "ppo")
+
+
+@pytest.mark.parametrize(
+    ("env", "network", "n_step"), [("Hopper-v5", "mlp", 2), ("HalfCheetah-v5", "wide", 1)]
+)
+def test_a_body_of_many_joints_gets_a_wider_actor_and_more_updates(env, network, n_step):
+    recipe = resolve(WrittenRecipe.of(None, {"probe": False}, env=env))
+    assert (recipe.network.name, recipe.algo["n_step"]) == (network, n_step)
+    assert (recipe.algo["train_every"] < 1) == (network == "wide")

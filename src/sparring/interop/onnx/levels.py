@@ -1,5 +1,6 @@
 """Easier levels of one agent: the temperatures at which it wins given shares of games, as exports."""
 
+import itertools
 import json
 import logging
 import math
@@ -37,8 +38,7 @@ log = logging.getLogger(__name__)
 
 LEVELS, SUCCESS = "levels.json", "is_success"
 COLDEST, HOTTEST = 1e-4, 1e4  # action values are in the game's rewards, whose scale could be any
-HALVINGS, REFINEMENTS = 8, 4
-MOST_GAIN = 5  # in ln T, for a unit of share
+TRIES = 12
 Play = Callable[[Agent, int, int], Array]  # so many games, from a seed: 1 for a win, and ½ for a draw
 
 
@@ -103,10 +103,10 @@ def levels(
         else:
             play = cleanup.enter_context(_duelling(player, against, env, request, torso))
 
+        tries = itertools.count()
+
         def share_at(temperature: float, count: int) -> float:
-            return float(
-                play(_at(player, temperature), count, derive(request.seed, repr(temperature))).mean()
-            )
+            return float(play(_at(player, temperature), count, derive(request.seed, next(tries))).mean())
 
         least, most = (share_at(each, request.games) for each in (HOTTEST, COLDEST))
         margin = 1 / math.sqrt(request.games)  # two standard errors, at most
@@ -117,7 +117,7 @@ def levels(
             )
         found = []
         for share in shares:
-            temperature = _temperature_for(share, share_at, request.games)
+            temperature = _temperature_for(share, share_at, request.games, least, most)
             model = export(_at(player, temperature), out=path / f"win-{100 * share:g}.onnx", opset=opset)
             won = play(load(model), request.games, derive(request.seed, "check", repr(share)))
             found.append(
@@ -169,18 +169,23 @@ def _at(agent: Agent, temperature: float) -> Agent:
     return agent
 
 
-def _temperature_for(share: float, share_at: Callable[[float, int], float], games: int) -> float:
-    """Bisection on ln T comes near. Robbins–Monro steps then average out the luck of the games."""
-    low, high, tried = math.log(COLDEST), math.log(HOTTEST), dict[float, float]()
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        tried[middle] = share_at(math.exp(middle), max(games // 2, 2)) - share
-        low, high = (middle, high) if tried[middle] > 0 else (low, middle)
-    middle = (low + high) / 2
-    # The steps go by the steepest slope that stands out from that luck.
-    clear = min(3 / math.sqrt(games), 0.2)
-    gains = [abs(middle - place) / abs(miss) for place, miss in tried.items() if abs(miss) > clear]
-    gain = min([MOST_GAIN, *gains])
-    for step in (1, *range(1, REFINEMENTS + 1)):  # the first mends any wrong turn of the bisection
-        middle += gain / step * (share_at(math.exp(middle), games) - share)
-    return float(f"{math.exp(middle):.3g}")
+def _temperature_for(
+    share: float, share_at: Callable[[float, int], float], games: int, least: float, most: float
+) -> float:
+    """Each try is at the posterior mean, if the share falls from `most` to `least` as a logistic of ln T."""
+    places, steepness = (
+        np.linspace(math.log(COLDEST), math.log(HOTTEST), 4000),
+        np.geomspace(0.2, 30, 20)[:, None],
+    )
+    span = max(most - least, 0.01)
+    height = np.clip((share - least) / span, 0.02, 0.98)  # on that curve
+    log_odds, guess = np.zeros((len(steepness), len(places))), 0.0
+    for _ in range(TRIES):
+        miss = share_at(math.exp(guess), games) - share
+        expected = span * (
+            (1 + np.tanh(np.arctanh(2 * height - 1) + steepness * (places - guess) / 2)) / 2 - height
+        )
+        # Beside the luck of the games, the true curve is no logistic, which matters far from the share.
+        log_odds -= (miss - expected) ** 2 / (2 * (0.25 / games + (0.2 * miss) ** 2))
+        guess = float(np.average(places, weights=np.exp(log_odds - log_odds.max()).sum(0)))
+    return float(f"{math.exp(guess):.3g}")
