@@ -18,7 +18,9 @@ from sparring.envs.config import EnvConfig
 from sparring.ops.schedules import Schedule
 from sparring.training.folder import read_recipe
 from sparring.training.probe import Probe
+from sparring.training.resolving import resolve
 from sparring.training.verdict import has_levelled_off
+from sparring.training.written import WrittenRecipe
 
 
 class Recall(gymnasium.Env):
