@@ -53,7 +53,7 @@ def best_moves(agent):
 
 
 def test_none_is_left_out():
-    assert {*OFFLINE} == {name for name, each in ALGORITHMS.items() if not each.plays}
+    assert {*OFFLINE, "cfr"} == {name for name, each in ALGORITHMS.items() if not each.plays}
 
 
 @pytest.mark.parametrize("algo", ["oac", "eoac"])

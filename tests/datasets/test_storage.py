@@ -272,7 +272,7 @@ def test_a_run_resumes_with_the_shorter_fingerprint_that_format_1_stored(monkeyp
     data = sparring.record("random", env="CartPole-v1", episodes=4, out="data")
     with monkeypatch.context() as released:
         released.setattr(
-            "sparring.training.loop.fingerprint_of", lambda path: fingerprint_of(path).split("-")[0]
+            "sparring.training.resuming.fingerprint_of", lambda path: fingerprint_of(path).split("-")[0]
         )
         run = train(data=data, steps=64)
     assert "-" in fingerprint_of(data.path)

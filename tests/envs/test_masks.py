@@ -127,7 +127,7 @@ def test_act_needs_a_mask_with_a_choice_in_it_but_value_does_not():
             agent.act(0, mask)
     session = onnxruntime.InferenceSession(sparring.export(agent, out="a.onnx"))
     found = session.run(None, {"observation": np.float32([0]), "mask": np.float32([[0, 0, 0, 0, 1]])})
-    assert np.ravel(found).tolist() == [0, 1]
+    assert np.ravel(found[:2]).tolist() == [0, 1]
 
 
 def test_a_waiting_seat_may_be_asked_to_act():

@@ -226,3 +226,8 @@ def test_a_game_that_cannot_be_reached_is_refused(env, overrides, said):
     with pytest.raises(InputError, match=said):
         train(env=env, overrides=overrides)
     assert not workers_left()
+
+
+def test_filming_is_refused_without_waiting_for_the_game():
+    with pytest.raises(InputError, match="draws itself"):
+        sparring.watch("random", env=f"remote/{remote_games.free_port()}")

@@ -17,6 +17,7 @@ from sparring.core.types import EnvSpec, Experience, Turn
 from sparring.envs.config import EnvConfig
 from sparring.ops.schedules import Schedule
 from sparring.training.folder import read_recipe
+from sparring.training.games import Games
 from sparring.training.probe import Probe
 from sparring.training.resolving import resolve
 from sparring.training.verdict import has_levelled_off
@@ -79,7 +80,7 @@ class Fetch(gymnasium.Env):
 
 
 def probe(game):
-    return Probe.of(EnvConfig.of(game), game if callable(game) else None)
+    return Probe.of(EnvConfig.of(game), Games(game if callable(game) else None, 0))
 
 
 def positions_only():
@@ -214,7 +215,7 @@ def test_rewards_that_ignore_the_actions_are_no_better_than_random(seed, caplog)
 
 
 def test_minutes_alone_become_steps_that_the_schedules_follow(monkeypatch):
-    monkeypatch.setattr("sparring.training.loop.Loop.speed", lambda *_: 2)
+    monkeypatch.setattr("sparring.training.planning._speed", lambda *_: 2)
     recipe = read_recipe(train(env="CartPole-v1", minutes=10).path)
     assert (recipe.steps, recipe.algo["lr"]["steps"], recipe.minutes) == (1000, 1000, 10)
 

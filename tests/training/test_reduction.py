@@ -10,6 +10,7 @@ from tools import learning_state, stop_at, train
 
 import sparring
 from sparring import InputError
+from sparring.core import nested
 from sparring.datasets.reducing import ReductionSettings, learn_reduction, relabelled
 
 REDUCE = {"reduce_actions": True}
@@ -85,7 +86,9 @@ def test_an_agent_answers_legally_in_the_games_own_actions_also_when_exported(or
         feed = {
             each.name: np.float32([value]) for each, value in zip(session.get_inputs(), given, strict=True)
         }
-        place, unit = session.run(None, feed)
+        place, unit, probs, *_ = session.run(None, feed)
+        flags = run.agent.codec.split(nested.apply(lambda part: np.array([part]), action))[0][0]
+        assert np.flatnonzero(probs[0]).tolist() == (flags + run.agent.codec.mask_starts).tolist()
         assert (place[0].tolist(), unit[0]) == (action["place"].tolist(), action["unit"])
 
 

@@ -162,6 +162,7 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(fault, message):
         "algo.scale_rewards": False,
         "algo.learning_starts": 20,
         "env.kwargs.step": 30,
+        "env.shared": False,
         "probe": False,
     }
     with pytest.raises(InputError, match=f"Stopped at step .* {message}"):

@@ -19,7 +19,7 @@ from sparring.envs.config import OPENSPIEL, PETTINGZOO, SEVERAL_SEATS, EnvConfig
 from sparring.envs.frame_stack import FrameStack
 from sparring.envs.gym import GymVectorEnv
 from sparring.envs.old_gym import modernised
-from sparring.envs.remote.game import RemoteGame
+from sparring.envs.remote.game import NO_PICTURES, RemoteGame
 from sparring.envs.subprocess import SubprocessVectorEnv
 from sparring.envs.vector import GymBatch
 from sparring.envs.zoo_copies import is_zoo
@@ -72,6 +72,8 @@ def make_vector_env(
         game = _open_own(settings, maker, filming)
     elif settings.is_remote:
         _refuse_workers(settings)
+        if filming:  # before anyone is made to start it
+            raise InputError(NO_PICTURES)
         game = RemoteGame(settings)
     elif settings.id.startswith(OPENSPIEL):
         _refuse_workers(settings)

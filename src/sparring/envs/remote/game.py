@@ -24,6 +24,7 @@ from sparring.envs.remote.messages import EnvInfo, Reply
 HANDSHAKE = {"type": "handshake", "major_version": "0", "minor_version": "7"}
 DEFAULT_PORT = 11008
 SEEDS = 2**31  # every language has whole numbers up to this
+NO_PICTURES = "A game in another process draws itself. Run `sparring eval`, and watch its window."
 TRUNCATED, FINAL = "truncated", "final_obs"  # keys of an agent's info, beside its mask
 
 
@@ -90,7 +91,7 @@ class RemoteGame:
         return self.start(state["seed"])
 
     def picture(self) -> Array:
-        raise InputError("A game in another process draws itself. Run `sparring eval`, and watch its window.")
+        raise InputError(NO_PICTURES)
 
     def _reset(self, seed: int) -> list[Reply]:
         for number, connection in enumerate(self._connections):
