@@ -201,7 +201,10 @@ def test_a_run_whose_game_fails_is_saved_and_goes_on_when_it_is_back(change, alg
     )
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert 100 < int(done.stderr.split("Saved at step ")[1].split(".")[0]) < 600
-    started(Parrot(), int(game.split("/")[1]))
+    started(Parrot(agents=3), port := int(game.split("/")[1]))
+    with pytest.raises(InputError, match="had 2 agents or copies, and now has 3"):
+        sparring.resume("run")
+    started(Parrot(), port)
     assert sparring.resume("run", progress=False).steps == 1000
 
 

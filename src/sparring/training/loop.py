@@ -216,7 +216,7 @@ class Loop:
 
     @cached_property
     def _learning_part(self) -> dict[str, Any]:
-        return resuming.learning_part(self.recipe, self._inputs)
+        return resuming.learning_part(self.recipe, self._inputs, self._game.spec.copies if self._game else 0)
 
     @property
     def seconds(self) -> float:

@@ -11,17 +11,22 @@ from sparring.training.metrics import CSV
 from sparring.training.recipe import Recipe, differences
 
 
-def learning_part(recipe: Recipe, inputs: RunInputs) -> dict[str, Any]:
+def learning_part(recipe: Recipe, inputs: RunInputs, copies: int) -> dict[str, Any]:
     """What a checkpoint must agree with. Data sets go by their content, so that they may be moved."""
     sizes = " and ".join(f"{each.episodes:,} episodes of {each.steps:,} steps" for each in inputs.datasets)
     stamps = " ".join(fingerprint_of(each.path) for each in inputs.datasets)
-    return recipe.learning_part() | {"data": sizes or None, "data_stamp": stamps}
+    return recipe.learning_part() | {"data": sizes or None, "data_stamp": stamps, "copies": copies}
 
 
 def check_unchanged(was: dict[str, Any], now: dict[str, Any], folder: Path) -> None:
     """Of the learning parts of a checkpoint and of the run that would resume it."""
     if fingerprints_agree(was.get("data_stamp", ""), now["data_stamp"]):
         was = was | {"data_stamp": now["data_stamp"]}
+    if differences(was, now) == [f"copies was {was.get('copies')} and is {now['copies']}"]:
+        raise InputError(
+            f"The game had {was['copies']} agents or copies, and now has {now['copies']}. Give it as many as "
+            "before, or start a new run from this one's agent with --init."
+        )
     if changed := differences(was, now):
         subject = "The data" if all(change.startswith("data") for change in changed) else folder / RECIPE
         raise InputError(
