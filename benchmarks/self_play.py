@@ -161,10 +161,23 @@ def row(env, seed, **flags):
     return measures(env, str(folder)) | {"steps": run.steps, "seconds": round(run.seconds)}
 
 
+def against_ppo(env, seed):
+    """Each trains for four minutes on one thread."""
+    with tempfile.TemporaryDirectory() as out:
+        given = {"env": env, "seed": seed, "minutes": 4, "overrides": {"threads": 1}, "progress": False}
+        runs = [sparring.train(algo=algo, out=f"{out}/{algo}", **given) for algo in ("alphazero", "ppo")]
+        wins = {
+            "wins": share(*runs, env, 400),
+            "searching": share(f"{runs[0].path}@search=50", runs[1], env, 200),
+        }
+        return wins | {"steps": [run.steps for run in runs]}
+
+
 ROWS = {
     "c4": partial(row, "pettingzoo/c4:env"),
     "connect_four": partial(row, "openspiel/connect_four"),
     "connect_four_long": partial(row, "openspiel/connect_four", steps=1_200_000),
+    "against_ppo": partial(against_ppo, "openspiel/connect_four"),
     "tic_tac_toe": partial(row, "openspiel/tic_tac_toe"),
     "othello": partial(row, "openspiel/othello", steps=1_500_000),
     "kuhn": partial(row, "openspiel/kuhn_poker"),
