@@ -138,10 +138,14 @@ def measures(env, run):
             }
         case "tic_tac_toe":
             opening = pyspiel.load_game("tic_tac_toe").new_initial_state()
-            return {"worst_returns": [worst_case(sparring.spiel_bot(run), seat, opening) for seat in (0, 1)]}
+            return {
+                "worst_returns": [
+                    worst_case(sparring.spiel_bot(f"{run}@search=0"), seat, opening) for seat in (0, 1)
+                ]
+            }
         case "connect_four":
             searching = f"{run}@search=200"
-            kept = {"kept": value_kept(run), "kept_searching": value_kept(searching)}
+            kept = {"kept": value_kept(f"{run}@search=0"), "kept_searching": value_kept(searching)}
             return kept | {"against_mcts": share(searching, "bot:mcts-1000", env, 100)}
         case "othello":
             clone = f"{RUNS / 'othello' / 'othello-mzs'}@search=50"
@@ -167,8 +171,8 @@ def against_ppo(env, seed):
         given = {"env": env, "seed": seed, "minutes": 4, "overrides": {"threads": 1}, "progress": False}
         runs = [sparring.train(algo=algo, out=f"{out}/{algo}", **given) for algo in ("alphazero", "ppo")]
         wins = {
-            "wins": share(*runs, env, 400),
-            "searching": share(f"{runs[0].path}@search=50", runs[1], env, 200),
+            "wins": share(f"{runs[0].path}@search=0", runs[1], env, 400, 6),
+            "searching": share(*runs, env, 200, 6),
         }
         return wins | {"steps": [run.steps for run in runs]}
 
@@ -176,10 +180,10 @@ def against_ppo(env, seed):
 ROWS = {
     "c4": partial(row, "pettingzoo/c4:env"),
     "connect_four": partial(row, "openspiel/connect_four"),
-    "connect_four_long": partial(row, "openspiel/connect_four", steps=1_200_000),
+    "connect_four_long": partial(row, "openspiel/connect_four", steps=1_000_000),
     "against_ppo": partial(against_ppo, "openspiel/connect_four"),
     "tic_tac_toe": partial(row, "openspiel/tic_tac_toe"),
-    "othello": partial(row, "openspiel/othello", steps=1_500_000),
+    "othello": partial(row, "openspiel/othello", steps=700_000),
     "kuhn": partial(row, "openspiel/kuhn_poker"),
     "leduc": partial(row, "openspiel/leduc_poker"),
     "liars_dice": partial(row, "openspiel/liars_dice"),

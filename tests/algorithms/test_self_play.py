@@ -12,8 +12,10 @@ from tools import build, rows, stop_at, train, weights
 
 import sparring
 from sparring import InputError
+from sparring.agents.bots import RandomAgent
 from sparring.algorithms.policy.cfr import Solver
 from sparring.buffers.collector import Collector
+from sparring.buffers.rollout import RolloutBuffer, replies
 from sparring.core.types import Clock
 from sparring.envs import spiel, zoo_copies
 from sparring.envs.game_tree import tree_of
@@ -60,9 +62,14 @@ def test_alphazero_learns_a_pettingzoo_game_and_searches_in_it(game):
     assert run.agent.value(seen) > 0.1 and env.stones == 7
 
 
-def test_an_untrained_agent_that_searches_beats_itself_without():
+def test_a_saved_agent_searches_unasked_wherever_it_has_the_position():
     run = train(env=NOUGHTS, network=TINY, steps=8)
-    assert sparring.league(f"{run.path}@search=100", run, games=40).win_rate[0, 1] > 0.7
+    assert sparring.league(run, f"{run.path}@search=0", games=40).win_rate[0, 1] > 0.7
+    for last, winning in ((1, 2), (2, 1)):
+        state = pyspiel.load_game("tic_tac_toe").new_initial_state().child(0).child(7).child(last).child(5)
+        seen, alone = (state.observation_tensor(), state.legal_actions_mask()), f"{run.path}@search=0"
+        assert run.agent.act(*seen, state=state) == sparring.spiel_bot(run).step(state) == winning
+        assert run.agent.act(*seen) == sparring.load(alone).act(*seen, state=state)
 
 
 def test_a_position_keeps_its_targets_under_every_symmetry():
@@ -115,12 +122,64 @@ def test_only_alphazero_may_search_a_game_that_seems_to_have_secrets_and_none_a_
         sparring.evaluate(f"{zero.path}@search=4", env=zoos.Shallow)
 
 
+def test_an_agent_never_searches_unasked_in_a_game_that_seemed_to_have_secrets():
+    assert train(env=zoos.Dealt, algo="alphazero", steps=32).agent.options.search == 0
+
+
 def test_init_goes_on_with_the_algorithm_that_fits_the_agent():
     for algo in ("ppo", "alphazero"):
         first = train(env=NOUGHTS, algo=algo, steps=32)
         assert resolved(NOUGHTS, init=str(first.path)).algo_name == algo
         assert train(env=NOUGHTS, init=first.path, steps=32).agent.kind == first.agent.kind
     assert train(env=NOUGHTS, algo="ppo", init=first.path, steps=32).agent.kind == "clone"
+
+
+@pytest.mark.parametrize(
+    ("game", "players"),
+    [
+        ("connect_four", (0, 1)),
+        ("mnk(m=5,n=5,k=4)", (2, 1)),
+        ("tic_tac_toe", (2, 1)),
+        ("connect_four(egocentric_obs_tensor=True)", None),
+        ("connect_four(egocentric_obs_tensor=True,rows=3,columns=3,x_in_row=3)", None),
+        ("othello", None),
+        ("breakthrough", None),
+    ],
+)
+def test_a_board_that_both_players_see_alike_is_turned_to_the_mover(game, players):
+    network = resolved(f"openspiel/{game}", algo="ppo", network="tower").network
+    assert network.chains["stem"].links[0].players == players
+
+
+def test_a_move_is_paired_with_its_answer_unless_its_seat_moves_again():
+    game, made = spiel.open_spiel("openspiel/dots_and_boxes", {}, 3), []
+
+    class Counting(RandomAgent):
+        def choose(self, turn, hidden, rng):
+            made.append(turn.stream)
+            return super().choose(turn, hidden, rng)[0], np.full(len(turn), len(made)), None
+
+    collector, buffer = Collector(game, 0), RolloutBuffer(1)
+    for _ in range(60):
+        collector.send(Counting(game.spec))
+        buffer.add(collector.recv().experience)
+    rollout = buffer.take()
+    answer = replies(rollout)
+    moves, answers = rollout[answer >= 0], rollout[answer[answer >= 0]]
+    assert (answers.stream == moves.stream ^ 1).all() and (answers.extras > moves.extras).all()
+    assert not moves.ended.any() and 0.4 < len(moves) / len(rollout) < 0.9
+
+
+def test_the_luck_of_an_answer_is_taken_out_of_a_return(monkeypatch):
+    game = spiel.open_spiel(NOUGHTS, {}, 1)
+    algorithm, collector = build("ppo", game.spec, TINY, negamax_share=0.5), Collector(game, 0)
+    for _ in range(4):
+        collector.send(algorithm.behaviour(Clock()))
+        algorithm.observe(collector.recv().experience, Clock())
+    monkeypatch.setattr(algorithm, "returns", lambda *_: (np.array([0, 0.5, 0]), np.array([1, -1.5, 1])))
+    assert algorithm.columns(algorithm.buffer.take(), Clock())["returns"].tolist() == [0, -1, 1]
+    with pytest.raises(InputError, match="take turns"):
+        train(env="CartPole-v1", algo="ppo", overrides={"algo.negamax_share": 0.5})
 
 
 def test_a_column_has_the_logits_of_its_cells():

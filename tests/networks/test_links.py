@@ -85,6 +85,8 @@ def test_no_link_or_activation_is_left_out():
     assert {link["type"] for link, *_ in TWINS} == {*LINKS} - without_twins - {
         "centre",
         "coordinates",
+        "egocentric",
+        "position_embedding",
         "rows",
     }
     assert set(ACTIVATIONS) == set(get_args(ActivationName))
@@ -105,6 +107,26 @@ def test_a_link_equals_its_twin(link, shape, twin):
     torch.manual_seed(0)
     torch.testing.assert_close(ours(x), expected.flatten(1), atol=1e-4, rtol=1e-4)
     assert Plan(Network.named(network), space).stages["links.0"].gives == expected.shape[1:]
+
+
+@pytest.mark.parametrize(("shape", "order"), [((4, 3), (0, 1)), ((2, 3, 4), (1, 2, 0))])
+def test_a_position_embedding_has_a_bias_for_each_number(shape, order):
+    torso = make_torso(Network.named({"links": ["position_embedding"]}), Box(-9, 9, shape))
+    (bias,), x = torso.parameters(), torch.randn(5, *shape)
+    assert not bias.any()
+    bias.data.normal_()
+    for added in torso(x)["features"].view_as(x) - x:
+        torch.testing.assert_close(added.permute(order).flatten(), bias)
+
+
+def test_an_egocentric_board_has_the_movers_pieces_first():
+    links = [{"type": "egocentric", "players": [2, 0]}]
+    torso = make_torso(Network.named({"links": links, "channels_last": False}), Box(0, 1, (3, 5, 5)))
+    boards = torch.zeros(2, 3, 5, 5)
+    boards[:, 2, 0, 0] = boards[1, 0, 1, 1] = boards[:, 1, 4, 4] = 1
+    second, first = torso(boards)["features"].view(2, 4, 5, 5)
+    assert second[:3].equal(boards[0].flip(0)) and first[:3].equal(boards[1])
+    assert (second[3] == 0.5).all() and (first[3] == -0.5).all()
 
 
 def test_a_residual_network_with_two_inputs_equals_its_twin():

@@ -3,12 +3,14 @@
 import logging
 from typing import Any
 
-from sparring.agents.clone_agent import CloneAgent, CloneOptions
+from sparring.agents.clone_agent import CloneAgent, CloneOptions, Simulations
+from sparring.core.types import Turn
 
 log = logging.getLogger(__name__)
 
 
 class AlphaZeroOptions(CloneOptions):
+    search: Simulations | None = None  # type: ignore[assignment]
     rules: bool = True
 
 
@@ -17,6 +19,12 @@ class AlphaZeroAgent(CloneAgent):
 
     kind = "alphazero"
     Options = AlphaZeroOptions
+    usual_simulations = 50  # wherever it has the position, unless its options name a number
+
+    def simulations(self, turn: Turn) -> int:
+        if self.options.search is None:
+            return 0 if turn.position is None else self.usual_simulations
+        return self.options.search
 
     def _object(self, complaint: str) -> None:
         log.warning(complaint)  # its user has vouched for the game, by naming the algorithm

@@ -31,17 +31,20 @@ from sparring.search.policies import ROOT_POLICIES, RootName, SearchResult
 from sparring.search.rules import check_copying, true_rules
 from sparring.search.tree import Nodes
 
+SEES_THROUGH = "seems to have chance or secrets, and a search in copies of it sees through both."
+Simulations = Annotated[Whole, Field(le=limits.SIMULATIONS)]  # for each move
+
 
 class CloneOptions(PlayOptions):
     rating: Real | None = None  # by default, that of the data's best tenth
-    search: Annotated[Whole, Field(le=limits.SIMULATIONS)] = 0  # simulations for each move
+    search: Simulations = 0
     draws: Annotated[Count, Field(le=limits.DRAWS)] = 20  # samples at each node, of actions of several parts
     rules: bool = False  # search by the game's own rules, and not by the learned model
     root: RootName = "puct"
 
     def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
         """A league keeps its results by this, so it leaves out a root policy that changes no move."""
-        return [(name, value) for name, value in self if self.search or name != "root"]
+        return [(name, value) for name, value in self if self.search != 0 or name != "root"]
 
 
 class CloneAgentConfig(PolicyAgentConfig):
@@ -70,7 +73,7 @@ class RatingFiLM(nn.Module):
         standard = ((default if rating is None else rating) - mean) / std
         if isinstance(rating, Tensor):
             standard = standard.nan_to_num()[:, None]
-        return features + standard * (features * self.gain + self.shift)
+        return torch.addcmul(standard * self.shift, features, 1 + standard * self.gain)
 
 
 class CloneAgent(PolicyAgent):
@@ -124,10 +127,13 @@ class CloneAgent(PolicyAgent):
             return self.actor.torso(state)
         return dict.fromkeys((POLICY, VALUE), state)
 
+    def simulations(self, turn: Turn) -> int:
+        return self.options.search
+
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        if not self.options.search:
+        if not (simulations := self.simulations(turn)):
             return super().choose(turn, hidden, rng)
-        found = self.search(turn, self.options, rng)
+        found = self.search(turn, self.options.model_copy(update={"search": simulations}), rng)
         action = self.codec.join(found.actions[np.arange(len(turn)), found.chosen])
         return self.with_epsilon(action, turn, rng), None, None
 
@@ -175,10 +181,8 @@ class CloneAgent(PolicyAgent):
 
     def check_fits(self, spec: EnvSpec, name: str) -> None:
         super().check_fits(spec, name)
-        if self.options.search and self.options.rules and spec.hidden_information and spec.has_positions:
-            self._object(
-                f"{name} seems to have chance or secrets, and a search in copies of it sees through both."
-            )
+        if self.options.search != 0 and self.options.rules and spec.hidden_information and spec.has_positions:
+            self._object(f"{name} {SEES_THROUGH}")
 
     def _object(self, complaint: str) -> None:
         raise InputError(f"{complaint} Leave out rules=true.")

@@ -114,3 +114,17 @@ def successors(experience: Experience) -> Array:
     found = np.full(len(order), -1)
     found[earlier] = np.where(carries_on & ~experience.ended[earlier], later, -1)
     return found
+
+
+def replies(experience: Experience) -> Array:
+    """In a game of two seats that take turns: for each row, the other seat's answer to its action, or -1.
+
+    Rows come in the order in which they close. Where a seat moves twice, that is not the order of the moves.
+    """
+    order = np.argsort(experience.stream // 2, kind="stable")
+    stream, ended = experience.stream[order], experience.ended[order]
+    is_answered = (stream[:-1] ^ 1 == stream[1:]) & ~ended[:-1]
+    is_answered[1:] &= (stream[:-2] != stream[1:-1]) | ended[:-2]
+    found = np.full(len(order), -1)
+    found[order[:-1][is_answered]] = order[1:][is_answered]
+    return found

@@ -1,4 +1,4 @@
-"""Layers without weights that let a network treat the places of a grid alike."""
+"""Layers that let a network treat the places of a grid alike, or tell them apart."""
 
 import numpy as np
 import torch
@@ -92,3 +92,35 @@ class Coordinates(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         planes = self.planes.expand(x.shape[0], -1, -1, -1)
         return torch.cat([x.permute(0, 2, 3, 1), planes], 3).permute(0, 3, 1, 2)  # it stays channels-last
+
+
+class Egocentric(nn.Module):
+    """A piece is any number above 0, as the ones of a plane still are once it has been standardised."""
+
+    swap: Tensor
+
+    def __init__(self, players: tuple[int, ...], channels: int) -> None:
+        super().__init__()
+        self._players, swap = players, torch.eye(channels)
+        swap[[*players]] = swap[[*players[::-1]]]
+        self.register_buffer("swap", swap, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.permute(0, 2, 3, 1)  # it stays channels-last
+        first, second = ((x[..., [each]] > 0).float().sum((1, 2), keepdim=True) for each in self._players)
+        is_second = (first > second).float()
+        seen = x + is_second * (x @ self.swap - x)
+        return torch.cat([seen, (is_second - 0.5).expand_as(x[..., :1])], 3).permute(0, 3, 1, 2)
+
+
+class PositionEmbedding(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self._shape = shape
+        self.bias = nn.Parameter(torch.zeros(shape).flatten())  # flat, so that no optimiser sees a matrix
+
+    def forward(self, x: Tensor) -> Tensor:
+        bias = self.bias.to(x.dtype)
+        if len(self._shape) == 2:
+            return x + bias.view(self._shape)
+        return x + bias.view(*self._shape[1:], -1).permute(2, 0, 1)  # it stays channels-last

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sparring.networks.blocks import SelfAttention
-from sparring.networks.grids import Centre, Coordinates
+from sparring.networks.grids import Centre, Coordinates, Egocentric, PositionEmbedding
+from sparring.networks.kernels import winograd
 from sparring.networks.recurrent import GRU, LSTM, RunningMax
 from sparring.networks.spec import links
 from sparring.networks.spec.links import Shape, feature_axis, sides_of
@@ -78,6 +79,10 @@ def _steps(stage: Stage, dense: type[nn.Linear]) -> list[Step]:
             return [Centre(link, shape)]
         case links.Coordinates():
             return [Coordinates(shape)]
+        case links.Egocentric() if link.players:
+            return [Egocentric(link.players, shape[0])]
+        case links.PositionEmbedding():
+            return [PositionEmbedding(shape)]
         case links.Flatten() | links.Reshape():
             return [] if shape == stage.gives else [_reshape(stage.gives)]
         case links.Dropout():
@@ -108,9 +113,12 @@ def _convolution(link: links.Convolution, shape: Shape) -> list[Step]:
     same = link.padding == "same"
     even = same and not all(size % 2 for size in kernel)
     padding = tuple(size // 2 if same and not even else 0 for size in kernel)
-    layer = CONVOLUTIONS[link.sides](
-        shape[feature_axis(shape)], link.filters, kernel, stride, padding, bias=link.bias
-    )
+    kind, channels = CONVOLUTIONS[link.sides], shape[feature_axis(shape)]
+    if (kernel, stride, same) == ((3, 3), (1, 1), True) and winograd.suits(
+        channels, link.filters, *shape[1:]
+    ):
+        kind = winograd.Conv3x3
+    layer = kind(channels, link.filters, kernel, stride, padding, bias=link.bias)
     if link.sides == 2:
         layer.to(memory_format=torch.channels_last)
     # An even kernel has one more place of padding after than before, as in PyTorch's own "same".

@@ -21,9 +21,8 @@ from sparring.envs.catalogue import describe_game, plugin_of
 from sparring.envs.config import OPENSPIEL
 from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
 from sparring.networks import compute
-from sparring.networks.fitting import fitted
+from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
-from sparring.networks.spec.links import Centre
 from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import is_pixels
 from sparring.training.inputs import RunInputs, spec_with
@@ -188,7 +187,7 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
         inherited = None
     if named := recipe.network or inherited or own:
         network = Network.named(named)
-        if network.categories == "auto" or network.has(Centre):
+        if network.categories == "auto" or network.has(*FITTED):
             network = fitted(network, role.observation_space, inputs.observations(recipe))
     else:
         columns = inputs.data.schema.observation_names if inputs.data else None

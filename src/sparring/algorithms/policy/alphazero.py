@@ -16,6 +16,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from sparring.agents.alphazero_agent import AlphaZeroAgent, AlphaZeroOptions
+from sparring.agents.clone_agent import SEES_THROUGH
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task, Traits
 from sparring.algorithms.config import GradientConfig, Period, Weight, check_memory, linear_decay
 from sparring.algorithms.spaces import board_of
@@ -94,12 +95,12 @@ class AlphaZero(Algorithm):
         if setup.make_vector_env and not isinstance(spec.observation_space, Labelled):  # not OpenSpiel
             with closing(setup.make_vector_env()) as game:
                 check_rules(game)
-        if spec.hidden_information:
-            log.warning(
-                "This game seems to have chance or secrets, and a search in copies of it sees through both."
-            )
         board = setup.inherited.get("board") if setup.inherited else board_of(spec)
         self.agent = setup.agent(AlphaZeroAgent, config, critic="state", shared_torso=True, board=board)
+        self.agent.usual_simulations = 0  # or its evaluations would take a good part of the run
+        if spec.hidden_information:
+            log.warning(f"This game {SEES_THROUGH}")
+            self.agent.options = AlphaZeroOptions(search=0)
         refuse_recurrent(self.agent.module)
         assert self.agent.critic
         self.critic = self.agent.critic

@@ -42,6 +42,7 @@ def defaults(task: Task, steps: int) -> Defaults:
         rate, entropy = 4e-3, linear_decay(0.3, steps, 0.4)
         is_torso = network.role == "torso" and not network.outputs
         own = {"trace_decay": 0.7, "board_heads": True, "shared_torso": is_torso}
+        own["negamax_share"] = 0.5 if spec.has_positions else 0
         # An agent that is in no hurry sets no traps, and lets weaker players hold on for a draw.
         own["gamma"] = round(min(max(1 - 3.4 / task.episode_steps, 0.9), 0.99), 3)
     algo |= own | {"lr": linear_decay(rate, steps, 0.01), "entropy_weight": entropy}

@@ -7,6 +7,7 @@ import copy
 import logging
 from typing import ClassVar
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -16,7 +17,8 @@ from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, T
 from sparring.algorithms.config import LR_RANGE, RolloutConfig, Weight, linear_decay, novelty_for
 from sparring.algorithms.policy import contests
 from sparring.algorithms.spaces import board_of, has_large_pictures, is_plain
-from sparring.buffers.rollout import Minibatch
+from sparring.buffers.rollout import Minibatch, replies
+from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count, Positive, Share
 from sparring.core.types import Clock, EnvSpec, Experience
@@ -39,6 +41,7 @@ LEAST_TICKS = 8  # of each copy in a rollout
 class PPOConfig(RolloutConfig):
     trace_decay: Share = 0.95  # λ of GAE
     clip: Positive = 0.2
+    negamax_share: Share = 0.0  # of a return, that comes from the opponent's value of the next position
     entropy_weight: Schedule = Field(default=0.01)  # type: ignore[assignment]
     magnet_weight: Weight = 0.0  # of the KL from a moving average of the actor
     magnet_steps: Count = 50_000  # that this average lags by
@@ -63,6 +66,8 @@ class PPO(Algorithm):
     agent: PolicyAgent
 
     def __init__(self, config: PPOConfig, setup: Setup, agent: PolicyAgent | None = None) -> None:
+        if config.negamax_share and not (setup.spec.zero_sum and setup.spec.has_positions):
+            raise InputError("algo.negamax_share is for a zero-sum game in which two players take turns.")
         board = board_of(setup.spec) if config.board_heads else None
         board = setup.inherited.get("board") if setup.inherited else board
         self.config, self.agent = config, agent or setup.policy_agent(config, critic="state", board=board)
@@ -99,6 +104,9 @@ class PPO(Algorithm):
     def columns(self, rollout: Experience, clock: Clock) -> dict[str, Nested]:
         """All that the loss reads, for every row. The advantage is GAE's: the λ-return less the value."""
         values, returns = self.returns(rollout, clock, self.config.trace_decay)
+        if share := self.config.negamax_share:
+            # The opponent's advantage is 0 on average, and is what its choice of an answer cost this seat.
+            returns = returns + share * np.append(returns - values, 0)[replies(rollout)]
         self.entropy_weight.fill_(self.config.entropy_weight.at(clock.steps))
         if self.magnet:
             self.magnet.polyak_update(

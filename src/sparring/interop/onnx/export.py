@@ -15,6 +15,7 @@ from gymnasium import Space
 from pydantic import Field
 
 from sparring.agents.agent import Agent, PlayOptions
+from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.onnx_agent import FORMAT, FORMAT_KEY, OnnxAgent, open_session
 from sparring.agents.players import is_bot
 from sparring.agents.saving import load
@@ -75,6 +76,8 @@ def exportable(agent: Agent | str | PathLike[str], torso: OwnTorso | None) -> Ag
         raise InputError("That is an export already. Name the run that it came from.")
     player = copy.deepcopy(known)
     player.module.cpu()
+    if isinstance(player, AlphaZeroAgent):
+        player.usual_simulations = 0
     return player
 
 

@@ -222,6 +222,35 @@ class Coordinates(Link):
         return (shape[0] + 3, *shape[1:])
 
 
+class Egocentric(Link):
+    """Shows a board as its mover sees it, in a game where each move places a piece.
+
+    If the first player has more pieces, the two players' channels change places. One more says whether so.
+    """
+
+    wants = "picture"
+
+    # The channels of the first and the second player. By default, any that a run finds to be those.
+    players: Annotated[tuple[Whole, ...], Field(min_length=2, max_length=2)] | None = None
+
+    def output_shape(self, shape: Shape, *others: Shape) -> Shape:
+        if len(shape) != 3 or max(self.players or [0]) >= shape[0]:
+            raise Misfit("a picture that has the channels of `players`, counted from 0")
+        return (shape[0] + bool(self.players), *shape[1:])
+
+
+class PositionEmbedding(Activated):
+    """Adds a learned vector to each place of a picture or a sequence. After a convolution: untied biases."""
+
+    def output_shape(self, shape: Shape, *others: Shape) -> Shape:
+        if len(shape) not in (2, 3):
+            raise Misfit("a sequence or a picture, of 2 or 3 axes")
+        return shape
+
+    def parameters(self, shape: Shape) -> int:
+        return math.prod(shape)
+
+
 class Rows(Link):
     """Reads an input as a sequence of entities: the rows of all its tables, each beside the other parts."""
 
@@ -394,6 +423,8 @@ LINKS: dict[str, type[Link]] = {
     "pool": Pool,
     "centre": Centre,
     "coordinates": Coordinates,
+    "egocentric": Egocentric,
+    "position_embedding": PositionEmbedding,
     "rows": Rows,
     "activation": ActivationLink,
     "flatten": Flatten,

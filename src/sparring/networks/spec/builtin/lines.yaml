@@ -3,8 +3,9 @@ categories: auto
 optimizer: muon
 chains:
   stem:
-    - {type: coordinates}
-    - {type: conv2d, filters: 64, kernel: 7, padding: same, activation: relu}
+    - {type: egocentric}
+    - {type: conv2d, filters: 64, kernel: 7, padding: same, bias: false}
+    - {type: position_embedding, activation: relu}
     - {type: conv2d, filters: 32, kernel: 1, activation: relu}
   block1:
     from: stem

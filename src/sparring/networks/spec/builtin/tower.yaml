@@ -3,6 +3,7 @@ optimizer: muon
 categories: auto
 chains:
   stem:
+    - {type: egocentric}
     - &first {type: conv2d, filters: 32, kernel: 3, padding: same, activation: relu}
   block1:
     from: stem
