@@ -1,4 +1,4 @@
-"""Our optimiser against torch.optim's class, and batched critics against a loop over them.
+"""Parts of an update against the plain way: the optimiser, batched critics, CPU graphs and convolutions.
 
 Each figure is the median of interleaved rounds, on one thread.
 """
@@ -12,13 +12,15 @@ from statistics import median
 import torch
 from gymnasium.spaces import Box
 from ledger import Ledger
+from torch import nn
 
 from sparring.core.codec import Codec
 from sparring.networks.building import make_torso
 from sparring.networks.compute import torch_settings
 from sparring.networks.critics import ActionCritics
+from sparring.networks.kernels.winograd import Conv3x3
 from sparring.networks.spec.description import Network
-from sparring.optim.optimiser import Optimiser
+from sparring.optim.optimiser import Optimiser, Update
 
 ROUNDS, CALLS, BATCH = 15, 40, 128
 OBSERVATIONS, ACTIONS, MLP = Box(-1, 1, (8,)), Box(-1, 1, (2,)), Network.named("mlp")
@@ -65,9 +67,31 @@ def critics(count):
     return microseconds(batched=forward_and_backward(MLP), in_turn=forward_and_backward(as_a_chain))
 
 
+def updates(units):
+    def update(graph):
+        layers = nn.Linear(8, units), nn.Tanh(), nn.Linear(units, units), nn.Tanh(), nn.Linear(units, 1)
+        network, batch = nn.Sequential(*layers), {"x": torch.randn(BATCH, 8), "y": torch.randn(BATCH, 1)}
+
+        def loss(batch):
+            return (network(batch["x"]) - batch["y"]).square().mean(), {}
+
+        return partial(Update(loss, Optimiser(network.parameters(), max_norm=10), graph=graph), batch, 1e-4)
+
+    return microseconds(graph=update(True), eager=update(False))
+
+
+def convolutions():
+    layer = Conv3x3(32, 32, 3, padding=1).to(memory_format=torch.channels_last).requires_grad_(False)
+    x = torch.randn(BATCH, 32, 8, 8).to(memory_format=torch.channels_last)
+    return microseconds(winograd=partial(layer, x), torch=partial(nn.Conv2d.forward, layer, x))
+
+
 if __name__ == "__main__":
     ledger = Ledger("parts")
     with torch_settings(1, 0):
         ledger.row("adam", optimisers)
         for count in (2, 5):
             ledger.row(f"{count} critics", partial(critics, count))
+        for units in (64, 256):
+            ledger.row(f"an update of {units} units", partial(updates, units))
+        ledger.row("a convolution", convolutions)

@@ -5,12 +5,15 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from gymnasium.spaces import Box, Dict
 from tools import train, weights
+from torch.nn import functional
 from toys import Errand
 
 import sparring
 from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.optim.optimiser import Update
 
 TINY = {"links": [{"type": "flatten"}, {"type": "dense", "units": 16, "activation": "relu"}]}
 SMALL = {
@@ -22,6 +25,7 @@ SMALL = {
 }
 CONTINUOUS, OF_TWO = ("ddpg", "td3"), {"bad": "openspiel/tiny_hanabi", "alphazero": "openspiel/tic_tac_toe"}
 OF_TWO["cfr"] = "openspiel/kuhn_poker"
+WITHOUT_GRAPHS = ("bad",)
 
 
 def errand(algo, ending="truncated"):
@@ -132,3 +136,24 @@ def test_a_time_limit_is_learned_from_otherwise_than_an_end_unless_it_is_one_too
 def test_in_other_processes_too_a_time_limit_is_not_the_end(trained, algo):
     last_step = trained(algo, steps=4000, gamma=0.5, lr=3e-3)[1]["end"][-1]
     assert last_step[0] == pytest.approx(2, abs=0.3)  # and not 1
+
+
+@marked([name for name in repeatable if not ALGORITHMS[name].tabular])
+def test_no_number_that_changes_in_a_run_is_frozen_in_a_graph(trained, algo, monkeypatch):
+    errors, update = [], Update.__call__
+
+    def checked(self, batch, lr):
+        with torch.random.fork_rng(devices=[]):
+            expected = torch.autograd.grad(self._loss(batch)[0], self.optimiser.parameters, allow_unused=True)
+        measures = update(self, batch, lr)
+        if self.graph and not self._run.is_refused:
+            pairs = zip(expected, self.optimiser.parameters, strict=True)
+            rows = [
+                torch.stack([one.flatten(), other.grad.flatten()]) for one, other in pairs if one is not None
+            ]
+            errors.append(torch.dist(*functional.normalize(torch.cat(rows, 1))))  # one has been clipped
+        return measures
+
+    monkeypatch.setattr(Update, "__call__", checked)
+    trained(algo, steps=200, seed=5)
+    assert (len(errors) > 2) == (algo not in WITHOUT_GRAPHS) and max(errors, default=0) < 1e-3

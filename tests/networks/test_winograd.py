@@ -6,9 +6,9 @@ import torch
 from gymnasium.spaces import Box
 from torch import nn
 
+from sparring.core import simd
 from sparring.networks.building import make_torso
 from sparring.networks.compute import torch_settings
-from sparring.networks.kernels import simd
 from sparring.networks.kernels.winograd import Conv3x3
 from sparring.networks.spec.description import Network
 
@@ -55,5 +55,5 @@ def test_it_is_used_only_where_it_fits_and_saves(shape, link, is_used):
 def test_a_product_writes_its_own_rows_alone(rows):
     a, b, out = (np.random.default_rng(0).random(each, np.float32) for each in ((5, rows), (5, 64), (20, 64)))
     expected = out + np.pad(a.T @ b, ((0, 20 - rows), (0, 0)))
-    simd.multiply(a.T, b, out, True)
+    simd.multiply(a.T, b, out, out)
     np.testing.assert_allclose(out, expected, rtol=1e-5)

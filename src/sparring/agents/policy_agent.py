@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -30,6 +30,9 @@ from sparring.networks.streams import StreamsTorso
 from sparring.networks.torso import Features, OwnTorso
 from sparring.ops.distributions import ActionTensors, Categorical, Distribution, Noise
 from sparring.ops.tensors import to_arrays, to_tensors
+
+if TYPE_CHECKING:
+    from sparring.graphs.cpu import RowGraph
 
 Critics = Annotated[Count, Field(le=limits.HEADS)]
 
@@ -68,7 +71,8 @@ class PolicyAgent(Agent):
         super().__init__(spec)
         self.config = config
         make = partial(make_torso, space=spec.observation_space, own=torso, normalize=config.normalize)
-        shared = config.critic == "state" and config.shared_torso
+        shared = self._shares_torso = config.critic == "state" and config.shared_torso
+        self._graph: RowGraph | None = None
         if shared and config.critic_network:
             raise InputError(
                 "A critic with a network of its own shares no torso. Set algo.shared_torso=false."
@@ -134,17 +138,39 @@ class PolicyAgent(Agent):
 
         They hold the draw as it was before any clipping to the bounds, and its log-probability.
         """
-        shares = self.config.shared_torso and isinstance(self.critic, StateCritic)
-        inputs = self.actor.torso.precompute(turn.observation) if shares else None
-        features, distribution, after = self.step(
-            replace(turn, observation=inputs or turn.observation), hidden
-        )
-        draw = self.draw(distribution, rng)
-        with torch.no_grad():
-            value = self.state_value(features) if shares else None
-        extras = to_arrays({"draw": draw, "log_prob": distribution.log_prob(draw), "value": value})
+        inputs = self.actor.torso.precompute(turn.observation) if self._shares_torso else None
+        seen, after = inputs or turn.observation, None
+        noise = np.zeros((len(turn), len(self.codec.sizes) + 2 * self.codec.n_continuous), np.float32)
+        if self._graph and self._graph.takes(given := (seen, turn.mask, noise)):
+            rng.random(dtype=np.float32, out=noise)
+            action, extras = self._graph(given)
+            if not np.isfinite(extras["log_prob"]).all():
+                raise NotFinite(NOT_FINITE)
+        else:
+            features, distribution, after = self.step(replace(turn, observation=seen), hidden)
+            action, extras = to_arrays(self._played(features, distribution, self.draw(distribution, rng)))
         extras |= {"inputs": inputs, "hidden": hidden, "next_hidden": after}
-        return self.action_of(draw), extras, after
+        return self.codec.join(**action), extras, after
+
+    def explore_by_graph(self) -> None:
+        """From now on, `explore` replays a CPU graph, if the network can be recorded as one."""
+        from sparring.graphs.cpu import RowGraph  # Numba takes half a second to import
+
+        def explore(given: Nested) -> Nested:
+            observation, mask, noise = given
+            distribution = self.policy(features := self.actor.torso(observation), mask)
+            return self._played(features, distribution, distribution.sample(Noise(noise)))
+
+        self._graph = RowGraph(explore)
+
+    @torch.no_grad()
+    def _played(self, features: Features, distribution: Distribution, draw: ActionTensors) -> Nested:
+        value = self.state_value(features) if self._shares_torso else None
+        return self.actor.squash(draw), {
+            "draw": draw,
+            "log_prob": distribution.log_prob(draw),
+            "value": value,
+        }
 
     def observations_in(self, rollout: Experience) -> Nested:
         """As its networks take them most quickly: with whatever `explore` has worked out already."""

@@ -67,7 +67,10 @@ class Setup:
 
     def policy_agent(self, config: Settings | None = None, **settings: Any) -> PolicyAgent:
         """An agent with an actor and, if `critic` is "state" or "action", a critic of that."""
-        return self.agent(PolicyAgent, config, **settings)
+        agent = self.agent(PolicyAgent, config, **settings)
+        if self.compute.cpu_graphs and self.network.all_chains and not agent.hidden_size:
+            agent.explore_by_graph()
+        return agent
 
     def learning(self, network: nn.Module) -> Learning:
         return Learning(network, self.compute)
@@ -84,13 +87,13 @@ class Setup:
     ) -> Update:
         """A gradient step on `loss`, by the optimiser of `config`, or else that of the network's file.
 
-        A loss is `static` if it runs the same kernels whatever the data, as a CUDA graph needs.
+        A loss is `static` if it runs the same kernels whatever the data, as a graph needs.
         """
         network = network or self.network
         optimiser = Optimiser(parameters, config.optimizer or network.optimizer, config.max_grad_norm)
         networks = filter(None, (self.network, network, getattr(config, "critic_network", None)))
         are_known = all(each.all_chains and not each.is_recurrent for each in networks)
-        graph = static and are_known and self.compute.device.type == "cuda"
+        graph = static and are_known and self.compute.has_graphs
         return Update(loss, optimiser, graph=graph, prefix=prefix)
 
 

@@ -13,16 +13,27 @@ Path: TypeAlias = tuple[Any, ...]  # the keys and places that lead to a leaf
 
 def apply(function: Callable[..., Any], first: Nested, *others: Nested) -> Nested:
     """Call `function` on the matching leaves of each argument, keeping the structure of the first."""
+    if not others:
+        return _each(function, first)
     if isinstance(first, dict):
         return {key: apply(function, part, *[other[key] for other in others]) for key, part in first.items()}
     if isinstance(first, tuple):
-        return tuple(apply(function, *parts) for parts in zip(first, *others, strict=True))
+        return tuple([apply(function, *parts) for parts in zip(first, *others, strict=True)])
     return None if first is None else function(first, *others)
+
+
+def _each(function: Callable[[Any], Any], nested: Nested) -> Nested:
+    """The commonest case, which is twice as quick without the others."""
+    if isinstance(nested, dict):
+        return {key: _each(function, part) for key, part in nested.items()}
+    if isinstance(nested, tuple):
+        return tuple([_each(function, part) for part in nested])
+    return None if nested is None else function(nested)
 
 
 def leaves(nested: Nested) -> list[Any]:
     found: list[Any] = []
-    apply(found.append, nested)
+    _each(found.append, nested)
     return found
 
 

@@ -22,6 +22,11 @@ BATCH = 256  # the largest that those are meant for; twice the batch counts as t
 class Compute:
     device: torch.device
     bfloat16: bool = False
+    cpu_graphs: bool = False  # updates are replayed: see sparring.graphs
+
+    @property
+    def has_graphs(self) -> bool:
+        return self.cpu_graphs or self.device.type == "cuda"
 
     def learning_precision(self) -> AbstractContextManager[object]:
         """For the forward passes of an update. An agent always acts in float32, as it does once saved."""

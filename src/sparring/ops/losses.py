@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sparring.core.jit import compiled
 from sparring.core.nested import Array
 
 # Temporal-difference learning
@@ -143,11 +144,16 @@ def lambda_returns(
     All are [rows]. A row's successor is the later row that carries on its episode. Where that is -1,
     the trace is cut and G = r + γ·V(s′).
     """
-    returns, rows = (reward + discount * next_value).tolist(), np.flatnonzero(successor >= 0)[::-1]
-    columns = (rows, successor[rows], (trace * discount)[rows], next_value[rows])
-    for row, later, weight, value in zip(*(column.tolist() for column in columns), strict=True):
-        returns[row] += weight * (returns[later] - value)
-    return np.array(returns)
+    returns = np.array(reward + discount * next_value, float)
+    _add_traces(returns, np.asarray(trace * discount, float), np.asarray(next_value, float), successor)
+    return returns
+
+
+@compiled
+def _add_traces(returns: Array, weight: Array, next_value: Array, successor: Array) -> None:
+    for row in range(len(returns) - 1, -1, -1):
+        if successor[row] >= 0:
+            returns[row] += weight[row] * (returns[successor[row]] - next_value[row])
 
 
 def vtrace_advantages(

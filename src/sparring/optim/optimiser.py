@@ -6,6 +6,7 @@ small run, and they add to the cost of every step: see benchmarks/parts.py.
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -19,9 +20,9 @@ from torch.optim.sgd import sgd
 
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.types import State
+from sparring.graphs.cuda import CudaGraph
 from sparring.ops.tensors import to_arrays
 from sparring.optim.config import CONSTANTS, OptimiserConfig
-from sparring.optim.cuda_graph import Graphed
 from sparring.optim.matrices import is_matrix, muon, suits_muon
 
 Measures = dict[str, Tensor]  # the scalars among them become metrics
@@ -47,7 +48,7 @@ class Optimiser:
             )
         self._config, self._max_norm = config or OptimiserConfig(), max_norm
         self._constants, self.is_adam = self._config.constants(), self._config.type not in MOMENTS
-        self._lr = torch.zeros((), device=self.parameters[0].device)  # a CUDA graph would freeze a number
+        self._lr = torch.zeros((), device=self.parameters[0].device)  # a graph would freeze a number
         self._moments = [
             (
                 *(torch.zeros_like(parameter) for _ in range(MOMENTS.get(self._config.type, 2))),
@@ -69,14 +70,14 @@ class Optimiser:
             parameter.grad = None
 
     @torch.no_grad()
-    def step(self) -> Tensor:
+    def step(self, in_graph: bool = False) -> Tensor:
         """Follow the gradients that `backward` has left, and give their norm before clipping."""
         pairs = zip(self.parameters, self._moments, strict=True)
         rows = [(weights, weights.grad, *moments) for weights, moments in pairs if weights.grad is not None]
         parameters, gradients, *_ = zip(*rows, strict=True)
         norm = torch.stack(torch._foreach_norm(gradients)).norm()
         # On a CPU, looking is free and usually saves a pass over the gradients.
-        if self._max_norm is not None and (not norm.is_cpu or norm > self._max_norm):
+        if self._max_norm is not None and (in_graph or not norm.is_cpu or norm > self._max_norm):
             nn.utils.clip_grads_with_norm_(parameters, self._max_norm, norm)
         if decay := self._config.weight_decay:
             torch._foreach_mul_([*filter(is_matrix, parameters)], 1 - self._lr * decay)
@@ -85,11 +86,13 @@ class Optimiser:
                 weights.sub_(self._lr * muon(weights, gradient, velocity, self._constants["momentum"]))
             rows = [row for row in rows if not suits_muon(row[0])]
         if rows:
-            self._apply_rule(*map(list, zip(*rows, strict=True)))
+            self._apply_rule(in_graph, *map(list, zip(*rows, strict=True)))
         return norm
 
-    def _apply_rule(self, weights: list[Tensor], gradients: list[Tensor], *moments: Any) -> None:
-        kind, lr = self._config.type, self._lr if self._lr.is_cuda and self.is_adam else self._lr.item()
+    def _apply_rule(
+        self, in_graph: bool, weights: list[Tensor], gradients: list[Tensor], *moments: Any
+    ) -> None:
+        kind, lr = self._config.type, self._lr if in_graph else self._lr.item()
         beta1, beta2, eps = (self._constants.get(key, 0) for key in CONSTANTS)
         plain: dict[str, Any] = {"lr": lr, "weight_decay": 0, "maximize": False}
         first, second, steps = (*moments, *[list[Any]()] * 3)[:3]
@@ -120,8 +123,9 @@ class Optimiser:
 class Update:
     """Called with a batch and a learning rate, it takes one gradient step on `loss(batch)`.
 
-    With `graph` it runs as a CUDA graph, so the loss must run the same kernels whatever the data. The batch
-    must then be a dict, a namespace or a dataclass of tensors. `prefix` goes before "loss" and "grad_norm".
+    With `graph` it is recorded once and then replayed, so the loss must run the same kernels whatever the
+    data. The batch must then be a dict, a namespace or a dataclass of tensors. `prefix` goes before "loss"
+    and "grad_norm".
     """
 
     def __init__(
@@ -129,14 +133,20 @@ class Update:
     ) -> None:
         self.optimiser, self.graph, self._loss, self._prefix = optimiser, graph, loss, prefix
         self.state, self.restore = optimiser.state, optimiser.restore
-        self._run = Graphed(self._step) if graph and optimiser.is_adam else self._step
+        self._run: Callable[[Any], tuple[Measures, Tensor]] = partial(self._step, False)
+        if graph and optimiser.is_adam and optimiser.parameters[0].is_cuda:
+            self._run = CudaGraph(partial(self._step, True))
+        elif graph and optimiser.is_adam:
+            from sparring.graphs.cpu import CpuGraph  # Numba takes half a second to import
+
+            self._run = CpuGraph(partial(self._step, True), otherwise=self._run)
         self._seen: dict[str, list[float]] = {}
 
     def __call__(self, batch: Any, lr: float) -> Measures:
         self.optimiser.set_rate(lr)
-        measures: Measures = self._run(batch)
-        scalars = {name: value.detach() for name, value in measures.items() if not value.ndim}
-        for name, value in zip(scalars, torch.stack(list(scalars.values())).tolist(), strict=True):
+        measures, scalars = self._run(batch)
+        names = [name for name, value in measures.items() if not value.ndim]
+        for name, value in zip(names, scalars.tolist(), strict=True):
             if not math.isfinite(value):
                 raise NotFinite(
                     "The loss or its gradient is NaN or infinite. Try a lower algo.lr, or smaller rewards."
@@ -144,11 +154,13 @@ class Update:
             self._seen.setdefault(name, []).append(value)
         return measures
 
-    def _step(self, batch: Any) -> Measures:
+    def _step(self, in_graph: bool, batch: Any) -> tuple[Measures, Tensor]:
         loss, measures = self._loss(batch)
         self.optimiser.zero_grad()
         loss.backward(inputs=self.optimiser.parameters)  # an actor's loss passes through a critic's weights
-        return {f"{self._prefix}loss": loss, f"{self._prefix}grad_norm": self.optimiser.step(), **measures}
+        norm = self.optimiser.step(in_graph)
+        measures = {f"{self._prefix}loss": loss, f"{self._prefix}grad_norm": norm, **measures}
+        return measures, torch.stack([value.detach() for value in measures.values() if not value.ndim])
 
     def metrics(self) -> dict[str, float]:
         """The mean of each scalar measure, since they were last asked for."""

@@ -34,6 +34,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.frame_stack import stacked_spec
 from sparring.envs.views import open_viewed, viewed
 from sparring.networks import compute
+from sparring.networks.spec.readings import is_pixels, simple_parts
 from sparring.networks.torso import OwnTorso
 from sparring.training.games import Games
 from sparring.training.probe import MOST_STEPS, Probe
@@ -129,9 +130,7 @@ class RunInputs:
         setup = Setup(
             spec,
             recipe.network,
-            compute.Compute(
-                torch.device(compute.choose_device(recipe.device)), recipe.precision == "bfloat16"
-            ),
+            _compute_of(recipe, spec),
             derive(recipe.seed, "algorithm"),
             self.torso,
             inherited=self.start.config if self.start and recipe.init else None,
@@ -263,3 +262,12 @@ def _folded(names: list[Any] | None) -> list[str]:
     """Action words come as a list for each part of the action."""
     lists = ([each] if isinstance(each, str) else each or [] for each in names or [])
     return [name.strip().casefold() for each in lists for name in each]
+
+
+def _compute_of(recipe: Recipe, spec: EnvSpec) -> compute.Compute:
+    """A CPU graph has one thread, and would freeze any Python number that a user's own loss reads."""
+    device, kind = torch.device(compute.choose_device(recipe.device)), find_algorithm(recipe.algo_name)
+    is_plain = device.type == "cpu" and recipe.precision == "float32" and recipe.threads == 1
+    is_known = kind.__module__.startswith("sparring.") and not kind.has_processes
+    has_pixels = any(map(is_pixels, simple_parts(spec.observation_space).values()))
+    return compute.Compute(device, recipe.precision == "bfloat16", is_plain and is_known and not has_pixels)

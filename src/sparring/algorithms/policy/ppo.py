@@ -76,7 +76,7 @@ class PPO(Algorithm):
         self.actor, self.critic, self.buffer = self.agent.actor, self.agent.critic, config.new_buffer(setup)
         self.learning, self.precision = setup.learning(self.agent.module), setup.compute.learning_precision
         self.update = setup.update(self.loss, self.agent.module.parameters(), config)
-        # A tensor, since a CUDA graph would freeze a number.
+        # A tensor, since a graph would freeze a number.
         self.entropy_weight = torch.tensor(config.entropy_weight.start, device=self.actor.torso.device)
         self.magnet = PolyakAverage(copy.deepcopy(self.actor), self.actor) if config.magnet_weight else None
         self.checkpointed = {"optimiser": self.update, "rollout": self.buffer, "magnet": self.magnet}

@@ -25,7 +25,7 @@ class Conv3x3(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
         if is_plain and not torch.jit.is_tracing() and x[:, 0].numel() >= LEAST_PLACES:  # type: ignore[attr-defined]
-            return _Winograd.apply(x, self.weight, self.bias)  # type: ignore[no-any-return]
+            return _Winograd.apply(x, self.weight, self.bias)
         return super().forward(x)
 
 

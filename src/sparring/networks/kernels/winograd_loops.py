@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.nested import Array
-from sparring.networks.kernels.simd import LANES, broadcast, inlined, kernel, load, multiply, store
+from sparring.core.simd import LANES, broadcast, inlined, kernel, load, multiply, store
 
 BLOCK = 24  # tiles, which fit in the cache with the weights
 
@@ -112,11 +112,12 @@ def convolve(x: Array, corners: Array, weights: Array, bias: Array, out: Array) 
         np.empty((BLOCK, 36, x.shape[3]), np.float32),
         np.empty((BLOCK, 36, len(bias)), np.float32),
     )
+    zeros = np.zeros((BLOCK, len(bias)), np.float32)
     for start in range(0, len(corners), BLOCK):
         block = corners[start : start + BLOCK]
         _transform(x, block, tiles, False)
         for place in range(36):
-            multiply(tiles[: len(block), place], weights[place], products[:, place], False)
+            multiply(tiles[: len(block), place], weights[place], zeros, products[:, place])
         _transform_back(products, block, bias, out)
 
 
@@ -134,5 +135,5 @@ def weight_gradient(x: Array, corners: Array, of_output: Array) -> Array:
         _transform(x, block, tiles, False)
         _transform(of_output, block, of_products, True)
         for place in range(36):
-            multiply(tiles[:, place].T, of_products[: len(block), place], total[place], True)
+            multiply(tiles[:, place].T, of_products[: len(block), place], total[place], total[place])
     return total

@@ -10,7 +10,7 @@ from sparring.core.nested import Nested
 WARM_UP_CALLS = 3  # libraries choose kernels, and the optimiser makes its state, outside the graph
 
 
-class Graphed:
+class CudaGraph:
     """Calls a function of a batch of tensors with fixed shapes. Its result holds until the next call."""
 
     def __init__(self, function: Callable[[Nested], Nested]) -> None:

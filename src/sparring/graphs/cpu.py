@@ -1,0 +1,196 @@
+"""CPU graphs: what PyTorch does in one call is recorded as instructions, which a compiled loop replays."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from sparring.core import nested
+from sparring.core.nested import Nested
+from sparring.graphs.lowering import FUSED, RULES
+from sparring.graphs.program import TYPES, Program
+from sparring.ops.tensors import to_arrays, to_tensors
+
+# PyTorch is as quick at the first two. The others bring numbers from or to Python, which a replay leaves out.
+REFUSED = ("convolution", "native_batch_norm", "lift_fresh", "_local_scalar_dense")
+DYNAMIC = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+
+
+class Refused(Exception):
+    pass
+
+
+class Recording:
+    """Of `function(inputs)`, which has been called once. It raises `Refused` if that cannot be replayed."""
+
+    def __init__(self, function: Callable[[Nested], Nested], inputs: Nested) -> None:
+        self.inputs, self._program = inputs, Program()
+        with _Recorder(self._program):
+            outputs = function(inputs)
+        self.outputs, self._steps = nested.apply(Tensor.detach, outputs), self._program.steps()
+
+    def replay(self) -> None:
+        for step in self._steps:
+            step()
+
+
+class CpuGraph:
+    """Calls a function of a batch of tensors. Its result holds until the next call.
+
+    The function must do the same whatever the data, and be refused, if at all, before it changes anything.
+    `otherwise` is then called. Recording gives the very numbers that a replay would, so resuming stays exact.
+    """
+
+    def __init__(self, function: Callable[[Any], Nested], otherwise: Callable[[Any], Nested]) -> None:
+        self._function, self._otherwise, self.is_refused = function, otherwise, False
+        self._recorded: dict[object, Recording] = {}
+
+    def __call__(self, batch: Any) -> Nested:
+        if self.is_refused:
+            return self._otherwise(batch)
+        given = nested.leaves(fields := batch if isinstance(batch, dict) else vars(batch))
+        if recording := self._recorded.get(key := tuple([(each.shape, each.dtype) for each in given])):
+            nested.apply(Tensor.copy_, recording.inputs, fields)
+            recording.replay()
+            return recording.outputs
+        inputs = nested.apply(partial(torch.clone, memory_format=torch.contiguous_format), fields)
+        random_state = torch.get_rng_state()
+        try:
+            self._recorded[key] = Recording(lambda own: self._function(type(batch)(**own)), inputs)
+        except Refused:
+            self.is_refused = True
+            torch.set_rng_state(random_state)
+        return self._otherwise(batch) if self.is_refused else self._recorded[key].outputs
+
+
+class RowGraph:
+    """Calls a function of tensors on arrays. Each row of its outputs must depend on that of its inputs alone.
+
+    So it can be recorded for a few numbers of rows, and take any.
+    """
+
+    def __init__(self, function: Callable[[Nested], Nested]) -> None:
+        self._function, self.is_refused = torch.no_grad()(function), False
+        self._recorded: dict[int, tuple[Recording, Nested, Nested]] = {}
+
+    def takes(self, arrays: Nested) -> bool:
+        """Whether it can be called on batches like that one."""
+        if not (self.is_refused or self._recorded):
+            try:
+                self._record(arrays, 1)
+            except Refused:
+                self.is_refused = True
+        return not self.is_refused
+
+    def __call__(self, arrays: Nested) -> Nested:
+        rows = len(nested.leaves(arrays)[0])
+        if (padded := 1 << (rows - 1).bit_length()) not in self._recorded:
+            self._record(arrays, padded)
+        recording, inputs, outputs = self._recorded[padded]
+        nested.put(inputs, slice(rows), arrays)
+        recording.replay()
+        return nested.apply(lambda each: each[:rows].copy(), outputs)
+
+    def _record(self, like: Nested, rows: int) -> None:
+        inputs = to_tensors(nested.take(like, np.zeros(rows, int)), torch.device("cpu"))
+        recording = Recording(self._function, inputs)
+        self._recorded[rows] = recording, to_arrays(inputs), to_arrays(recording.outputs)
+
+    def __deepcopy__(self, memo: Any) -> None:
+        """It reads the weights of the original, so a copy of its owner does without."""
+
+
+class _Recorder(TorchDispatchMode):
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self._program = program
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or it would be imported, which takes longer than many a run
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = function.overloadpacket.__name__, kwargs or {}
+        if (
+            name in REFUSED
+            or "out" in kwargs
+            or (DYNAMIC & {*function.tags} and not _has_fixed_shape(name, args))
+        ):
+            raise Refused
+        is_view = function.is_view or torch.Tag.inplace_view in function.tags
+        if is_view or name == "_unsafe_view" or "empty" in name:
+            return function(*args, **kwargs)
+        if name in FUSED:
+            return FUSED[name](self._program, *args, **kwargs)
+        if name.startswith("_foreach_") and name.endswith("_") and (rule := RULES.get(name[9:-1])):
+            for place, out in enumerate(args[0]):
+                operands = (each[place] if isinstance(each, list) else each for each in args)
+                self._program.evaluate(rule(self._program, *operands, **kwargs), out)
+            return None
+        in_place = function._schema.is_mutable
+        result = args[0] if in_place else function(*args, **kwargs)  # for its shape and type
+        if (lowered := self._lowered(name.removesuffix("_"), args, kwargs, result, in_place)) is not None:
+            return lowered
+        return self._left_to_pytorch(partial(function, *_detached(args), **kwargs), result, in_place)
+
+    def _lowered(self, name: str, args: Any, kwargs: Any, result: Any, in_place: bool) -> Any:
+        tensors = _tensors([*args, result])
+        is_arithmetic = all(each.dtype in (torch.float32, torch.bool) for each in _tensors([result]))
+        is_arithmetic |= name == "sum" and args[0].dtype == torch.bool  # a count is exact in float32
+        if not (name in RULES and is_arithmetic and all(x.dtype in TYPES and x.numel() for x in tensors)):
+            return None
+        if (found := RULES[name](self._program, *args, **kwargs)) is None:
+            return None
+        if in_place:
+            return self._program.evaluate(found, result)
+        if isinstance(result, list):
+            return [self._like(*pair, tensors) for pair in zip(result, found, strict=True)]
+        return self._like(result, found, tensors)
+
+    def _like(self, result: Tensor, expression: Any, given: list[Tensor]) -> Tensor:
+        """The expression's value, as a new tensor with the result's shape and type."""
+        program = self._program
+        is_new = isinstance(expression, Tensor) and not any(expression is each for each in given)
+        if is_new and expression.is_contiguous() and expression.dtype == result.dtype:
+            return expression.view(result.shape)
+        out, axes = program.empty(result.shape, result.dtype), _shape_of(expression)
+        program.evaluate(
+            expression, out.view(axes) if len(axes) > out.ndim else out
+        )  # a reduction keeps axes
+        return out
+
+    def _left_to_pytorch(self, call: Callable[[], Any], result: Any, in_place: bool) -> Any:
+        if in_place:
+            self._program.call(call)
+            return result if call() is not None else None
+        kept = _detached(_tensors([result]))
+        self._program.call(lambda: torch._foreach_copy_(kept, _tensors([call()])))
+        return result
+
+
+def _has_fixed_shape(name: str, args: Any) -> bool:
+    """Indexing has, unless it is by flags."""
+    return name == "index" and all(each.dtype == torch.int64 for each in _tensors(args[1]))
+
+
+def _shape_of(expression: Any) -> torch.Size:
+    if isinstance(expression, tuple):
+        return torch.broadcast_tensors(*(torch.empty(_shape_of(each)) for each in expression[1:]))[0].shape
+    return expression.shape if isinstance(expression, Tensor) else torch.Size()
+
+
+def _tensors(given: Any) -> list[Tensor]:
+    if isinstance(given, list | tuple):
+        return [tensor for each in given for tensor in _tensors(each)]
+    return [given] if isinstance(given, Tensor) else []
+
+
+def _detached(given: Any) -> Any:
+    """So that a replay adds nothing to autograd's own graph."""
+    if isinstance(given, list | tuple):
+        return [*map(_detached, given)]
+    return given.detach() if isinstance(given, Tensor) else given

@@ -1,0 +1,166 @@
+"""CPU graphs against PyTorch itself."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from tools import train
+from torch import nn
+from torch.nn import functional
+
+from sparring.algorithms.policy.ppo import PPO
+from sparring.graphs.cpu import CpuGraph, Recording, RowGraph
+from sparring.graphs.lowering import RULES
+from sparring.graphs.program import Program
+from sparring.optim.config import OptimiserConfig
+from sparring.optim.optimiser import Optimiser, Update
+
+SHAPES = [(7,), (5, 1), (33, 2), (3, 64), (2100, 3), (2, 5, 32), (2, 3, 4, 5)]
+FUNCTIONS = {
+    "arithmetic": lambda a, b: (
+        torch.addcmul(2 - a, a, b, value=3).add(b, alpha=2).sub(a, alpha=3) / (b.abs() + 1)
+    ),
+    "curves": lambda a, b: (
+        (3 * a).tanh() + (-b).exp() + a.square().log1p() + (b * b + 1).sqrt().log() + a.expm1()
+    ),
+    "rare": lambda a, b: a.cos() + (b * b + 1).reciprocal() + a.lerp(b, 0.3) + functional.softplus(a) + b**3,
+    "bounds": lambda a, b: a.clamp(-0.5, 0.7) + a.maximum(b) * b.minimum(-a) + b.relu() + a.clamp(max=0),
+    "flags": lambda a, b: (
+        a.where((a > b) & ~(b >= 1), b).masked_fill(a <= -1, 2) * (a < 0) + (b > 0).sum(-1, True)
+    ),
+    "sums": lambda a, b: (
+        a.sum(0) + b.mean(-1, True) * a.sum() + a.cumsum(-1) + b.cumsum(0) + b.norm() + a.mean(0)
+    ),
+    "extremes": lambda a, b: a.amax(-1, True) + b.amin(0) + a.max() + b,
+    "softmax": lambda a, b: a.softmax(-1) * b.log_softmax(0) + b.log_softmax(-1) + a.softmax(0),
+    "gather": lambda a, b: a.gather(-1, b.argmax(-1, True)) + a.gather(0, b.argsort(0)) * b,
+    "views": lambda a, b: (
+        torch.stack([a, b])[1] + torch.cat([a, b], -1)[..., 1:][..., ::2] * a.transpose(0, -1).sum()
+    ),
+    "in place": lambda a, b: (
+        a.clone().mul_(2).add_(b).relu_() + torch.zeros_like(b).fill_(2).unsqueeze_(0)[0]
+    ),
+    "many axes": lambda a, b: (a[None] + b[:2, None].flip(-1)).transpose(0, -1) * 2,
+}
+
+
+def with_gradients(function):
+    def both(inputs):
+        inputs = [each.detach().requires_grad_() for each in inputs]
+        found = function(*inputs)
+        return found, *torch.autograd.grad(found.sin().sum(), inputs)
+
+    return both
+
+
+def check(function, *shapes):
+    """The replay has other numbers than the recording had."""
+    torch.manual_seed(0)
+    inputs = tuple(map(torch.randn, shapes))
+    recording = Recording(with_gradients(function), inputs)
+    for _ in range(2):
+        for found, expected in zip(recording.outputs, with_gradients(function)(inputs), strict=True):
+            torch.testing.assert_close(
+                found, expected.detach(), rtol=1e-3, atol=1e-3 * expected.abs().max().item()
+            )
+        for each in inputs:
+            each.normal_()
+        recording.replay()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_values_and_gradients_equal_pytorchs(name):
+    for shape in SHAPES:
+        check(FUNCTIONS[name], shape, shape)
+
+
+@pytest.mark.parametrize(
+    ("rows", "inner", "columns"), [(1, 1, 1), (7, 4, 2), (13, 64, 32), (64, 5, 70), (130, 140, 150)]
+)
+def test_products_equal_pytorchs(rows, inner, columns):
+    check(functional.linear, (rows, inner), (columns, inner), (columns,))
+    check(torch.baddbmm, (2, 1, columns), (2, rows, inner), (2, inner, columns))
+    check(lambda c, a, b: c.addmm(a.T, b, beta=-2, alpha=3), (rows, columns), (inner, rows), (inner, columns))
+
+
+def test_every_rule_is_for_an_operator():
+    assert [name for name in RULES if not hasattr(torch.ops.aten, name)] == []
+
+
+@pytest.mark.parametrize("function", [torch.exp, torch.tanh, torch.relu, lambda x: x.clamp(-1, 1)])
+def test_curves_are_accurate_and_keep_nan(function):
+    x = torch.cat([torch.linspace(-80, 80, 2001), torch.linspace(-1, 1, 201)])
+    x = torch.cat([x, torch.tensor([-1e9, 1e9, torch.inf, -torch.inf, torch.nan])])
+    torch.testing.assert_close(
+        Recording(function, x).outputs, function(x), rtol=1e-6, atol=2e-7, equal_nan=True
+    )
+
+
+def test_memory_is_used_again_only_once_no_view_of_it_is_left():
+    program = Program()
+    view = program.empty((4, 4))[0]
+    address = view.data_ptr()
+    assert (other := program.empty((4, 4))).data_ptr() != address
+    del view
+    assert program.empty((4, 4)).data_ptr() == address != other.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * x.sum().item(),
+        lambda x: x[x > 0],
+        lambda x: torch.from_numpy(x.numpy() * 2),
+        lambda x: x if x.sum() > 0 else -x,
+    ],
+)
+def test_what_depends_on_the_data_is_left_to_pytorch_with_the_same_random_numbers(function):
+    def noisy(batch):
+        return function(batch["x"] + torch.randn(9))
+
+    graph, found = CpuGraph(noisy, noisy), []
+    for each in (graph, noisy):
+        torch.manual_seed(0)
+        found.append(torch.cat([each({"x": torch.arange(9.0) * sign}) for sign in (1, -1)]))
+    assert graph.is_refused and found[0].equal(found[1])
+
+
+def test_a_row_gives_the_same_in_a_batch_of_any_size():
+    layer, x = nn.Linear(3, 2), np.random.default_rng(0).random((20, 3), np.float32)
+    graph = RowGraph(layer)
+    assert graph.takes(x) and copy.deepcopy(graph) is None
+    found = [graph(x[:rows]) for rows in (20, 17, 1, 3)]
+    for each in found:
+        np.testing.assert_allclose(each, layer(torch.tensor(x[: len(each)])).detach(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"type": "adam"}, {"type": "muon"}, {"type": "adam", "weight_decay": 0.5}]
+)
+def test_updates_equal_pytorchs(settings):
+    def trained(graph):
+        torch.manual_seed(0)
+        network = nn.Sequential(
+            nn.Linear(20, 32), nn.LayerNorm(32), nn.Tanh(), nn.Dropout(), nn.Linear(32, 1)
+        )
+        optimiser = Optimiser(network.parameters(), OptimiserConfig.read(settings), max_norm=1)
+        update = Update(lambda batch: ((network(batch["x"]) - 1).square().mean(), {}), optimiser, graph=graph)
+        for step in range(1, 9):
+            update({"x": torch.randn(40 + step % 2, 20)}, 0.03 / step)
+        assert not graph or not update._run.is_refused
+        return [*network.parameters()], update.metrics()
+
+    torch.testing.assert_close(trained(True), trained(False), rtol=1e-3, atol=1e-4)
+
+
+def test_a_users_own_loss_may_read_numbers_that_change():
+    class Counting(PPO):
+        calls = 0
+
+        def loss(self, batch):
+            Counting.calls += 1
+            return super().loss(batch)
+
+    train(env="CartPole-v1", algo=Counting, steps=300, overrides={"threads": 1})
+    assert Counting.calls > 10
