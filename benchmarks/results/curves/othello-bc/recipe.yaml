@@ -4,6 +4,7 @@ env:
   copies: 1
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: bc
   lr: {start: 0.003, end: 6e-05, steps: 4000000}
@@ -17,6 +18,7 @@ algo:
   held_out: 0.05
   augment: 0.5
   eval_temperature: 0.0
+  rollout: null
 network:
   format: 1
   name: board
@@ -104,10 +106,12 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/othello/data
 steps: 4000000
+stop_early: false
+probe: true
 seed: 0
-eval: {every: 400000, episodes: 10, with: random}
+eval: {every: 400000, episodes: 10, with: random, random: true}
 log_every: 40000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1

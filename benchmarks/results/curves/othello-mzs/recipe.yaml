@@ -4,6 +4,7 @@ env:
   copies: 1
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: mzs
   lr: {start: 0.002, end: 4e-05, steps: 800000}
@@ -23,6 +24,7 @@ algo:
   consistency_weight: 1.0
   reanalyse: 0.0
   simulations: 16
+  root: gumbel
 network:
   format: 1
   name: board
@@ -111,10 +113,12 @@ network:
 data: runs/benchmarks/othello/data
 init: runs/benchmarks/othello/othello-bc
 steps: 800000
+stop_early: false
+probe: true
 seed: 0
-eval: {every: 80000, episodes: 10, with: random}
+eval: {every: 80000, episodes: 10, with: random, random: true}
 log_every: 8000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1
