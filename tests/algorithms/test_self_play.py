@@ -72,6 +72,15 @@ def test_a_saved_agent_searches_unasked_wherever_it_has_the_position():
         assert run.agent.act(*seen) == sparring.load(alone).act(*seen, state=state)
 
 
+def test_a_prior_temperature_spreads_a_search():
+    game = spiel.open_spiel(NOUGHTS, {}, 1)
+    agent = build("alphazero", game.spec, TINY).agent
+    agent.actor.head.bias.data[4] = 12
+    options = (agent.Options(search=30, prior_temperature=each) for each in (1, 12))
+    sure, spread = (agent.search(game.start(0), each, np.random.default_rng(0)).policy for each in options)
+    assert np.count_nonzero(sure) < 3 < np.count_nonzero(spread)
+
+
 def test_a_position_keeps_its_targets_under_every_symmetry():
     game = spiel.open_spiel(NOUGHTS, {}, 8)
     algorithm = build("alphazero", game.spec, TINY)

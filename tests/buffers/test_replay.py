@@ -34,6 +34,23 @@ def contents(replay, gamma=1, n_step=1):
     }
 
 
+@pytest.mark.parametrize(
+    ("trace", "ending", "returns"),
+    [
+        (0, "terminated", [4, 8, 50]),
+        (1, "terminated", [1 + 0.5 * 2, 2, 50]),
+        (0.5, "terminated", [2 + 0.5 * (1 + 0.5 * 5), 5, 50]),
+        (0.5, "truncated", [2 + 0.5 * (1 + 0.5 * 8), 8, 50]),
+    ],
+)
+def test_a_lambda_return_mixes_the_noted_values_of_its_own_episode(trace, ending, returns):
+    four, eight, fifty = ({"value": np.array([value], np.float32)} for value in (4, 8, 50))
+    steps = [step(0, 1, 1, first=True, extras=four), step(1, 2, 2, extras=eight, **{ending: True})]
+    replay = ReplayBuffer(SPEC, 100)
+    slots = np.concatenate([*map(replay.add, [*steps, step(5, 100, 6, first=True, extras=fifty)])])
+    assert replay.lambda_returns(slots, 0.5, trace, "value").tolist() == returns
+
+
 @pytest.mark.parametrize(("ending", "target"), [("truncated", 4), ("terminated", 2)])
 def test_n_steps_stop_at_the_end_of_an_episode(ending, target):
     steps = [step(0, 1, 1, first=True), step(1, 2, 8, **{ending: True}), step(5, 100, 6, first=True)]

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from sparring.agents.clone_agent import CloneAgent, CloneOptions, Simulations
+from sparring.core.settings import Positive
 from sparring.core.types import Turn
 
 log = logging.getLogger(__name__)
@@ -12,6 +13,7 @@ log = logging.getLogger(__name__)
 class AlphaZeroOptions(CloneOptions):
     search: Simulations | None = None  # type: ignore[assignment]
     rules: bool = True
+    prior_temperature: Positive = 2.0  # learning from its own search makes a policy too sure of itself
 
 
 class AlphaZeroAgent(CloneAgent):

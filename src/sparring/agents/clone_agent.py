@@ -1,6 +1,7 @@
 """An agent that has learned from recorded play. It can imitate a rating, and search before it moves."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
@@ -17,7 +18,7 @@ from sparring.core import limits, nested
 from sparring.core.commands import PARTS
 from sparring.core.errors import InputError, NotFinite
 from sparring.core.nested import Array, Nested
-from sparring.core.settings import Count, Real, Share, Whole
+from sparring.core.settings import Count, Positive, Real, Share, Whole
 from sparring.core.types import EnvSpec, Turn
 from sparring.networks.commanding import CommandActor
 from sparring.networks.critics import StateCritic
@@ -41,10 +42,15 @@ class CloneOptions(PlayOptions):
     draws: Annotated[Count, Field(le=limits.DRAWS)] = 20  # samples at each node, of actions of several parts
     rules: bool = False  # search by the game's own rules, and not by the learned model
     root: RootName = "puct"
+    prior_temperature: Positive = 1.0  # above 1, a search also tries moves that the policy thinks little of
 
     def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
-        """A league keeps its results by this, so it leaves out a root policy that changes no move."""
-        return [(name, value) for name, value in self if self.search != 0 or name != "root"]
+        """A league keeps its results by this, so it leaves out later options that change no move."""
+        unused = {
+            "root": self.search == 0,
+            "prior_temperature": self.search == 0 or self.prior_temperature == 1,
+        }
+        return [(name, value) for name, value in self if not unused.get(name)]
 
 
 class CloneAgentConfig(PolicyAgentConfig):
@@ -144,7 +150,7 @@ class CloneAgent(PolicyAgent):
     def search(self, turn: Turn, options: CloneOptions, rng: Generator) -> SearchResult:
         self._check_search(turn, options)
         observation, mask = self.tensors((turn.observation, turn.mask))
-        features, nodes = self.actor.torso(observation), partial(self._nodes, options.draws, rng)
+        features, nodes = self.actor.torso(observation), partial(self._nodes, options, rng)
 
         def evaluate(states: list[Any], observation: Nested, mask: Array | None) -> Nodes:
             return nodes(states, self.actor.torso(self.tensors(observation)), self.tensors(mask))
@@ -204,13 +210,21 @@ class CloneAgent(PolicyAgent):
         if options.rules:
             check_copying(self.spec, turn)
 
-    def _nodes(self, draws: int, rng: Generator, state: Any, features: Features, mask: Nested) -> Nodes:
+    def _nodes(
+        self, options: CloneOptions, rng: Generator, state: Any, features: Features, mask: Nested
+    ) -> Nodes:
         if not np.isfinite(value := to_arrays(self.state_value(features))).all():
             raise NotFinite(NOT_FINITE)
         if len(self.codec.sizes) == 1:
-            return Nodes.listed(state, value, to_arrays(self.log_probs(features, mask)))
+            nodes = Nodes.listed(state, value, to_arrays(self.log_probs(features, mask)))
+        else:
+            nodes = Nodes.sampled(state, value, self._drawn(options.draws, rng, features, mask))
+        return replace(nodes, logits=nodes.logits / options.prior_temperature)
+
+    def _drawn(self, draws: int, rng: Generator, features: Features, mask: Nested) -> Array:
+        """[batch, draws, parts]."""
         repeated = nested.apply(lambda each: each.repeat_interleave(draws, 0), (features, mask))
         actions = to_arrays(self.draw(self.policy(*repeated), rng)["discrete"])
         if isinstance(self.actor, CommandActor):  # the same units make the same command, in any order
             actions[:, self.codec.spans[PARTS.index("units")]].sort(1)
-        return Nodes.sampled(state, value, actions.reshape(len(value), draws, -1))
+        return np.asarray(actions.reshape(-1, draws, actions.shape[1]))

@@ -176,6 +176,14 @@ class ReplayBuffer(Priorities):
         seen = {"observation": self._observations(slots), "next_observation": self._observations(following)}
         return Batch(**seen, **to_tensors(columns, self._device))
 
+    def lambda_returns(self, slots: Array, gamma: float, trace: float, value: str) -> Array:
+        """Of those steps, by the values that play has noted under that key of their extras.
+
+        Where its stream has gone no further yet, a step has its own value.
+        """
+        columns = (self._rows[name] for name in ("reward", "terminated", "next"))
+        return _lambda_returns(slots, self._rows["extras"][value], *columns, float(gamma), float(trace))
+
     def state(self) -> State:
         filled = slice(self.frames.count)
         return {
@@ -252,6 +260,31 @@ def _n_step_sums(
             steps, last[row] = steps + durations[slot], slot
             slot = following[slot] % len(following)
     return reward, discount, last
+
+
+@compiled
+def _lambda_returns(
+    slots: Array,
+    values: Array,
+    rewards: Array,
+    terminated: Array,
+    following: Array,
+    gamma: float,
+    trace: float,
+) -> Array:
+    """G = (1 − λ)·v + λ·(r + γ·G′), as a sum of the TD errors to come."""
+    returns = values[slots]
+    for row in range(len(slots)):
+        weight, slot = trace, slots[row]
+        while not terminated[slot]:
+            later = following[slot] % len(following)
+            if following[later] == NONE:
+                break
+            returns[row] += weight * (rewards[slot] + gamma * values[later] - values[slot])
+            weight, slot = weight * gamma * trace, later
+        if terminated[slot]:
+            returns[row] += weight * (rewards[slot] - values[slot])
+    return returns
 
 
 @compiled

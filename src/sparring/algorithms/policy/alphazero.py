@@ -45,7 +45,9 @@ class AlphaZeroConfig(GradientConfig):
     gamma: Share = 0.997
     simulations: Annotated[Count, Field(ge=2, le=limits.SIMULATIONS)] = 16
     random_moves: Weight = 2.0  # that a seat opens with, on average
-    outcome_share: Share = 0.5  # of the value target. The rest is the search's value
+    # Of the Gumbel noise. With the paper's 1, outcomes say more about the noise than about the positions.
+    temperature: Weight = 0.25
+    trace_decay: Share = 0.85  # λ of the value target, for a round of both seats
     value_weight: Weight = 1.0
     replay_size: Count
     learning_starts: Whole
@@ -64,11 +66,14 @@ class SelfPlay(Policy):
         return np.zeros(1, int)
 
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        options = AlphaZeroOptions(search=self.config.simulations, root="gumbel", temperature=1)
+        config = self.config
+        options = AlphaZeroOptions(
+            search=config.simulations, root="gumbel", temperature=config.temperature, prior_temperature=1
+        )
         with self.precision():
             found = self.agent.search(turn, options, rng)
         action = self.agent.codec.join(found.actions[np.arange(len(turn)), found.chosen])
-        left = np.where(turn.first, rng.geometric(1 / (1 + self.config.random_moves), len(turn)) - 1, hidden)
+        left = np.where(turn.first, rng.geometric(1 / (1 + config.random_moves), len(turn)) - 1, hidden)
         action = np.where(left > 0, self.agent.codec.random(len(turn), turn.mask, rng), action)
         extras = {
             "candidates": found.actions[:, :, 0].astype(np.int32),
@@ -132,12 +137,13 @@ class AlphaZero(Algorithm):
         config = self.config
         if (batch := self.buffer.sample(config.batch_size, config.gamma, limits.N_STEP)) is None:
             return None
-        observation, mask, extras, outcome = to_arrays(
-            (batch.observation, batch.mask, batch.extras, batch.reward)
+        observation, mask, extras, outcome, slots = to_arrays(
+            (batch.observation, batch.mask, batch.extras, batch.reward, batch.slot)
         )
-        # A game that goes on, or that opened at random from here, has no outcome of this position's own.
-        share = config.outcome_share * ~(extras["is_random"] | (to_arrays(batch.discount) > 0))
-        candidates, value = extras["candidates"].astype(int), extras["value"]
+        returns = self.buffer.lambda_returns(slots, config.gamma, config.trace_decay, "value")
+        # What follows a random move says nothing of the position before it.
+        value = np.where(extras["is_random"], extras["value"], returns)
+        candidates = extras["candidates"].astype(int)
         if board := self._board:
             rng = np.random.default_rng([self._seed, self.schedule.updates])
             symmetry = rng.integers(len(board.actions), size=len(value))
@@ -152,7 +158,7 @@ class AlphaZero(Algorithm):
             "candidates": candidates,
             "policy": extras["policy"],
         }
-        columns |= {"value": np.float32(value + share * (outcome - value)), "outcome": outcome}
+        columns |= {"value": value, "outcome": outcome}
         return Minibatch(**self.agent.tensors(columns))
 
     def loss(self, batch: Minibatch) -> Loss:
@@ -191,7 +197,7 @@ class AlphaZero(Algorithm):
             "lr": linear_decay(4e-3, steps, 0.05),
             "batch_size": max(size, 64),
             "train_every": max(size, 32) // 4,
-            "replay_size": max(min(steps // 3, 300_000), 2000),
+            "replay_size": max(min(steps // 4, 80_000), 2000),
             "learning_starts": min(steps // 10, 8 * size),
         }
         network = {"network": "tower"} if board_of(spec) else {}
