@@ -181,8 +181,8 @@ class ReplayBuffer(Priorities):
 
         Where its stream has gone no further yet, a step has its own value.
         """
-        columns = (self._rows[name] for name in ("reward", "terminated", "next"))
-        return _lambda_returns(slots, self._rows["extras"][value], *columns, float(gamma), float(trace))
+        values, rewards, ends = self._rows["extras"][value], self._rows["reward"], self._rows["terminated"]
+        return _lambda_returns(slots, values, rewards, ends, self._rows["next"], float(gamma), float(trace))
 
     def state(self) -> State:
         filled = slice(self.frames.count)
