@@ -154,6 +154,14 @@ def test_updates_equal_pytorchs(settings):
     torch.testing.assert_close(trained(True), trained(False), rtol=1e-3, atol=1e-4)
 
 
+def test_a_parameter_may_have_no_numbers():
+    weights = nn.Parameter(torch.ones(3)), nn.Parameter(torch.ones(4, 0))
+    update = Update(lambda _: (sum(map(torch.sum, weights)), {}), Optimiser(weights, max_norm=1), graph=True)
+    for _ in range(2):
+        update({"x": torch.zeros(1)}, 0.25)
+    assert weights[0].tolist() == pytest.approx([0.5] * 3, abs=1e-3) and not update._run.is_refused
+
+
 def test_a_users_own_loss_may_read_numbers_that_change():
     class Counting(PPO):
         calls = 0

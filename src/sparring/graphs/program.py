@@ -42,7 +42,8 @@ class Program:
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
         """Once nothing refers to it, its memory is used again, and so stays in the cache."""
-        size = int(np.prod(shape)) * dtype.itemsize
+        if not (size := int(np.prod(shape)) * dtype.itemsize):
+            return torch.empty(tuple(shape), dtype=dtype)
         if not (free := self._free[size]):
             block = np.zeros(size + ALIGNMENT, np.uint8)
             free.append(block[-block.ctypes.data % ALIGNMENT :][:size])
@@ -113,6 +114,8 @@ class Program:
 
     def _loop(self, op: Op, *operands: Tensor) -> None:
         """Axes are merged where they can be. The innermost is a long contiguous one, or else the longest."""
+        if not operands[0].numel():
+            return
         axes: list[tuple[int, list[int]]] = []
         for axis, length in ((axis, length) for axis, length in enumerate(operands[0].shape) if length > 1):
             strides = [each.stride(axis) * each.itemsize for each in operands]
