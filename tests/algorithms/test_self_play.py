@@ -291,9 +291,7 @@ def test_the_magnet_the_regrets_and_the_rating_resume_exactly(algo):
 
 def test_the_rating_rises_and_is_shown_in_place_of_the_return(capsys):
     overrides = {"eval.every": 1000, "eval.episodes": 100}
-    run = train(
-        env=NOUGHTS, algo="ppo", network=TINY, steps=20_000, seed=1, overrides=overrides, progress=True
-    )
+    run = train(env=NOUGHTS, algo="ppo", steps=20_000, seed=1, overrides=overrides, progress=True)
     ratings = [float(row["rating"]) for row in rows(run) if row["rating"]]
     assert np.mean(ratings[-3:]) > max(np.mean(ratings[:3]), 0) + 50
     shown = capsys.readouterr().err
