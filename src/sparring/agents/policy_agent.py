@@ -140,17 +140,26 @@ class PolicyAgent(Agent):
         """
         inputs = self.actor.torso.precompute(turn.observation) if self._shares_torso else None
         seen, after = inputs or turn.observation, None
-        noise = np.zeros((len(turn), len(self.codec.sizes) + 2 * self.codec.n_continuous), np.float32)
-        if self._graph and self._graph.takes(given := (seen, turn.mask, noise)):
-            rng.random(dtype=np.float32, out=noise)
-            action, extras = self._graph(given)
-            if not np.isfinite(extras["log_prob"]).all():
-                raise NotFinite(NOT_FINITE)
+        if replayed := self._replayed(seen, turn, rng):
+            action, extras = replayed
         else:
             features, distribution, after = self.step(replace(turn, observation=seen), hidden)
             action, extras = to_arrays(self._played(features, distribution, self.draw(distribution, rng)))
         extras |= {"inputs": inputs, "hidden": hidden, "next_hidden": after}
         return self.codec.join(**action), extras, after
+
+    def _replayed(self, observation: Nested, turn: Turn, rng: Generator) -> Nested:
+        """As `_played`, by the graph. Without one it gives None, and has drawn nothing."""
+        if self._graph is None or self._graph.is_refused:
+            return None
+        noise = np.zeros((len(turn), len(self.codec.sizes) + 2 * self.codec.n_continuous), np.float32)
+        if not self._graph.takes(given := (observation, turn.mask, noise)):
+            return None
+        rng.random(dtype=np.float32, out=noise)
+        action, extras = self._graph(given)
+        if not np.isfinite(extras["log_prob"]).all():
+            raise NotFinite(NOT_FINITE)
+        return action, extras
 
     def explore_by_graph(self) -> None:
         """From now on, `explore` replays a CPU graph, if the network can be recorded as one."""

@@ -23,7 +23,7 @@ def apply(function: Callable[..., Any], first: Nested, *others: Nested) -> Neste
 
 
 def _each(function: Callable[[Any], Any], nested: Nested) -> Nested:
-    """The commonest case, which is twice as quick without the others."""
+    """The commonest case, which need not gather the others at every level."""
     if isinstance(nested, dict):
         return {key: _each(function, part) for key, part in nested.items()}
     if isinstance(nested, tuple):
