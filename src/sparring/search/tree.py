@@ -85,9 +85,12 @@ class Tree:
     def root_edges(self) -> tuple[Array, Array]:
         """The visit counts and the Q-values of the roots' candidates, [trees, candidates]; 0 if untried."""
         children = self._children[:, 0]
-        nodes, rows, is_tried = self._nodes, self._rows[:, None], children != NONE
-        q = nodes["reward"] + nodes["discount"] * nodes["value_sum"] / np.maximum(nodes["visits"], 1)
-        return nodes["visits"][rows, children] * is_tried, q[rows, children] * is_tried
+        places, is_tried = (self._rows[:, None], children), children != NONE
+        # Taking each field alone spares copying whole records.
+        reward, discount, value_sum, visits = (
+            self._nodes[name][places] for name in ("reward", "discount", "value_sum", "visits")
+        )
+        return visits * is_tried, (reward + discount * value_sum / np.maximum(visits, 1)) * is_tried
 
     def _add(self, nodes: Nodes) -> int:
         new = len(self._states)
