@@ -183,7 +183,7 @@ ROWS = {
     "connect_four_long": partial(row, "openspiel/connect_four", steps=1_000_000),
     "against_ppo": partial(against_ppo, "openspiel/connect_four"),
     "tic_tac_toe": partial(row, "openspiel/tic_tac_toe"),
-    "othello": partial(row, "openspiel/othello", steps=700_000),
+    "othello": partial(row, "openspiel/othello", steps=1_000_000),
     "kuhn": partial(row, "openspiel/kuhn_poker"),
     "leduc": partial(row, "openspiel/leduc_poker"),
     "liars_dice": partial(row, "openspiel/liars_dice"),
