@@ -29,6 +29,12 @@ studio:
 
 .venv: .venv/with-dev .venv/with-docs .venv/with-benchmarks
 
+# For benchmarks/speed.py. These peers need an older Gymnasium, and rejax an older gymnax than it asks for.
+.peers:
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet sbx-rl==0.28.0 rejax==0.1.3 imageio $$(grep -E '^(torch|mujoco)==' constraints.txt)
+	.peers/bin/python -m pip install --quiet --no-deps gymnax==0.0.9
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

@@ -180,7 +180,7 @@ def against_ppo(env, seed):
 ROWS = {
     "c4": partial(row, "pettingzoo/c4:env"),
     "connect_four": partial(row, "openspiel/connect_four"),
-    "connect_four_long": partial(row, "openspiel/connect_four", steps=1_000_000),
+    "connect_four_long": partial(row, "openspiel/connect_four", steps=720_000),
     "against_ppo": partial(against_ppo, "openspiel/connect_four"),
     "tic_tac_toe": partial(row, "openspiel/tic_tac_toe"),
     "othello": partial(row, "openspiel/othello", steps=1_000_000),

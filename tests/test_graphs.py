@@ -1,6 +1,8 @@
 """CPU graphs against PyTorch itself."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,7 +14,10 @@ from torch.nn import functional
 from sparring.algorithms.policy.ppo import PPO
 from sparring.graphs.cpu import CpuGraph, Recording, RowGraph
 from sparring.graphs.lowering import RULES
+from sparring.graphs.operations import REGISTERS, Op
 from sparring.graphs.program import Program
+from sparring.graphs.stages import Stages
+from sparring.networks.compute import torch_settings
 from sparring.optim.config import OptimiserConfig
 from sparring.optim.optimiser import Optimiser, Update
 
@@ -76,12 +81,66 @@ def test_values_and_gradients_equal_pytorchs(name):
 
 
 @pytest.mark.parametrize(
-    ("rows", "inner", "columns"), [(1, 1, 1), (7, 4, 2), (13, 64, 32), (64, 5, 70), (130, 140, 150)]
+    ("rows", "inner", "columns"), [(1, 1, 1), (7, 4, 2), (13, 64, 32), (64, 5, 70), (300, 270, 150)]
 )
 def test_products_equal_pytorchs(rows, inner, columns):
     check(functional.linear, (rows, inner), (columns, inner), (columns,))
     check(torch.baddbmm, (2, 1, columns), (2, rows, inner), (2, inner, columns))
     check(lambda c, a, b: c.addmm(a.T, b, beta=-2, alpha=3), (rows, columns), (inner, rows), (inner, columns))
+
+
+@pytest.mark.parametrize("shape", [(9, 5), (40, 64), (3, 4, 33)])
+@pytest.mark.parametrize("is_training", [True, False])
+def test_norms_equal_pytorchs(shape, is_training):
+    features = shape[1:2]
+
+    def batch_norm(x, *affine):
+        mean, variance = torch.ones(features), torch.ones(features) + 2
+        found = functional.batch_norm(x, mean, variance, *affine, training=is_training)
+        return found + (mean * variance).mean()  # which it has moved
+
+    check(batch_norm, shape, features, features)
+    check(lambda x, *affine: functional.layer_norm(x, shape[1:], *affine), shape, shape[1:], shape[1:])
+    check(lambda x: functional.layer_norm(x, shape[-1:]) * batch_norm(x).cos(), shape)
+
+
+def test_an_expression_may_need_more_registers_than_there_are():
+    x = expression = torch.arange(40.0)
+    for _ in range(2 * REGISTERS):
+        expression = Op.ADD, (Op.MUL, x, 2), expression
+    assert Program().evaluate(expression).equal((4 * REGISTERS + 1) * x)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_change_no_number(threads):
+    def function(x, weights):
+        return functional.layer_norm(x @ weights, (200,)).relu() - (x.T @ x).sum(0)[:200]
+
+    def replayed(count):
+        with torch_settings(count, seed=0):
+            recording = Recording(with_gradients(function), (torch.randn(500, 300), torch.randn(300, 200)))
+            recording.inputs[0].normal_()
+            recording.replay()
+        return recording.outputs, max(len(each) for each in recording._program.stages if not callable(each))
+
+    (found, parts), (expected, _) = replayed(threads), replayed(1)
+    assert parts == threads and all(map(torch.equal, found[:1], expected[:1]))
+    torch.testing.assert_close(
+        found, expected
+    )  # through a sine of PyTorch's, whose threads may round otherwise
+
+
+def test_helpers_leave_a_replay_that_is_interrupted():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with torch_settings(2, seed=0):
+        (program := Program()).call(interrupt)
+        program.product(torch.ones(256, 256), torch.ones(256, 256))
+    with ThreadPoolExecutor(1) as helper, patch("sparring.graphs.stages._HELPERS", helper):
+        with pytest.raises(KeyboardInterrupt):
+            Stages(program.stages).run()
+        assert helper.submit(int).result(timeout=60) == 0
 
 
 def test_every_rule_is_for_an_operator():
@@ -129,7 +188,7 @@ def test_what_depends_on_the_data_is_left_to_pytorch_with_the_same_random_number
 def test_a_row_gives_the_same_in_a_batch_of_any_size():
     layer, x = nn.Linear(3, 2), np.random.default_rng(0).random((20, 3), np.float32)
     graph = RowGraph(layer)
-    assert graph.takes(x) and copy.deepcopy(graph) is None
+    assert copy.deepcopy(graph) is None
     found = [graph(x[:rows]) for rows in (20, 17, 1, 3)]
     for each in found:
         np.testing.assert_allclose(each, layer(torch.tensor(x[: len(each)])).detach(), atol=1e-6)

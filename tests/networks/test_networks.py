@@ -69,8 +69,10 @@ def test_dueling_values_average_to_the_state_value():
 )
 def test_bfloat16_is_chosen_only_where_it_is_native(monkeypatch, flags, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
-    assert compute.choose_precision("cpu", compute.LARGE) == precision
-    assert compute.choose_precision("cpu", 1000) == "float32"
+    assert compute.choose_precision("cpu", compute.LARGE, True) == precision
+    assert compute.choose_precision("cpu", compute.SMALL, False) == precision
+    assert compute.choose_precision("cpu", compute.SMALL, True) == "float32"
+    assert compute.choose_precision("cpu", 1000, False) == "float32"
 
 
 def test_standardising_merges_batches_and_leaves_categories_and_constants_alone():

@@ -15,7 +15,7 @@ from sparring.agents.decisions import Decision, one_hot, with_epsilon
 from sparring.core import limits, nested
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
-from sparring.core.nested import Array, Nested
+from sparring.core.nested import Array, Nested, all_finite
 from sparring.core.settings import Count
 from sparring.core.types import EnvSpec, Experience, Policy, Turn
 from sparring.networks.actors import Actor, BaseActor
@@ -72,7 +72,8 @@ class PolicyAgent(Agent):
         self.config = config
         make = partial(make_torso, space=spec.observation_space, own=torso, normalize=config.normalize)
         shared = self._shares_torso = config.critic == "state" and config.shared_torso
-        self._graph: RowGraph | None = None
+        self._exploring: RowGraph | None = None
+        self._valuing: RowGraph | None = None
         if shared and config.critic_network:
             raise InputError(
                 "A critic with a network of its own shares no torso. Set algo.shared_torso=false."
@@ -140,37 +141,26 @@ class PolicyAgent(Agent):
         """
         inputs = self.actor.torso.precompute(turn.observation) if self._shares_torso else None
         seen, after = inputs or turn.observation, None
-        if replayed := self._replayed(seen, turn, rng):
-            action, extras = replayed
+        if self._exploring:
+            columns = len(self.codec.sizes) + 2 * self.codec.n_continuous
+            action, extras = self._exploring(seen, turn.mask, rng.random((len(turn), columns), np.float32))
+            if not all_finite(extras["log_prob"]):
+                raise NotFinite(NOT_FINITE)
         else:
             features, distribution, after = self.step(replace(turn, observation=seen), hidden)
             action, extras = to_arrays(self._played(features, distribution, self.draw(distribution, rng)))
         extras |= {"inputs": inputs, "hidden": hidden, "next_hidden": after}
         return self.codec.join(**action), extras, after
 
-    def _replayed(self, observation: Nested, turn: Turn, rng: Generator) -> Nested:
-        """As `_played`, by the graph. Without one it gives None, and has drawn nothing."""
-        if self._graph is None or self._graph.is_refused:
-            return None
-        noise = np.zeros((len(turn), len(self.codec.sizes) + 2 * self.codec.n_continuous), np.float32)
-        if not self._graph.takes(given := (observation, turn.mask, noise)):
-            return None
-        rng.random(dtype=np.float32, out=noise)
-        action, extras = self._graph(given)
-        if not np.isfinite(extras["log_prob"]).all():
-            raise NotFinite(NOT_FINITE)
-        return action, extras
-
-    def explore_by_graph(self) -> None:
-        """From now on, `explore` replays a CPU graph, if the network can be recorded as one."""
+    def use_graphs(self) -> None:
+        """From now on, `explore` and `state_values` replay CPU graphs. The network must not be recurrent."""
         from sparring.graphs.cpu import RowGraph  # Numba takes half a second to import
 
-        def explore(given: Nested) -> Nested:
-            observation, mask, noise = given
+        def explore(observation: Nested, mask: Tensor | None, noise: Tensor) -> Nested:
             distribution = self.policy(features := self.actor.torso(observation), mask)
             return self._played(features, distribution, distribution.sample(Noise(noise)))
 
-        self._graph = RowGraph(explore)
+        self._exploring, self._valuing = RowGraph(explore), RowGraph(self._state_values)
 
     @torch.no_grad()
     def _played(self, features: Features, distribution: Distribution, draw: ActionTensors) -> Nested:
@@ -234,6 +224,13 @@ class PolicyAgent(Agent):
         return found["value"].item() if found else super().expected(turn, hidden)
 
     def state_values(self, observation: Nested, hidden: Hidden | None) -> Tensor:
+        """In rewards, and without gradients."""
+        if self._valuing:
+            return torch.from_numpy(self._valuing(to_arrays(observation)))
+        return self._state_values(observation, hidden)
+
+    @torch.no_grad()
+    def _state_values(self, observation: Nested, hidden: Hidden | None = None) -> Tensor:
         assert isinstance(self.critic, StateCritic)
         value = self.critic(observation, lambda: self.actor.torso(observation, hidden=hidden), hidden)
         return self.critic.in_rewards(value)
@@ -292,8 +289,10 @@ class Sampler(Policy):
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         if self.on_policy:
             return self.agent.explore(turn, hidden, rng)
-        _, distribution, following = self.agent.step(turn, hidden)
+        action, _, following = self.agent.explore(turn, hidden, rng)
         extras = None if hidden is None else {"hidden": hidden, "next_hidden": following}
-        if self.uniform:
-            return self.agent.codec.random(len(turn), turn.mask, rng), extras, following
-        return self.agent.action_of(self.agent.draw(distribution, rng)), extras, following
+        return (
+            self.agent.codec.random(len(turn), turn.mask, rng) if self.uniform else action,
+            extras,
+            following,
+        )

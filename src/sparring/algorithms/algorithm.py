@@ -69,7 +69,7 @@ class Setup:
         """An agent with an actor and, if `critic` is "state" or "action", a critic of that."""
         agent = self.agent(PolicyAgent, config, **settings)
         if self.compute.cpu_graphs and self.network.all_chains and not agent.hidden_size:
-            agent.explore_by_graph()
+            agent.use_graphs()
         return agent
 
     def learning(self, network: nn.Module) -> Learning:

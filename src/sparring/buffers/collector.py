@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from sparring.core import nested
-from sparring.core.nested import Nested
+from sparring.core.nested import Array, Nested
 from sparring.core.seeds import derive
 from sparring.core.types import Experience, Outcome, Policy, State, Tick, Turn, VectorEnv
 
@@ -49,6 +49,7 @@ class Collector:
         self._env, self._seed, streams = env, seed, env.spec.streams
         self._runner = PolicyRunner(streams, derive(seed, "choices"))
         self._is_open, self._opening = np.zeros(streams, bool), dict[str, Nested]()
+        self._newest: dict[str, Nested] = {}  # those that the last actions have opened
         self._reward, self._returns = np.zeros(streams), np.zeros(streams)  # since opening, and in all
         self._turn: Turn | None = None  # the game starts when it is first needed
         self._saved: State = {}  # or is restored then, which can take minutes that a finished run is spared
@@ -56,40 +57,49 @@ class Collector:
     def send(self, policy: Policy) -> None:
         turn = self._turn = self._start() if self._turn is None else self._turn
         action, extras = self._runner.act(policy, turn)
-        opening = {**vars(turn), "action": action, "extras": extras}
-        del opening["position"], opening["information_state"]
-        self._opening = self._opening or nested.zeros(len(self._is_open), opening)
-        nested.put(self._opening, turn.stream, opening)
-        self._is_open[turn.stream], self._reward[turn.stream], self._steps = True, 0, len(turn)
+        opened = {**vars(turn), "action": action, "extras": extras}
+        del opened["position"], opened["information_state"]
+        self._newest = nested.copy(opened)  # the game may write over its arrays
+        self._reward[turn.stream] = 0
         self._env.send(action)
 
     def recv(self) -> Tick:
         self._turn, outcome = self._env.recv()
         self._reward += outcome.reward
         self._returns += outcome.raw_reward
-        ended = outcome.terminated | outcome.truncated
-        scores = self._returns[ended].tolist()
-        self._returns[ended] = 0
-        return Tick(self._closed(self._turn, outcome), self._steps, scores, facts=outcome.facts)
-
-    def _closed(self, turn: Turn, outcome: Outcome) -> Experience:
-        # A first turn continues nothing: what came before it ends in `outcome.final`.
-        arrivals = turn[self._is_open[turn.stream] & ~turn.first]
-        if outcome.final is not None:
-            endings = outcome.final[self._is_open[outcome.final.stream]]
-            arrivals = Turn(**nested.concatenate([vars(arrivals), vars(endings)]))
-        streams = arrivals.stream
-        self._is_open[streams] = False
-        return Experience(
-            **nested.take(self._opening, streams),
+        scores = []
+        if np.count_nonzero(ended := outcome.terminated | outcome.truncated):
+            scores, self._returns[ended] = self._returns[ended].tolist(), 0
+        opened, next_observation, next_mask = self._closed(self._turn, outcome)
+        streams = opened["stream"]
+        experience = Experience(
+            **opened,
             reward=self._reward[streams],
-            next_observation=arrivals.observation,
-            next_mask=arrivals.mask,
+            next_observation=next_observation,
+            next_mask=next_mask,
             terminated=outcome.terminated[streams],
             truncated=outcome.truncated[streams],
             duration=np.ones(len(streams), np.int64),
             lost_life=nested.take(outcome.lost_life, streams),
         )
+        return Tick(experience, len(self._newest["stream"]), scores, facts=outcome.facts)
+
+    def _closed(self, turn: Turn, outcome: Outcome) -> tuple[dict[str, Nested], Nested, Nested]:
+        """The transitions that close now: how they opened, and their next observations and masks."""
+        newest, final = self._newest, outcome.final
+        are_same = final is None and turn.stream.tobytes() == newest["stream"].tobytes()
+        if are_same and not np.count_nonzero(turn.first):  # as at most steps of a game for one
+            return newest, nested.copy(turn.observation), nested.copy(turn.mask)
+        self._opening = self._opening or nested.zeros(len(self._is_open), newest)
+        nested.put(self._opening, newest["stream"], newest)
+        self._is_open[newest["stream"]] = True
+        # A first turn continues nothing: what came before it ends in `outcome.final`.
+        arrivals = _rows(turn, self._is_open[turn.stream] & ~turn.first)
+        if final is not None:
+            arrivals = nested.concatenate([arrivals, _rows(final, self._is_open[final.stream])])
+        streams, observation, mask = arrivals
+        self._is_open[streams] = False
+        return nested.take(self._opening, streams), observation, mask
 
     def state(self) -> State:
         if self._turn is None:
@@ -123,3 +133,7 @@ class Collector:
         restarted = np.isin(np.arange(len(self._returns)) // seats, copies)
         self._is_open[restarted], self._returns[restarted] = False, 0
         return turn
+
+
+def _rows(turn: Turn, are_wanted: Array) -> Nested:
+    return nested.take((turn.stream, turn.observation, turn.mask), are_wanted.nonzero()[0])

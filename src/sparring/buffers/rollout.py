@@ -67,8 +67,11 @@ class RolloutBuffer:
         tensors = to_tensors(columns | {"hidden": hidden}, self._device)
         for _ in range(epochs):
             if hidden is None:
-                order = np.resize(self._rng.permutation(len(rollout)), (-(-len(rollout) // size), size))
-                yield from (Minibatch(**self._rows(tensors, rows)) for rows in order)
+                order = np.resize(self._rng.permutation(len(rollout)), -(-len(rollout) // size) * size)
+                cut = [column.split(size) for column in nested.leaves(self._rows(tensors, order))]
+                yield from [
+                    Minibatch(**nested.with_leaves(tensors, parts)) for parts in zip(*cut, strict=True)
+                ]
                 continue
             for rows, starts in self._sequences(rollout, min(length, size)):
                 batch = self._rows(tensors, rows)

@@ -43,6 +43,8 @@ class Codec:
         self.n_continuous = len(self.low)
 
     def flat(self, values: Nested) -> Array:
+        if self.parts is self.space:  # the commonest case, at every step
+            return values.reshape(len(values), len(self.is_continuous)).astype(float)
         ordered = nested.leaves_like(self.parts, values)
         columns = [leaf.reshape(len(leaf), math.prod(leaf.shape[1:])) for leaf in ordered]
         return np.concatenate(columns, axis=1, dtype=float)
@@ -55,6 +57,8 @@ class Codec:
 
     def join(self, discrete: Array | None = None, continuous: Array | None = None) -> Nested:
         """A batch as the game takes it. Continuous values are clipped, and rounded for an integer Box."""
+        if isinstance(self.space, Discrete) and discrete is not None:  # the commonest case, at every step
+            return (discrete[:, 0] + self.space.start).astype(self.space.dtype, copy=False)
         flat = np.empty((len(nested.leaves((discrete, continuous))[0]), len(self.is_continuous)))
         if discrete is not None:
             flat[:, ~self.is_continuous] = discrete + self.starts
@@ -81,6 +85,12 @@ class Codec:
             for part, span in zip(self._leaves, self.spans, strict=True)
         ]
         return leaves[0] if self.parts is self.space else nested.with_leaves(self.parts, leaves)
+
+    def singles(self, flat: Array) -> list[Any]:
+        """`single` of each row."""
+        if isinstance(self.space, Discrete):  # the commonest case, at every step of every copy
+            return list(flat[:, 0].astype(int).tolist())
+        return [*map(self.single, flat.tolist())]
 
     def random(self, rows: int, mask: Array | None, rng: np.random.Generator) -> Nested:
         """Every legal value is equally likely. A continuous one without bounds is standard normal."""

@@ -2,8 +2,8 @@
 
 import errno
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import ContextDecorator
 from difflib import get_close_matches
 
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -37,13 +37,17 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a run, after a checkpoint."""
 
 
-@contextmanager
-def failing_on_exit() -> Iterator[None]:
+class failing_on_exit(ContextDecorator):
     """Around users' code, whose `sys.exit()` would otherwise end an unfinished job as a success."""
-    try:
-        yield
-    except SystemExit as error:
-        raise RuntimeError(f"Your code called sys.exit({error.code!r}) before the job was done.") from error
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, SystemExit):
+            raise RuntimeError(
+                f"Your code called sys.exit({error.code!r}) before the job was done."
+            ) from error
 
 
 def full_disk(error: BaseException | None) -> OSError | None:

@@ -1,6 +1,7 @@
 """Arrays nested in dictionaries and tuples, as Gymnasium's Dict and Tuple spaces give them."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,8 +25,10 @@ def apply(function: Callable[..., Any], first: Nested, *others: Nested) -> Neste
 
 def _each(function: Callable[[Any], Any], nested: Nested) -> Nested:
     """The commonest case, which need not gather the others at every level."""
+    if type(nested) is np.ndarray:
+        return function(nested)
     if isinstance(nested, dict):
-        return {key: _each(function, part) for key, part in nested.items()}
+        return {key: None if part is None else _each(function, part) for key, part in nested.items()}
     if isinstance(nested, tuple):
         return tuple([_each(function, part) for part in nested])
     return None if nested is None else function(nested)
@@ -35,6 +38,10 @@ def leaves(nested: Nested) -> list[Any]:
     found: list[Any] = []
     _each(found.append, nested)
     return found
+
+
+def copy(nested: Nested) -> Nested:
+    return _each(np.array, nested)
 
 
 def by_path(nested: Nested, path: Path = ()) -> dict[Path, Any]:
@@ -50,18 +57,25 @@ def leaves_like(like: Nested, nested: Nested) -> list[Any]:
     return leaves(apply(lambda _, leaf: leaf, like, nested)) if isinstance(like, dict | tuple) else [nested]
 
 
-def with_leaves(like: Nested, values: list[Any]) -> Nested:
+def with_leaves(like: Nested, values: Sequence[Any]) -> Nested:
     """The structure of `like`, holding `values` in the order that `leaves` gives."""
     remaining = iter(values)
-    return apply(lambda _: next(remaining), like)
+    return _each(lambda _: next(remaining), like)
 
 
 def take(nested: Nested, rows: Any) -> Nested:
-    return apply(lambda leaf: leaf[rows], nested)
+    return _each(itemgetter(rows), nested)
 
 
 def put(nested: Nested, rows: Any, values: Nested) -> None:
-    apply(lambda leaf, value: leaf.__setitem__(rows, value), nested, values)
+    if isinstance(nested, dict):
+        for key, part in nested.items():
+            put(part, rows, values[key])
+    elif isinstance(nested, tuple):
+        for part, value in zip(nested, values, strict=True):
+            put(part, rows, value)
+    elif nested is not None:
+        nested[rows] = values
 
 
 def concatenate(batches: Sequence[Nested]) -> Nested:
@@ -71,3 +85,8 @@ def concatenate(batches: Sequence[Nested]) -> Nested:
 def zeros(rows: int, like: Nested) -> Nested:
     """A batch of `rows` zeros, with the shapes and types of the batch `like`."""
     return apply(lambda leaf: np.zeros((rows, *leaf.shape[1:]), leaf.dtype), like)
+
+
+def all_finite(array: Array) -> bool:
+    """At every step of a game, `count_nonzero` takes a third of the time of `all`."""
+    return bool(np.count_nonzero(np.isfinite(array)) == array.size)

@@ -19,8 +19,12 @@ from sparring.core.nested import Array
 # Six vectors of this width fill most of the registers.
 LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-inlined = njit(forceinline=True, error_model="numpy")
+# A wrapper, for Python or C to call, would be compiled as one more copy of the function.
+INLINE = {"forceinline": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel = njit(
+    cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", no_cfunc_wrapper=True
+)
+inlined = njit(**INLINE)
 
 
 class Vector(types.Type):
@@ -102,7 +106,7 @@ def _elementwise(build: Callable[..., Any]) -> Any:
 def _overload(operation: Any, instruction: str) -> None:
     apply = _elementwise(lambda builder, *two: getattr(builder, instruction)(*two, flags=["contract"]))
 
-    @overload(operation, jit_options={"forceinline": True})
+    @overload(operation, jit_options=INLINE)
     def _(one: Any, other: Any) -> Any:
         def implementation(one: Any, other: Any) -> Any:
             return apply((one, other))
@@ -150,6 +154,22 @@ def exp(x: Any) -> Any:
     r = x - n * 0.693359375 + n * 2.1219444005e-4  # ln 2 in two parts, of which the first multiplies exactly
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
     return series * _low_bits_as_exponent((n + (2**23 + 127),))
+
+
+@inlined
+def tanh(x: Any) -> Any:
+    """A ratio of polynomials, fitted for the least relative error up to 8.7, where tanh rounds to 1."""
+    x = _within(x, 8.7)
+    s = x * x
+    above = 1 + s * (0.134032153 + s * (0.00352193884 + s * (2.10437633e-5 + s * 1.39620838e-8)))
+    below = 1 + s * (0.467365398 + s * (0.025977226 + s * (3.32875713e-4 + s * 8.0238955e-7)))
+    return _within(x * above / below, 1)
+
+
+@inlined
+def _within(x: Any, bound: float) -> Any:
+    x = if_less((x, -bound, -bound, x))
+    return if_less((bound, x, bound, x))
 
 
 @_native

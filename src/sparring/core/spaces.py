@@ -1,6 +1,6 @@
 """Gymnasium's spaces, seen as nested arrays and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -148,28 +148,25 @@ class Batcher:
         self._may_blur = True
 
     def __call__(self, observations: Sequence[Any]) -> Nested:
-        try:
-            batch = nested.apply(self._stack, self.parts, *observations)
-        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"An observation does not fit the space {self.space}: {error!r}.") from None
-        if self._may_blur:
-            self._refuse_blurring(observations)
-        return batch
+        return self._checked(_stacked, observations)
 
     def whole(self, observations: Nested, rows: Any) -> Nested:
         """A copy of some rows of a batch that the game has made itself."""
+        return self._checked(lambda _, leaf: np.array(np.asarray(leaf)[rows]), [observations])
+
+    def _checked(self, gather: Callable[..., Array], observations: Sequence[Any]) -> Nested:
         try:
-            given = nested.apply(lambda _, leaf: np.asarray(leaf)[rows], self.parts, observations)
-            batch = nested.apply(self._cast, self.parts, given)
+            given = nested.apply(gather, self.parts, *observations)
+            batch = nested.apply(_cast, self.parts, given)
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"An observation does not fit the space {self.space}: {error!r}.") from None
-        if self._may_blur and (count := len(nested.leaves(given)[0])):
-            self._refuse_blurring([nested.take(given, row) for row in range(count)])
+        if self._may_blur and len(nested.leaves(given)[0]):
+            self._refuse_blurring(given)
         return batch
 
-    def _refuse_blurring(self, observations: Sequence[Any]) -> None:
+    def _refuse_blurring(self, batch: Nested) -> None:
         """Only a number that has always been large, as a clock is, needs watching. Most games have none."""
-        given = nested.apply(lambda part, *rows: np.reshape(rows, (len(rows), -1)), self.parts, *observations)
+        given = nested.apply(lambda leaf: leaf.reshape(len(leaf), -1), batch)
         given = given if self._extremes is None else nested.concatenate([self._extremes, given])
         self._may_blur = False
         for part, rows in zip(nested.leaves(self.parts), nested.leaves(given), strict=True):
@@ -182,31 +179,35 @@ class Batcher:
                     )
         self._extremes = nested.apply(lambda rows: np.stack([rows.min(0), rows.max(0)]), given)
 
-    @staticmethod
-    def _stack(part: Space[Any], *values: Any) -> Array:
-        if isinstance(part, Labelled) and np.shape(values) == (len(values), part.low.size):
-            values = tuple(np.reshape(values, (-1, *part.shape)))  # OpenSpiel gives even a board flat
-        for shape in set(map(np.shape, values)):
-            _check_shape(shape, part)
-        return Batcher._cast(part, values)
 
-    @staticmethod
-    def _cast(part: Space[Any], values: Any) -> Array:
-        # Floats are checked once they have their own type, and any others before they lose theirs.
-        batch = np.array(values, part.dtype if np.dtype(part.dtype).kind == "f" else None)
-        _check_shape(batch.shape[1:], part)
-        if batch.dtype.kind == "f" and not np.isfinite(batch).all():
-            raise NotFinite("An observation holds NaN or infinity.")
-        given, batch = batch, batch.astype(part.dtype, copy=False)
-        if given is not batch and (given != batch).any():
-            raise InputError(
-                f"An observation holds {given[given != batch][0]}, which its space, {part}, cannot."
-            )
-        if (limits := ranges(part)) is not None:
-            offsets = batch.reshape(len(batch), len(limits[0])) - limits[0]
-            if ((offsets < 0) | (offsets >= limits[1])).any():
-                raise InputError(f"An observation among {batch.tolist()} lies outside its space, {part}.")
-        return batch
+def _stacked(part: Space[Any], *values: Any) -> Array:
+    try:
+        given = np.array(values)
+    except ValueError:
+        for value in values:
+            _check_shape(np.shape(value), part)
+        raise
+    is_flat = isinstance(part, Labelled) and given.shape[1:] == (part.low.size,)
+    return given.reshape(-1, *part.shape) if is_flat else given  # OpenSpiel gives even a board flat
+
+
+def _cast(part: Any, given: Array) -> Array:
+    """Floats are checked once they have their own type, and any others before they lose theirs."""
+    _check_shape(given.shape[1:], part)
+    is_float = part.dtype.kind == "f"
+    given = given.astype(part.dtype, copy=False) if is_float else given
+    if given.dtype.kind == "f" and not nested.all_finite(given):
+        raise NotFinite("An observation holds NaN or infinity.")
+    if is_float:
+        return given
+    batch = given.astype(part.dtype, copy=False)
+    if given is not batch and (given != batch).any():
+        raise InputError(f"An observation holds {given[given != batch][0]}, which its space, {part}, cannot.")
+    if (limits := ranges(part)) is not None:
+        offsets = batch.reshape(len(batch), len(limits[0])) - limits[0]
+        if ((offsets < 0) | (offsets >= limits[1])).any():
+            raise InputError(f"An observation among {batch.tolist()} lies outside its space, {part}.")
+    return batch
 
 
 def _check_shape(shape: tuple[int, ...], part: Space[Any]) -> None:

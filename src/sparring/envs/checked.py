@@ -1,4 +1,4 @@
-"""One copy of a Gymnasium game, with its rewards and masks checked."""
+"""Copies of a Gymnasium game, with their rewards and masks checked."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from sparring.core import limits
 from sparring.core.codec import Codec
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError, NotFinite
-from sparring.core.nested import Array
+from sparring.core.nested import Array, all_finite
 from sparring.core.types import MASK, EnvSpec, shows_mask
 from sparring.envs.facts import numbers_in
 from sparring.envs.ignoring import without
@@ -36,6 +36,17 @@ class TimeStep(NamedTuple):
         return self.terminated or self.truncated
 
 
+class TimeSteps(NamedTuple):
+    """What a step of several copies gives."""
+
+    observations: list[Any]
+    masks: list[Array | None]
+    reward: Array
+    terminated: Array
+    truncated: Array
+    raw_reward: Array
+
+
 class CheckedEnv:
     def __init__(self, env: Env, name: str, spec: EnvSpec) -> None:
         self.env, self._name, self._masked = env, name, spec.masked
@@ -55,16 +66,33 @@ class CheckedEnv:
 
     def step(self, action: list[float]) -> TimeStep:
         """`action` is a flat row."""
-        result = self.env.step(self._actions.single(action))
-        if len(result) != 5:
+        (observation,), (mask,), *numbers = self.step_all([self], np.array([action]))
+        reward, terminated, truncated, raw_reward = (each.item() for each in numbers)
+        return TimeStep(observation, mask, reward, terminated, truncated, False, raw_reward)
+
+    @staticmethod
+    def step_all(copies: Sequence["CheckedEnv"], actions: Array) -> TimeSteps:
+        """Of one game, with a flat row for each. Checking each alone would outlast many a game's step."""
+        one = copies[0]
+        results = [
+            copy.env.step(each) for copy, each in zip(copies, one._actions.singles(actions), strict=True)
+        ]
+        if {*map(len, results)} != {5}:
             raise InputError(
-                f"{self._name}.step must return observation, reward, terminated, truncated, info."
+                f"{one._name}.step must return observation, reward, terminated, truncated, info."
             )
-        observation, paid, terminated, truncated, self._info = result
-        reward = checked_reward(paid, self._name)
-        raw_reward = checked_reward(self._tap.take(), self._name) if self._tap else reward
-        mask = self._mask(observation, self._info, has_ended=terminated or truncated)
-        return TimeStep(observation, mask, reward, bool(terminated), bool(truncated), False, raw_reward)
+        observations, paid, *flags, infos = zip(*results, strict=True)
+        terminated, truncated = (np.fromiter(map(bool, each), bool, len(each)) for each in flags)
+        reward, masks = _checked_rewards(paid, one._name), list[Array | None]([None]) * len(copies)
+        for number, (copy, info) in enumerate(zip(copies, infos, strict=True)):
+            copy._info = info
+            if copy._masked or MASK in info:
+                masks[number] = copy._mask(
+                    observations[number], info, terminated[number] or truncated[number]
+                )
+        taken = [copy._tap.take() for copy in copies if copy._tap] if one._tap else None
+        raw_reward = _checked_rewards(taken, one._name) if taken else reward
+        return TimeSteps([*observations], masks, reward, terminated, truncated, raw_reward)
 
     def facts(self) -> dict[str, float]:
         """Of the episode so far."""
@@ -113,6 +141,12 @@ def checked_actions(space: Space[Any], name: str) -> Codec:
             f"The parts of {name}'s actions have {width:,} values; the limit is {limits.CHOICES:,}."
         )
     return actions
+
+
+def _checked_rewards(paid: Sequence[Any], name: str) -> Array:
+    if {*map(type, paid)} <= {int, float, np.float64} and all_finite(reward := np.array(paid, float)):
+        return reward
+    return np.array([checked_reward(each, name) for each in paid])
 
 
 def checked_reward(paid: Any, name: str) -> float:

@@ -47,7 +47,7 @@ class GymVectorEnv:
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
         self._history = History(seed, self.spec.copies, self._first)
-        self._returns = [0.0] * self.spec.copies
+        self._returns = np.zeros(self.spec.copies)
         return self._show([self._reset(copy) for copy in range(self.spec.copies)])
 
     def send(self, action: Nested) -> None:
@@ -55,39 +55,41 @@ class GymVectorEnv:
 
     @failing_on_exit()
     def recv(self) -> tuple[Turn, Outcome]:
-        steps = [self._step(copy, taken[-1]) for copy, taken in enumerate(self._history.actions)]
-        reward = np.array([step.reward for step in steps])
-        terminated = np.array([step.terminated for step in steps])
-        truncated = np.array([step.truncated for step in steps])
-        ended = np.flatnonzero(terminated | truncated)
-        is_scaled = self._copies[0].has_reward_wrappers
-        unscaled = np.array([step.raw_reward for step in steps]) if is_scaled else None
+        steps = CheckedEnv.step_all(self._copies, self._history.steps[-1])
+        observations, masks, reward, terminated, truncated, raw_reward = steps
+        self._returns += raw_reward
+        ended = (first := terminated | truncated).nonzero()[0].tolist()
         # Batching copies the last observations before a reset can change them in place.
-        final = self._turn(ended, [steps[copy] for copy in ended]) if len(ended) else None
+        last = [TimeStep(observations[copy], masks[copy], terminated=True) for copy in ended]
+        final = self._turn_of(ended, last) if ended else None
         self._last_picture = self._draw() if self._filming and 0 in ended else None
-        facts = tuple(self._copies[copy].facts() for copy in ended.tolist())
+        facts = tuple(self._copies[copy].facts() for copy in ended)
         if self._unwrapped and 0 in ended:
             self._compare_returns(self._returns[0], self._unwrapped.take())
-        for copy in ended.tolist():
+        for copy in ended:
             self._history.reseed(copy)
-            steps[copy] = self._reset(copy)
-        return self._show(steps), Outcome(
-            reward, terminated, truncated, final, facts=facts, unscaled=unscaled
-        )
+            observations[copy], masks[copy], *_ = self._reset(copy)
+        self._shown = self._turn(np.arange(len(first)), first, observations, masks)
+        unscaled = raw_reward if self._copies[0].has_reward_wrappers else None
+        return self._shown, Outcome(reward, terminated, truncated, final, facts=facts, unscaled=unscaled)
 
     def state(self) -> State:
-        return {"history": self._history.state(), "seen": fingerprints(self._shown), "earned": self._returns}
+        return {
+            "history": self._history.state(),
+            "seen": fingerprints(self._shown),
+            "earned": self._returns.tolist(),
+        }
 
     @failing_on_exit()
     def restore(self, state: State) -> Turn:
         self._history = History.from_state(state["history"], self._first)
-        self._returns = [0.0] * self.spec.copies
+        self._returns = np.zeros(self.spec.copies)
         steps, restarts = [], 0
-        for copy, taken in enumerate(self._history.actions):
-            step = self._replay(copy)
-            arrived = step and (*fingerprints(self._turn(np.array([copy]), [step])), self._returns[copy])
+        for copy, taken in enumerate(state["history"]["actions"]):
+            step = self._replay(copy, taken)
+            arrived = step and (*fingerprints(self._turn_of([copy], [step])), self._returns[copy])
             if step is None or arrived != (state["seen"][copy], state["earned"][copy]):
-                restarts += bool(taken)
+                restarts += len(taken) > 0
                 self._history.reseed(copy)
                 step = self._reset(copy)
             steps.append(step)
@@ -118,13 +120,14 @@ class GymVectorEnv:
             raise InputError(f"{self._name} draws no pictures. Make it with render_mode='rgb_array'.")
         return picture_of(env.render())
 
-    def _replay(self, copy: int) -> TimeStep | None:
+    def _replay(self, copy: int, actions: Array) -> TimeStep | None:
         """Play a copy's history again; None if it goes astray."""
         step = self._reset(copy)
-        for action in self._history.actions[copy]:
+        for action in actions.tolist():
             if step.mask is not None and not self._actions.allows(step.mask, action):
                 return None
-            step = self._step(copy, action)
+            step = self._copies[copy].step(action)
+            self._returns[copy] += step.raw_reward
             if step.has_ended:
                 return None
         return step
@@ -136,23 +139,23 @@ class GymVectorEnv:
             self._unwrapped.take()
         return step
 
-    def _step(self, copy: int, action: list[float]) -> TimeStep:
-        step = self._copies[copy].step(action)
-        self._returns[copy] += step.raw_reward
-        return step
-
     def _show(self, steps: list[TimeStep]) -> Turn:
-        self._shown = self._turn(np.arange(len(steps)), steps)
+        self._shown = self._turn_of(range(len(steps)), steps)
         return self._shown
 
-    def _turn(self, copies: Array, steps: Sequence[TimeStep]) -> Turn:
+    def _turn_of(self, copies: Sequence[int], steps: Sequence[TimeStep]) -> Turn:
         """Of copies that are all to move, or have all ended."""
-        first = np.array([step.first for step in steps])
-        observation = naming(self._name, self._batch, [step.observation for step in steps])
-        mask = None
+        observations, masks, _, _, _, first, _ = zip(*steps, strict=True)
+        return self._turn(np.array(copies), np.array(first), observations, masks, not steps[0].has_ended)
+
+    def _turn(
+        self, copies: Array, first: Array, observations: Sequence[Any], masks: Any, must_choose: bool = True
+    ) -> Turn:
+        observation, mask = naming(self._name, self._batch, observations), None
         if self.spec.masked:
-            playable = partial(self._actions.playable, must_choose=not steps[0].has_ended)
-            mask = naming(self._name, playable, np.array([step.mask for step in steps]))
+            mask = naming(
+                self._name, partial(self._actions.playable, must_choose=must_choose), np.array(masks)
+            )
         return Turn(self._first + copies, first, observation, mask)
 
 

@@ -1,7 +1,6 @@
 """Most games cannot be saved, but they can be played again: from a seed, with the same actions."""
 
 import logging
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -15,34 +14,39 @@ log = logging.getLogger(__name__)
 
 
 class History:
-    """For each copy of a game: its last seed, and the actions since, as numbers."""
+    """For each copy of a game: its last seed, and the actions since, as numbers. All copies act at once."""
 
     def __init__(self, seed: int, copies: int, first_copy: int = 0) -> None:
         self.base_seed, self._first_copy = seed, first_copy
-        self.reseeds = [0] * copies
-        self.actions: list[list[Any]] = [[] for _ in range(copies)]
+        self.reseeds, self.lengths = [0] * copies, np.zeros(copies, int)
+        self.steps: list[Array] = []  # the actions of every copy, of which its last `lengths` count
 
     def seed(self, copy: int) -> int:
         return derive(self.base_seed, self._first_copy + copy, self.reseeds[copy])
 
     def reseed(self, copy: int) -> int:
         self.reseeds[copy] += 1
-        self.actions[copy] = []
+        self.lengths[copy] = 0
+        del self.steps[: len(self.steps) - self.lengths.max()]
         return self.seed(copy)
 
     def record(self, actions: Array) -> None:
-        for taken, action in zip(self.actions, actions.tolist(), strict=True):
-            taken.append(action)
+        self.steps.append(actions.copy())
+        self.lengths += 1
 
     def state(self) -> State:
-        actions = [np.array(taken) for taken in self.actions]
+        table = np.array(self.steps or np.zeros((0, len(self.lengths))))
+        actions = [table[len(table) - length :, copy] for copy, length in enumerate(self.lengths)]
         return {"seed": self.base_seed, "reseeds": self.reseeds, "actions": actions}
 
     @classmethod
     def from_state(cls, state: State, first_copy: int = 0) -> "History":
-        history = cls(state["seed"], len(state["reseeds"]), first_copy)
-        history.reseeds = list(state["reseeds"])
-        history.actions = [taken.tolist() for taken in state["actions"]]
+        history, actions = cls(state["seed"], len(state["reseeds"]), first_copy), state["actions"]
+        history.reseeds, history.lengths = list(state["reseeds"]), np.array([*map(len, actions)])
+        table = np.stack([np.zeros_like(max(actions, key=len))] * len(actions), 1)
+        for copy in np.flatnonzero(history.lengths):
+            table[-len(actions[copy]) :, copy] = actions[copy]
+        history.steps = [*table]
         return history
 
 

@@ -22,6 +22,7 @@ from sparring.envs.history import fingerprints, report_restarts
 from sparring.envs.ignoring import without
 from sparring.envs.wrappers import REWARD_WRAPPERS, wrappers_of
 
+ALL = slice(None)
 HISTORY_BYTES = 16_000_000  # of actions, which a resumed run plays again. Past that, its episodes restart
 
 
@@ -34,7 +35,10 @@ class GymBatch:
             env.autoreset_mode = AutoresetMode.DISABLED
         mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
         self._mode, self._scored = AutoresetMode(mode or AutoresetMode.NEXT_STEP), _scored(env, name)
-        self._step, self._scored.step = self._scored.step, self._noting_rewards
+        if self._scored is not env:
+            self._step, self._scored.step = self._scored.step, self._noting_rewards
+        self._resting: Array | None = None  # the copies that will spend the next step on resetting
+        self._streams, self._nobody = np.arange(env.num_envs), np.zeros(env.num_envs, bool)
         seen, ignored = without(env.single_observation_space, ignore)
         self._batch, self._ask_masks = Batcher(seen), _mask_method(env)
         masked = self._actions.mask_width > 0 and self._masks(*env.reset(seed=0)) is not None
@@ -59,38 +63,42 @@ class GymBatch:
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
         self._seed, self._history = seed, bytearray()
-        everyone = np.ones(self.spec.copies, bool)
-        self._shown = self._turn(everyone, everyone, *self._env.reset(seed=seed))
+        self._shown, self._resting = self._turn(ALL, ~self._nobody, *self._env.reset(seed=seed)), None
         self._action = self._actions.random(self.spec.copies, None, np.random.default_rng(0))
         return self._shown
 
     def send(self, action: Nested) -> None:
-        self._action = nested.apply(np.copy, self._action)  # the game may keep the last
+        self._action = nested.copy(self._action)  # the game may keep the last
         nested.put(self._action, self._shown.stream, action)
         if len(self._history) < HISTORY_BYTES:
             self._history += self._actions.flat(action).astype(self._dtype).tobytes()
 
     @failing_on_exit()
     def recv(self) -> tuple[Turn, Outcome]:
-        moved = np.zeros(self.spec.copies, bool)
-        moved[self._shown.stream] = True
-        observations, reward, *flags, infos = self._env.step(self._action)
-        reward, unscaled = (self._checked(each) * moved for each in (reward, self._unscaled))
-        terminated, truncated = (np.asarray(each, bool) & moved for each in flags)
-        ended, final, facts = terminated | truncated, None, tuple[dict[str, float], ...]()
-        if ended.any():
+        observations, paid, terminated, truncated, infos = self._env.step(self._action)
+        reward, unscaled = (
+            self._checked(paid),
+            None if self._scored is self._env else self._checked(self._unscaled),
+        )
+        terminated, truncated = np.array(terminated, bool), np.array(truncated, bool)
+        rows: Any = ALL
+        first = self._nobody
+        if self._resting is not None:
+            first, self._resting = self._resting, None
+            nested.put((reward, unscaled, terminated, truncated), first, (0, 0, False, False))
+        final, facts = None, tuple[dict[str, float], ...]()
+        if endings := np.count_nonzero(ended := terminated | truncated):
             final = self._final(ended, observations, infos)
             facts = numbers_in_batch(infos.get("final_info", infos), ended)
-        if self._mode is AutoresetMode.NEXT_STEP:
-            if ended.all():  # or there would be no turn at all
-                observations, *_, infos = self._env.step(self._action)
-                self._shown = self._turn(ended, ended, observations, infos)
+            if self._mode is not AutoresetMode.NEXT_STEP:
+                first = ended
+                if self._mode is AutoresetMode.DISABLED:
+                    observations, infos = self._reset(ended, infos)
+            elif endings == len(ended):  # or there would be no turn at all
+                first, (observations, *_, infos) = ended, self._env.step(self._action)
             else:
-                self._shown = self._turn(~ended, ~moved, observations, infos)
-        else:
-            if self._mode is AutoresetMode.DISABLED and ended.any():
-                observations, infos = self._reset(ended, infos)
-            self._shown = self._turn(np.ones_like(ended), ended, observations, infos)
+                rows, self._resting = ~ended, ended
+        self._shown = self._turn(rows, first, observations, infos)
         return self._shown, Outcome(reward, terminated, truncated, final, facts=facts, unscaled=unscaled)
 
     def state(self) -> State:
@@ -128,9 +136,9 @@ class GymBatch:
         return result
 
     def _checked(self, paid: Any) -> Array:
-        if (reward := np.asarray(paid, float)).shape != (self.spec.copies,):
+        if (reward := np.array(paid, float)).shape != (self.spec.copies,):
             raise InputError(f"{self._name} gave rewards of the shape {reward.shape}, not one for each copy.")
-        if not np.isfinite(reward).all():
+        if not nested.all_finite(reward):
             raise NotFinite(f"{self._name} gave a reward that is NaN or infinite.")
         return reward
 
@@ -147,34 +155,38 @@ class GymBatch:
             nested.put(before, ended, nested.take(infos[MASK], ended))
         return observations, infos if before is None else {MASK: before}
 
-    def _turn(self, rows: Array, first: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
+    def _turn(self, rows: Array | slice, first: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
         seen = naming(self._name, lambda given: self._batch.whole(given, rows), observations)
-        mask = self._flat(self._masks(observations, infos), rows, True) if self.spec.masked else None
-        return Turn(np.flatnonzero(rows), first[rows], seen, mask)
+        mask = (
+            self._flat(self._masks(observations, infos), len(first), rows, True) if self.spec.masked else None
+        )
+        return Turn(self._streams[rows], first[rows], seen, mask)
 
     def _final(self, ended: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
+        streams = self._streams[ended]
         if self._mode is not AutoresetMode.SAME_STEP:
-            seen = naming(self._name, lambda given: self._batch.whole(given, ended), observations)
-            masks = self._masks(observations, infos) if self.spec.masked else None
+            last, masks = observations, self._masks(observations, infos) if self.spec.masked else None
         elif "final_obs" in infos:
-            last = infos["final_obs"]
-            rows = [nested.take(last, row) for row in np.flatnonzero(ended)]
-            seen, masks = naming(self._name, self._batch, rows), infos.get("final_info", {}).get(MASK)
+            last, masks = infos["final_obs"], infos.get("final_info", {}).get(MASK)
         else:
             raise InputError(f"{self._name} resets in the same step, so its infos must have 'final_obs'.")
-        mask = np.ones((ended.sum(), self._actions.mask_width), bool) if self.spec.masked else None
+        if last is observations or (isinstance(last, np.ndarray) and last.dtype != object):
+            seen = naming(self._name, lambda given: self._batch.whole(given, streams), last)
+        else:  # Gymnasium's own batches give them one by one
+            seen = naming(self._name, self._batch, [nested.take(last, row) for row in streams])
+        mask = np.ones((len(streams), self._actions.mask_width), bool) if self.spec.masked else None
         if self.spec.masked and masks is not None:
-            mask = self._flat(masks, ended, False)
+            mask = self._flat(masks, len(ended), ended, False)
         elif self.spec.masked and shows_mask(self._batch.space):
-            mask = self._flat(seen[MASK], np.ones(ended.sum(), bool), False)
-        return Turn(np.flatnonzero(ended), np.zeros(ended.sum(), bool), seen, mask)
+            mask = self._flat(seen[MASK], len(streams), ALL, False)
+        return Turn(streams, self._nobody[streams], seen, mask)
 
-    def _flat(self, masks: Any, rows: Array, must_choose: bool) -> Array:
+    def _flat(self, masks: Any, count: int, rows: Array | slice, must_choose: bool) -> Array:
         if masks is None:
             raise InputError(f"{self._name} must give its action mask both from reset and from every step.")
 
         def playable(given: Any) -> Array:
-            return self._actions.playable(self._actions.flat_mask(given, rows.shape)[rows], must_choose)
+            return self._actions.playable(self._actions.flat_mask(given, (count,))[rows], must_choose)
 
         return np.asarray(naming(self._name, playable, masks))
 

@@ -91,8 +91,8 @@ class ZooVectorEnv:
     def recv(self) -> tuple[Turn, Outcome]:
         movers, leavers, self._last_rendering = [], [], None
         over = np.zeros(self.spec.copies, bool)
-        for copy, taken in enumerate(self._history.actions):
-            leavers += self._step(copy, taken[-1])
+        for copy, action in enumerate(self._history.steps[-1].tolist()):
+            leavers += self._step(copy, action)
             over[copy] = not self._envs[copy].agents
             if over[copy] and not copy:
                 self._last_rendering = self.rendering()
@@ -114,7 +114,7 @@ class ZooVectorEnv:
     @failing_on_exit()
     def restore(self, state: State) -> Turn:
         self._history = History.from_state(state["history"])
-        steps = [self._replay(copy) for copy in range(self.spec.copies)]
+        steps = [self._replay(*each) for each in enumerate(state["history"]["actions"])]
         astray = [
             step is None or fingerprints(self._turn([step])) != [seen]
             for step, seen in zip(steps, state["seen"], strict=True)
@@ -163,16 +163,16 @@ class ZooVectorEnv:
     def _begin(self, copy: int) -> SeatStep:
         for _ in range(RESETS):
             self._history.reseed(copy)
-            if step := self._replay(copy):
+            if step := self._replay(copy, np.zeros(0)):
                 return step
         raise InputError(f"{self._name} ends before any seat has moved.")
 
-    def _replay(self, copy: int) -> SeatStep | None:
+    def _replay(self, copy: int, actions: Array) -> SeatStep | None:
         """Play a copy's history from its seed; None if it goes astray."""
         env, self._has_moved[copy] = self._envs[copy], False
         env.reset(seed=self._history.seed(copy))
         self._see_off(copy)
-        for action in self._history.actions[copy]:
+        for action in actions.tolist():
             if not env.agents:
                 return None
             mask = self._turn([self._look(copy)]).mask

@@ -10,13 +10,15 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sparring.core import nested
-from sparring.core.nested import Nested
+from sparring.core.nested import Array, Nested
 from sparring.graphs.lowering import FUSED, RULES
-from sparring.graphs.program import TYPES, Program
+from sparring.graphs.program import TYPES, Program, shape_of
+from sparring.graphs.stages import Stages
 from sparring.ops.tensors import to_arrays, to_tensors
 
-# PyTorch is as quick at the first two. The others bring numbers from or to Python, which a replay leaves out.
-REFUSED = ("convolution", "native_batch_norm", "lift_fresh", "_local_scalar_dense")
+# PyTorch is as quick at the first. The others bring numbers from or to Python, which a replay leaves out.
+REFUSED = ("convolution", "lift_fresh", "_local_scalar_dense")
+CPU = torch.device("cpu")
 DYNAMIC = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
@@ -31,11 +33,7 @@ class Recording:
         self.inputs, self._program = inputs, Program()
         with _Recorder(self._program):
             outputs = function(inputs)
-        self.outputs, self._steps = nested.apply(Tensor.detach, outputs), self._program.steps()
-
-    def replay(self) -> None:
-        for step in self._steps:
-            step()
+        self.outputs, self.replay = nested.apply(Tensor.detach, outputs), Stages(self._program.stages).run
 
 
 class CpuGraph:
@@ -70,35 +68,34 @@ class CpuGraph:
 class RowGraph:
     """Calls a function of tensors on arrays. Each row of its outputs must depend on that of its inputs alone.
 
-    So it can be recorded for a few numbers of rows, and take any.
+    So it can be recorded for a few numbers of rows, and take any. If it is refused, PyTorch runs it.
     """
 
-    def __init__(self, function: Callable[[Nested], Nested]) -> None:
+    def __init__(self, function: Callable[..., Nested]) -> None:
         self._function, self.is_refused = torch.no_grad()(function), False
-        self._recorded: dict[int, tuple[Recording, Nested, Nested]] = {}
+        self._recorded: dict[int, tuple[Recording, list[Array], Nested]] = {}
 
-    def takes(self, arrays: Nested) -> bool:
-        """Whether it can be called on batches like that one."""
-        if not (self.is_refused or self._recorded):
-            try:
-                self._record(arrays, 1)
-            except Refused:
-                self.is_refused = True
-        return not self.is_refused
-
-    def __call__(self, arrays: Nested) -> Nested:
-        rows = len(nested.leaves(arrays)[0])
-        if (padded := 1 << (rows - 1).bit_length()) not in self._recorded:
+    def __call__(self, *arrays: Nested) -> Nested:
+        given = nested.leaves(arrays)
+        padded = 1 << ((rows := len(given[0])) - 1).bit_length()
+        if not (self.is_refused or padded in self._recorded):
             self._record(arrays, padded)
+        if self.is_refused:
+            return to_arrays(self._function(*to_tensors(arrays, CPU)))
         recording, inputs, outputs = self._recorded[padded]
-        nested.put(inputs, slice(rows), arrays)
+        for place, each in zip(inputs, given, strict=True):
+            place[:rows] = each
         recording.replay()
-        return nested.apply(lambda each: each[:rows].copy(), outputs)
+        return nested.copy(outputs if rows == padded else nested.take(outputs, slice(rows)))
 
     def _record(self, like: Nested, rows: int) -> None:
-        inputs = to_tensors(nested.take(like, np.zeros(rows, int)), torch.device("cpu"))
-        recording = Recording(self._function, inputs)
-        self._recorded[rows] = recording, to_arrays(inputs), to_arrays(recording.outputs)
+        inputs = to_tensors(nested.take(like, np.zeros(rows, int)), CPU)
+        try:
+            recording = Recording(lambda own: self._function(*own), inputs)
+        except Refused:
+            self.is_refused = True
+        else:
+            self._recorded[rows] = recording, nested.leaves(to_arrays(inputs)), to_arrays(recording.outputs)
 
     def __deepcopy__(self, memo: Any) -> None:
         """It reads the weights of the original, so a copy of its owner does without."""
@@ -147,8 +144,11 @@ class _Recorder(TorchDispatchMode):
             return None
         if in_place:
             return self._program.evaluate(found, result)
-        if isinstance(result, list):
-            return [self._like(*pair, tensors) for pair in zip(result, found, strict=True)]
+        if isinstance(result, list | tuple):
+            pairs = zip(result, found, strict=True)
+            return type(result)(
+                None if like is None else self._like(like, each, tensors) for like, each in pairs
+            )
         return self._like(result, found, tensors)
 
     def _like(self, result: Tensor, expression: Any, given: list[Tensor]) -> Tensor:
@@ -157,7 +157,7 @@ class _Recorder(TorchDispatchMode):
         is_new = isinstance(expression, Tensor) and not any(expression is each for each in given)
         if is_new and expression.is_contiguous() and expression.dtype == result.dtype:
             return expression.view(result.shape)
-        out, axes = program.empty(result.shape, result.dtype), _shape_of(expression)
+        out, axes = program.empty(result.shape, result.dtype), shape_of(expression)
         program.evaluate(
             expression, out.view(axes) if len(axes) > out.ndim else out
         )  # a reduction keeps axes
@@ -175,12 +175,6 @@ class _Recorder(TorchDispatchMode):
 def _has_fixed_shape(name: str, args: Any) -> bool:
     """Indexing has, unless it is by flags."""
     return name == "index" and all(each.dtype == torch.int64 for each in _tensors(args[1]))
-
-
-def _shape_of(expression: Any) -> torch.Size:
-    if isinstance(expression, tuple):
-        return torch.broadcast_tensors(*(torch.empty(_shape_of(each)) for each in expression[1:]))[0].shape
-    return expression.shape if isinstance(expression, Tensor) else torch.Size()
 
 
 def _tensors(given: Any) -> list[Tensor]:

@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sparring.graphs import norms
 from sparring.graphs.operations import Op
-from sparring.graphs.program import Expression, Program
+from sparring.graphs.program import Expression, Program, shape_of
 
 SHORT = 64  # a row, for a product to be the quickest way to its running sums
 ADD, SUB, MUL, DIV, MAX, MIN = Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MAX, Op.MIN
@@ -33,8 +34,8 @@ def _reduction(op: Op) -> Callable[..., Tensor]:
 
 
 def _mean(p: Program, x: Expression, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Expression:
-    total = p.reduce(ADD, x := p.evaluate(x), dim)
-    return MUL, total, total.numel() / x.numel()
+    total = p.reduce(ADD, x, dim)
+    return MUL, total, total.numel() / math.prod(shape_of(x))
 
 
 def _norm(p: Program, x: Tensor, order: float = 2, dim: Any = None, keepdim: bool = False) -> Expression:
@@ -152,6 +153,9 @@ RULES: dict[str, Callable[..., Any]] = {
     "_foreach_norm": lambda p, tensors, order=2: [_norm(p, each, order) for each in tensors],
     **dict.fromkeys(("mm", "bmm"), Program.product),
     **dict.fromkeys(("addmm", "baddbmm"), _product),
+    "native_layer_norm": norms.layer_norm,
+    "native_layer_norm_backward": norms.layer_norm_gradients,
+    "native_batch_norm_backward": norms.batch_norm_gradients,
     "_softmax": _softmax,
     "_log_softmax": _log_softmax,
     "_softmax_backward_data": lambda p, g, y, dim, _: (MUL, y, (SUB, g, p.reduce(ADD, (MUL, g, y), dim))),
@@ -165,4 +169,5 @@ RULES: dict[str, Callable[..., Any]] = {
     "slice_backward": _gradient_of_view(torch.ops.aten.slice),
     "select_backward": _gradient_of_view(torch.select),
 }
-FUSED: dict[str, Callable[..., None]] = {"_fused_adam_": _adam}  # that write their own results
+# These change some of their arguments, and make their own results.
+FUSED: dict[str, Callable[..., Any]] = {"_fused_adam_": _adam, "native_batch_norm": norms.batch_norm}

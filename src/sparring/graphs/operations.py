@@ -2,6 +2,8 @@
 
 from enum import IntEnum, auto
 
+REGISTERS = 12
+
 
 class Op(IntEnum):
     PRODUCT = auto()  # c + a·b, of matrices
@@ -14,6 +16,7 @@ class Op(IntEnum):
     MIN = auto()
     ADD_PRODUCT = auto()  # a + b·c
     LERP = auto()  # a + c·(b − a)
+    SQUARED_DIFFERENCE = auto()
     LESS = auto()
     AT_MOST = auto()
     EQUAL = auto()
@@ -34,3 +37,4 @@ class Type(IntEnum):
     FLOAT = auto()
     BYTE = auto()
     LONG = auto()
+    REGISTER = auto()  # a chunk of floats that a fused instruction hands to a later one

@@ -15,6 +15,7 @@ from sparring.core.seeds import seed_globals, seeded
 # Multiply-adds of one forward pass. Below SMALL, PyTorch's own overhead outweighs the arithmetic,
 # so threads and bfloat16 only add to it. From LARGE up, the game's share of the time is minor.
 SMALL, LARGE = 300_000, 3_000_000
+SHARED = 50_000  # from here, threads pay in a CPU graph
 BATCH = 256  # the largest that those are meant for; twice the batch counts as twice the work
 
 
@@ -59,11 +60,14 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def choose_precision(device: str, work: int) -> str:
-    return "bfloat16" if work >= SMALL and has_bfloat16(device) else "float32"
+def choose_precision(device: str, work: int, suits_graphs: bool) -> str:
+    """A CPU graph needs float32, and saves more than bfloat16 would unless the network is large."""
+    return "bfloat16" if work >= (LARGE if suits_graphs else SMALL) and has_bfloat16(device) else "float32"
 
 
-def choose_threads(device: str, work: int) -> int:
+def choose_threads(device: str, work: int, in_graphs: bool) -> int:
+    if in_graphs and SHARED <= work < LARGE:
+        return min(cores(), 4)
     if device != "cpu" or work < SMALL:
         return 1
     return min(cores(), 8) if work >= LARGE else max(1, min(cores() // 2, 4))

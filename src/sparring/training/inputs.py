@@ -264,10 +264,18 @@ def _folded(names: list[Any] | None) -> list[str]:
     return [name.strip().casefold() for each in lists for name in each]
 
 
+def may_use_graphs(algo: str, spec: EnvSpec) -> bool:
+    """On a CPU. A graph would freeze any Python number that a user's own loss reads."""
+    kind, has_pixels = (
+        find_algorithm(algo),
+        any(map(is_pixels, simple_parts(spec.observation_space).values())),
+    )
+    return kind.__module__.startswith("sparring.") and not (kind.has_processes or has_pixels)
+
+
 def _compute_of(recipe: Recipe, spec: EnvSpec) -> compute.Compute:
-    """A CPU graph has one thread, and would freeze any Python number that a user's own loss reads."""
-    device, kind = torch.device(compute.choose_device(recipe.device)), find_algorithm(recipe.algo_name)
-    is_plain = device.type == "cpu" and recipe.precision == "float32" and recipe.threads == 1
-    is_known = kind.__module__.startswith("sparring.") and not kind.has_processes
-    has_pixels = any(map(is_pixels, simple_parts(spec.observation_space).values()))
-    return compute.Compute(device, recipe.precision == "bfloat16", is_plain and is_known and not has_pixels)
+    device = torch.device(compute.choose_device(recipe.device))
+    has_graphs = (
+        device.type == "cpu" and recipe.precision == "float32" and may_use_graphs(recipe.algo_name, spec)
+    )
+    return compute.Compute(device, recipe.precision == "bfloat16", has_graphs)

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypeAlias
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -36,9 +37,9 @@ class RunningMetrics:
 
     def add(self, tick: Tick, metrics: Metrics) -> None:
         self.steps += tick.steps
-        reward = tick.reward
-        self._gained += float(reward[reward > 0].sum())
-        self._lost -= float(reward[reward < 0].sum())
+        gained = float(np.add.reduce(np.maximum(tick.reward, 0)))
+        self._gained += gained
+        self._lost += gained - float(np.add.reduce(tick.reward))
         self._scores += tick.scores
         facts = [(f"train_{name}", value) for episode in tick.facts for name, value in episode.items()]
         for name, value in [*metrics.items(), *facts]:

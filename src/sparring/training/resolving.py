@@ -23,9 +23,10 @@ from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
 from sparring.networks import compute
 from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
+from sparring.networks.spec.links import Convolution
 from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import is_pixels
-from sparring.training.inputs import RunInputs, spec_with
+from sparring.training.inputs import RunInputs, may_use_graphs, spec_with
 from sparring.training.reading import reading_in_words
 from sparring.training.recipe import Recipe
 from sparring.training.written import WrittenRecipe, read_document
@@ -298,10 +299,16 @@ def _machine(recipe: WrittenRecipe, traits: Traits, network: Network, spec: EnvS
     batches = max(1, traits.batch_size / compute.BATCH)
     work = round(batches * max(_multiply_adds(network, role) for role in spec.each_role))
     device = compute.choose_device(recipe.device)
-    precision = compute.choose_precision(device, work) if recipe.precision == "auto" else recipe.precision
+    is_dense = network.all_chains and not (network.is_recurrent or network.has(Convolution))
+    suits_graphs = device == "cpu" and bool(is_dense) and may_use_graphs(recipe.algo_name, spec)
+    precision = recipe.precision
+    if precision == "auto":
+        precision = compute.choose_precision(device, work, suits_graphs)
     # Threads that had to share a core with an actor would hold up the others.
     free = compute.cores() - (0 if recipe.cluster and recipe.cluster.address else traits.processes)
-    threads = recipe.threads or max(1, min(compute.choose_threads(device, work), free))
+    if in_graphs := suits_graphs and precision == "float32":
+        free -= recipe.env.workers or 0
+    threads = recipe.threads or max(1, min(compute.choose_threads(device, work, in_graphs), free))
     return {"device": device, "precision": precision, "threads": threads}
 
 

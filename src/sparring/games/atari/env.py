@@ -98,7 +98,7 @@ class Atari:
         lost_life, self._lives = (info["lives"] < self._lives) & ~ended, info["lives"]
         if ended.any():
             final = Turn(self._copies, np.zeros_like(ended), info["final_obs"])[ended]
-            due = ended & [len(taken) >= self._reseed_after for taken in self._history.actions]
+            due = ended & (self._history.lengths >= self._reseed_after)
             if due.any():
                 observation = self._reseed(due)
         outcome = Outcome(reward.astype(float), terminated, truncated, final, lost_life)
@@ -114,10 +114,7 @@ class Atari:
     def restore(self, state: State) -> Turn:
         """The copies can only step together, so each is seeded just in time for all to finish at once."""
         self._history = History.from_state(state["history"])
-        lengths = np.array([len(taken) for taken in self._history.actions])
-        actions = np.stack(
-            [np.pad(np.array(a, np.int64), (lengths.max() - len(a), 0)) for a in self._history.actions], 1
-        )
+        lengths, actions = self._history.lengths, self._history.steps
         observation = self._reset(np.ones(self.spec.copies, bool))
         for left, action in zip(range(lengths.max() - 1, -1, -1), actions, strict=True):
             observation, *_, info = self._env.step(action)
