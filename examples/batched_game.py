@@ -20,7 +20,7 @@ GRAVITY, CART_MASS, POLE_MASS, HALF_LENGTH, FORCE, SECONDS = 9.8, 1.0, 0.1, 0.5,
 MOST_DISTANCE, MOST_ANGLE, MOST_STEPS = 2.4, math.radians(12), 500
 
 
-@numba.njit(cache=True)
+@numba.njit
 def move(states, steps, actions, fallen):
     mass = CART_MASS + POLE_MASS
     for copy, (place, speed, angle, spin) in enumerate(states):

@@ -13,14 +13,21 @@ from typer.testing import CliRunner
 from sparring.cli.main import app
 
 EXAMPLES = TESTS.parent / "examples"
-LEAST_SCORES = {"own_game.py": 1, "own_torso.py": 200, "own_algorithm.py": 3.9, "own_surrogate.py": 100}
+LEAST_SCORES = {
+    "batched_game.py": 400,
+    "own_game.py": 1,
+    "own_torso.py": 200,
+    "own_algorithm.py": 3.9,
+    "own_surrogate.py": 100,
+}
 each_example = pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
 
 
 @pytest.fixture(autouse=True)
 def forgetting_the_game():
     yield
-    gymnasium.registry.pop("Catch-v0", None)
+    for name in ("Catch-v0", "Poles-v0"):
+        gymnasium.registry.pop(name, None)
 
 
 @each_example

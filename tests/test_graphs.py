@@ -7,17 +7,21 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box, Discrete
 from tools import train
 from torch import nn
 from torch.nn import functional
 
+from sparring.algorithms.algorithm import Setup
 from sparring.algorithms.policy.ppo import PPO
+from sparring.core.types import EnvSpec, Turn
 from sparring.graphs.cpu import CpuGraph, Recording, RowGraph
 from sparring.graphs.lowering import RULES
 from sparring.graphs.operations import REGISTERS, Op
 from sparring.graphs.program import Program
 from sparring.graphs.stages import Stages
-from sparring.networks.compute import torch_settings
+from sparring.networks.compute import Compute, torch_settings
+from sparring.networks.spec.description import Network
 from sparring.optim.config import OptimiserConfig
 from sparring.optim.optimiser import Optimiser, Update
 
@@ -185,11 +189,21 @@ def test_what_depends_on_the_data_is_left_to_pytorch_with_the_same_random_number
     assert graph.is_refused and found[0].equal(found[1])
 
 
+def test_a_batch_norm_counts_a_refused_call_once():
+    def running_statistics(call):
+        norm = nn.BatchNorm1d(2)
+        call(lambda batch: norm(batch["x"]).sum().item())({"x": torch.arange(8.0).view(4, 2)})
+        return [*norm.buffers()]
+
+    found = running_statistics(lambda function: CpuGraph(function, function))
+    torch.testing.assert_close(found, running_statistics(lambda function: function))
+
+
 def test_a_row_gives_the_same_in_a_batch_of_any_size():
-    layer, x = nn.Linear(3, 2), np.random.default_rng(0).random((20, 3), np.float32)
+    layer, x = nn.Linear(3, 2), np.random.default_rng(0).random((600, 3), np.float32)
     graph = RowGraph(layer)
     assert copy.deepcopy(graph) is None
-    found = [graph(x[:rows]) for rows in (20, 17, 1, 3)]
+    found = [graph(x[:rows]) for rows in (20, 17, 1, 3, 600, 513)]
     for each in found:
         np.testing.assert_allclose(each, layer(torch.tensor(x[: len(each)])).detach(), atol=1e-6)
 
@@ -231,3 +245,14 @@ def test_a_users_own_loss_may_read_numbers_that_change():
 
     train(env="CartPole-v1", algo=Counting, steps=300, overrides={"threads": 1})
     assert Counting.calls > 10
+
+
+def test_play_follows_the_observation_through_a_convolution_with_its_own_kernel():
+    convolution = {"type": "conv2d", "filters": 32, "kernel": 3, "padding": "same"}
+    spec, rows = EnvSpec(Box(0, 1, (32, 8, 8)), Discrete(2)), np.arange(32)
+    network = Network.named({"links": [convolution, "flatten"], "channels_last": False})
+    setup = Setup(spec, network, Compute(torch.device("cpu"), cpu_graphs=True), seed=0)
+    agent, rng = setup.policy_agent(critic="state", shared_torso=True), np.random.default_rng(0)
+    for seen in rng.random((2, 32, 32, 8, 8), np.float32):
+        found = agent.explore(Turn(rows, rows < 0, seen), None, rng)[1]["value"]
+        np.testing.assert_allclose(found, agent._state_values(torch.tensor(seen)), atol=1e-5)

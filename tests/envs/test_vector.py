@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import toys
+from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
 from gymnasium.wrappers import TransformObservation
 from gymnasium.wrappers import vector as wrappers
@@ -99,6 +100,39 @@ def test_a_large_batch_is_played_as_one_and_sets_the_rollout():
     run = train(env=lambda: gymnasium.make_vec("CartPole-v1", 2000), steps=2000)
     recipe = (run.path / "recipe.yaml").read_text()
     assert run.steps == 2000 and "copies: 2000" in recipe and "rollout: 16000" in recipe
+
+
+def test_only_an_id_that_makes_a_batch_may_have_very_many_copies():
+    assert train(env="CartPole-v1", steps=2000, overrides={"env.copies": 2000}).steps == 2000
+    with pytest.raises(InputError, match="at most 1024"):
+        train(env="Pendulum-v1", overrides={"env.copies": 2000})
+
+
+def test_a_batch_may_write_over_all_its_arrays_and_give_its_last_observations_as_one():
+    class Clocks(gymnasium.vector.VectorEnv):
+        num_envs, metadata = 2, {"autoreset_mode": AutoresetMode.SAME_STEP}
+        single_observation_space, single_action_space = Box(0, 9, (1,)), Discrete(2)
+
+        def reset(self, seed=None):
+            self.time, self.last = np.zeros((2, 2, 1), np.float32)
+            self.reward, self.ended = np.zeros(2), np.zeros(2, bool)
+            return self.time, {}
+
+        def step(self, actions):
+            self.time += 1
+            self.last[:], self.reward[:], self.ended[:] = (
+                self.time,
+                self.time[:, 0],
+                self.time[:, 0] == [3, 9],
+            )
+            self.time[self.ended], actions[:] = 0, 7
+            return self.time, self.reward, self.ended, np.zeros(2, bool), {"final_obs": self.last}
+
+    steps = played(Clocks(), 5)
+    first = nested.take(steps, steps["stream"] == 0)
+    assert first["observation"].ravel().tolist() == [0, 1, 2, 0, 1] and steps["action"].max() < 2
+    assert first["next_observation"].ravel().tolist() == first["reward"].tolist() == [1, 2, 3, 1, 2]
+    assert first["terminated"].tolist() == [False, False, True, False, False]
 
 
 def test_an_ids_vector_entry_point_trains_unless_told_otherwise(monkeypatch):

@@ -68,7 +68,7 @@ class Setup:
     def policy_agent(self, config: Settings | None = None, **settings: Any) -> PolicyAgent:
         """An agent with an actor and, if `critic` is "state" or "action", a critic of that."""
         agent = self.agent(PolicyAgent, config, **settings)
-        if self.compute.cpu_graphs and self.network.all_chains and not agent.hidden_size:
+        if self.compute.cpu_graphs and self.compute.can_replay(self.network, agent.config.critic_network):
             agent.use_graphs()
         return agent
 
@@ -91,9 +91,9 @@ class Setup:
         """
         network = network or self.network
         optimiser = Optimiser(parameters, config.optimizer or network.optimizer, config.max_grad_norm)
-        networks = filter(None, (self.network, network, getattr(config, "critic_network", None)))
-        are_known = all(each.all_chains and not each.is_recurrent for each in networks)
-        graph = static and are_known and self.compute.has_graphs
+        graph = static and self.compute.can_replay(
+            self.network, network, getattr(config, "critic_network", None)
+        )
         return Update(loss, optimiser, graph=graph, prefix=prefix)
 
 

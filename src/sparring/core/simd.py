@@ -14,17 +14,16 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+from sparring.core.jit import Loop
 from sparring.core.nested import Array
 
 # Six vectors of this width fill most of the registers.
 LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 # A wrapper, for Python or C to call, would be compiled as one more copy of the function.
-INLINE = {"forceinline": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-kernel = njit(
-    cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", no_cfunc_wrapper=True
-)
-inlined = njit(**INLINE)
+INLINE: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+inlined: Callable[[Loop], Loop] = njit(error_model="numpy", **INLINE)
 
 
 class Vector(types.Type):

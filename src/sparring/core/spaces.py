@@ -180,7 +180,7 @@ class Batcher:
         self._extremes = nested.apply(lambda rows: np.stack([rows.min(0), rows.max(0)]), given)
 
 
-def _stacked(part: Space[Any], *values: Any) -> Array:
+def _stacked(part: Any, *values: Any) -> Array:
     try:
         given = np.array(values)
     except ValueError:
@@ -188,7 +188,7 @@ def _stacked(part: Space[Any], *values: Any) -> Array:
             _check_shape(np.shape(value), part)
         raise
     is_flat = isinstance(part, Labelled) and given.shape[1:] == (part.low.size,)
-    return given.reshape(-1, *part.shape) if is_flat else given  # OpenSpiel gives even a board flat
+    return given.reshape(len(values), *part.shape) if is_flat else given  # OpenSpiel gives even a board flat
 
 
 def _cast(part: Any, given: Array) -> Array:

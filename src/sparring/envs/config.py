@@ -58,7 +58,7 @@ class EnvConfig(Settings):
 
     @model_validator(mode="after")
     def _few_enough(self) -> Self:
-        if self.copies > limits.COPIES and not self.batched:
+        if self.copies > limits.COPIES and self.batched is False:
             raise InputError(f"env.copies is {self.copies:,}, but should be at most {limits.COPIES}.")
         if self.is_named and not self.is_remote and (self.command or self.timeout):
             raise InputError("env.command and env.timeout are for a game in another process: --env remote.")

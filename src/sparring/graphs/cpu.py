@@ -16,8 +16,7 @@ from sparring.graphs.program import TYPES, Program, shape_of
 from sparring.graphs.stages import Stages
 from sparring.ops.tensors import to_arrays, to_tensors
 
-# PyTorch is as quick at the first. The others bring numbers from or to Python, which a replay leaves out.
-REFUSED = ("convolution", "lift_fresh", "_local_scalar_dense")
+REFUSED = ("lift_fresh", "_local_scalar_dense")  # they bring numbers from or to Python, unlike a replay
 CPU = torch.device("cpu")
 DYNAMIC = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
@@ -39,7 +38,7 @@ class Recording:
 class CpuGraph:
     """Calls a function of a batch of tensors. Its result holds until the next call.
 
-    The function must do the same whatever the data, and be refused, if at all, before it changes anything.
+    The function must do the same whatever the data, and be refused, if at all, before an optimiser's step.
     `otherwise` is then called. Recording gives the very numbers that a replay would, so resuming stays exact.
     """
 
@@ -77,7 +76,7 @@ class RowGraph:
 
     def __call__(self, *arrays: Nested) -> Nested:
         given = nested.leaves(arrays)
-        padded = 1 << ((rows := len(given[0])) - 1).bit_length()
+        padded = _rounded_up(rows := len(given[0]))
         if not (self.is_refused or padded in self._recorded):
             self._record(arrays, padded)
         if self.is_refused:
@@ -104,7 +103,17 @@ class RowGraph:
 class _Recorder(TorchDispatchMode):
     def __init__(self, program: Program) -> None:
         super().__init__()
-        self._program = program
+        self._program, self._changed = program, list[tuple[Tensor, Tensor]]()
+
+    def __exit__(self, kind: Any, *others: Any) -> None:
+        super().__exit__(kind, *others)
+        for tensor, before in self._changed[::-1] if kind is Refused else ():
+            tensor.copy_(before)
+
+    def _remember(self, *changing: Any) -> None:
+        """As running statistics are, which must not count a refused call."""
+        others = (each.detach() for each in _tensors(changing) if not self._program.owns(each))
+        self._changed += [(each, each.clone()) for each in others]
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -121,6 +130,8 @@ class _Recorder(TorchDispatchMode):
         is_view = function.is_view or torch.Tag.inplace_view in function.tags
         if is_view or name == "_unsafe_view" or "empty" in name:
             return function(*args, **kwargs)
+        if name == "native_batch_norm":
+            self._remember(*args[3:5])
         if name in FUSED:
             return FUSED[name](self._program, *args, **kwargs)
         if name.startswith("_foreach_") and name.endswith("_") and (rule := RULES.get(name[9:-1])):
@@ -129,6 +140,7 @@ class _Recorder(TorchDispatchMode):
                 self._program.evaluate(rule(self._program, *operands, **kwargs), out)
             return None
         in_place = function._schema.is_mutable
+        self._remember(*args[:in_place])
         result = args[0] if in_place else function(*args, **kwargs)  # for its shape and type
         if (lowered := self._lowered(name.removesuffix("_"), args, kwargs, result, in_place)) is not None:
             return lowered
@@ -170,6 +182,12 @@ class _Recorder(TorchDispatchMode):
         kept = _detached(_tensors([result]))
         self._program.call(lambda: torch._foreach_copy_(kept, _tensors([call()])))
         return result
+
+
+def _rounded_up(rows: int) -> int:
+    """To a power of 2 or, from 256 on, by a quarter at most."""
+    power = 1 << (rows - 1).bit_length()
+    return rows + -rows % (power if power <= 256 else power // 8)
 
 
 def _has_fixed_shape(name: str, args: Any) -> bool:

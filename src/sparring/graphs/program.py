@@ -41,6 +41,9 @@ class Program:
         weakref.finalize(lent := free[-1].view(), free.append, free.pop())
         return torch.from_numpy(lent).view(dtype).view(tuple(shape))
 
+    def owns(self, tensor: Tensor) -> bool:
+        return tensor.untyped_storage().data_ptr() in self._own
+
     def call(self, function: Callable[[], object]) -> None:
         """For what has no instruction. The caller has done it once."""
         self.stages.append(function)
@@ -146,8 +149,8 @@ class Program:
                 row[:2] = each, Type.REGISTER
                 continue
             row[:] = each.data_ptr(), TYPES[each.dtype], *next(strides)
-            if (storage := each.untyped_storage()).data_ptr() not in self._own:
-                self._others[storage.data_ptr()] = storage
+            if not self.owns(each):
+                self._others[each.untyped_storage().data_ptr()] = each.untyped_storage()
         return table
 
     def _add(self, tables: Array, most_parts: int) -> None:

@@ -1,11 +1,13 @@
 """Running a CPU graph's stages in turn, with other threads helping on those that come in parts.
 
 Each thread starts with a part of its own, whose numbers it is likely to have in its cache, and then takes any
-that no other has begun. So a helper that gets no core holds nobody up. The numbers are the same either way.
+that no other has begun. The numbers are the same whoever does a part, so timings may decide who helps.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -20,6 +22,8 @@ from sparring.graphs.interpreter import SCRATCH_BYTES, execute
 Stage = Array | Callable[[], object]  # [parts, instructions, 5, 6], or a call of PyTorch
 ALIGNMENT = 64
 BEGUN, FINISHED, CLAIMED = range(3)  # a stage's counters. Each part has one of the last kind
+# Of the running mean of a replay's time, and of that of the other way, which is so tried again in time.
+NEWEST_SHARE, FADING = 0.3, 0.995
 _HELPERS = ThreadPoolExecutor(thread_name_prefix="graph")  # it starts a thread only when one is needed
 
 
@@ -34,19 +38,30 @@ class Stages:
         self._scratch = [
             aligned(SCRATCH_BYTES) for _ in range(max(map(len, tables), default=1))
         ]  # a thread's
+        self._seconds = {True: 0.0, False: 0.0}  # by whether it has had help
         self._steps, done = list[Any](), 0
         for is_call, group in groupby(stages, callable):
             steps = [*group]
             self._steps += steps if is_call else [(done, done := done + len(steps))]
 
     def run(self) -> None:
+        """With helpers, if that has lately been quicker. It is far slower on a busy machine."""
+        if len(self._scratch) == 1:
+            self._run(threads=1)
+            return
+        is_helped, began = self._seconds[True] <= self._seconds[False], time.perf_counter()
+        self._run(threads=len(self._scratch) if is_helped else 1)
+        self._seconds[is_helped] += NEWEST_SHARE * (time.perf_counter() - began - self._seconds[is_helped])
+        self._seconds[not is_helped] *= FADING
+
+    def _run(self, threads: int) -> None:
         counters = np.zeros((len(self._table), CLAIMED + len(self._scratch)), np.int64)
-        given = self._instructions, self._table, counters
+        run = partial(_run_stages, self._instructions, self._table, counters)
         try:
-            for thread in range(1, len(self._scratch)):
-                _HELPERS.submit(_run, *given, 0, len(counters), thread, self._scratch[thread])
+            for thread in range(1, threads):
+                _HELPERS.submit(run, 0, len(counters), thread, self._scratch[thread])
             for step in self._steps:
-                step() if callable(step) else _run(*given, *step, 0, self._scratch[0])
+                step() if callable(step) else run(step[0], step[1], 0, self._scratch[0])
         except BaseException:  # or the helpers would wait for ever
             counters[:, CLAIMED:] = 1
             counters[:, BEGUN] = 1
@@ -60,9 +75,10 @@ def aligned(size: int) -> Array:
 
 
 @kernel
-def _run(
+def _run_stages(
     instructions: Array, table: Array, counters: Array, start: int, stop: int, thread: int, scratch: Array
 ) -> None:
+    address: Any = np.int64(scratch.ctypes.data)
     for stage in range(start, stop):
         first, parts, length = table[stage]
         if thread == 0:
@@ -74,7 +90,7 @@ def _run(
         for turn in range(parts):
             part = (thread + turn) % parts
             if _count(counters, stage, CLAIMED + part) == 0:
-                execute(instructions[first + part * length :][:length], np.int64(scratch.ctypes.data))
+                execute(instructions[first + part * length :][:length], address)
                 _count(counters, stage, FINISHED)
         if thread == 0:
             _wait(counters, stage, FINISHED, parts)

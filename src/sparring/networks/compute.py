@@ -11,6 +11,7 @@ import torch
 from sparring.core.errors import InputError
 from sparring.core.memory import available_memory
 from sparring.core.seeds import seed_globals, seeded
+from sparring.networks.spec.description import Network
 
 # Multiply-adds of one forward pass. Below SMALL, PyTorch's own overhead outweighs the arithmetic,
 # so threads and bfloat16 only add to it. From LARGE up, the game's share of the time is minor.
@@ -25,9 +26,11 @@ class Compute:
     bfloat16: bool = False
     cpu_graphs: bool = False  # updates are replayed: see sparring.graphs
 
-    @property
-    def has_graphs(self) -> bool:
-        return self.cpu_graphs or self.device.type == "cuda"
+    def can_replay(self, *networks: Network | None) -> bool:
+        """As a graph. On a CPU, convolutions have kernels of their own, which a recording would not see."""
+        if self.device.type == "cuda":
+            return all(each.all_chains and not each.is_recurrent for each in networks if each)
+        return self.cpu_graphs and all(each.is_dense for each in networks if each)
 
     def learning_precision(self) -> AbstractContextManager[object]:
         """For the forward passes of an update. An agent always acts in float32, as it does once saved."""

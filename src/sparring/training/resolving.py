@@ -11,7 +11,7 @@ from sparring.algorithms import catalogue
 from sparring.algorithms.algorithm import Algorithm, Task, Traits
 from sparring.algorithms.config import rates_of
 from sparring.algorithms.spaces import is_plain, usual_network
-from sparring.core import documents
+from sparring.core import documents, limits
 from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.imports import check_extra
@@ -23,7 +23,6 @@ from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
 from sparring.networks import compute
 from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
-from sparring.networks.spec.links import Convolution
 from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import is_pixels
 from sparring.training.inputs import RunInputs, may_use_graphs, spec_with
@@ -260,6 +259,8 @@ def _as_found(recipe: WrittenRecipe, inputs: RunInputs) -> documents.Document:
     may_batch = not (recipe.env.shared or plugin_of(recipe.env).vector_env)
     if game.batched or (may_batch and has_vector_entry_point(recipe.env)):
         found["batched"] = True
+    elif recipe.env.copies > limits.COPIES:  # which is then refused
+        found["batched"] = False
     return found
 
 
@@ -299,9 +300,8 @@ def _machine(recipe: WrittenRecipe, traits: Traits, network: Network, spec: EnvS
     batches = max(1, traits.batch_size / compute.BATCH)
     work = round(batches * max(_multiply_adds(network, role) for role in spec.each_role))
     device = compute.choose_device(recipe.device)
-    is_dense = network.all_chains and not (network.is_recurrent or network.has(Convolution))
-    suits_graphs = device == "cpu" and bool(is_dense) and may_use_graphs(recipe.algo_name, spec)
-    precision = recipe.precision
+    suits_graphs = device == "cpu" and network.is_dense and may_use_graphs(recipe.algo_name, spec)
+    precision: str = recipe.precision
     if precision == "auto":
         precision = compute.choose_precision(device, work, suits_graphs)
     # Threads that had to share a core with an actor would hold up the others.

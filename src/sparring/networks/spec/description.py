@@ -9,7 +9,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, mod
 from sparring.core import documents, limits, plugins
 from sparring.core.errors import InputError, check_format, unknown
 from sparring.core.settings import Count, Real, Sparse, Whole, lower_case
-from sparring.networks.spec.links import Dense, LayerNorm, Link, Listed, Merge, Name, RecurrentLink, read_link
+from sparring.networks.spec.links import (
+    Convolution,
+    Dense,
+    LayerNorm,
+    Link,
+    Listed,
+    Merge,
+    Name,
+    RecurrentLink,
+    read_link,
+)
 from sparring.networks.spec.stream_sizes import StreamSizes
 from sparring.optim.config import OptimiserWithRate
 
@@ -143,6 +153,11 @@ class Network(Sparse):
 
     def has(self, *kinds: type[Link]) -> bool:
         return any(isinstance(link, kinds) for chain in self.all_chains.values() for link in chain.links)
+
+    @property
+    def is_dense(self) -> bool:
+        """It is made of links, and none is a convolution or recurrent."""
+        return bool(self.all_chains) and not self.has(Convolution, RecurrentLink)
 
     @property
     def is_recurrent(self) -> bool:
