@@ -157,3 +157,22 @@ def test_a_part_that_is_not_in_use_gets_its_first_value():
     masks = np.array([[1, 1, 0, 0], [0, 0, 0, 0]], bool)
     found = Codec(MultiDiscrete([2, 2])).playable(masks, must_choose=False)
     assert found.tolist() == [[1, 1, 1, 0], [1, 1, 1, 1]]
+
+
+def test_copies_that_share_their_info_keep_their_own_masks():
+    class Sharing(gymnasium.Env):
+        observation_space = action_space = Discrete(9)
+        info = {}  # noqa: RUF012
+
+        def reset(self, seed=None, options=None):
+            super().reset(seed=seed)
+            return self.step(0)[::4]
+
+        def step(self, action):
+            self.info["action_mask"] = np.arange(9) == (legal := self.np_random.integers(9))
+            return legal, 0, False, False, self.info
+
+    game = GymVectorEnv(Sharing, "toy", range(5))
+    game.send(game.start(0).observation)
+    turn = game.recv()[0]
+    assert turn.mask.argmax(1).tolist() == turn.observation.tolist() and np.ptp(turn.observation)

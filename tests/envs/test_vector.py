@@ -106,6 +106,9 @@ def test_only_an_id_that_makes_a_batch_may_have_very_many_copies():
     assert train(env="CartPole-v1", steps=2000, overrides={"env.copies": 2000}).steps == 2000
     with pytest.raises(InputError, match="at most 1024"):
         train(env="Pendulum-v1", overrides={"env.copies": 2000})
+    wrapped = {"env.copies": 2000, "env.wrappers": "gymnasium.wrappers:TimeAwareObservation"}
+    with pytest.raises(InputError, match="at most 1024"):
+        train(env="CartPole-v1", overrides=wrapped)
 
 
 def test_a_batch_may_write_over_all_its_arrays_and_give_its_last_observations_as_one():
@@ -126,13 +129,16 @@ def test_a_batch_may_write_over_all_its_arrays_and_give_its_last_observations_as
                 self.time[:, 0] == [3, 9],
             )
             self.time[self.ended], actions[:] = 0, 7
-            return self.time, self.reward, self.ended, np.zeros(2, bool), {"final_obs": self.last}
+            return self.time, self.reward, self.ended, False, {"final_obs": self.last}
 
     steps = played(Clocks(), 5)
     first = nested.take(steps, steps["stream"] == 0)
     assert first["observation"].ravel().tolist() == [0, 1, 2, 0, 1] and steps["action"].max() < 2
     assert first["next_observation"].ravel().tolist() == first["reward"].tolist() == [1, 2, 3, 1, 2]
     assert first["terminated"].tolist() == [False, False, True, False, False]
+    Clocks.num_envs = 3
+    with pytest.raises(InputError, match="does not fit"):
+        played(Clocks(), 1)
 
 
 def test_an_ids_vector_entry_point_trains_unless_told_otherwise(monkeypatch):

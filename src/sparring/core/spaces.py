@@ -150,9 +150,9 @@ class Batcher:
     def __call__(self, observations: Sequence[Any]) -> Nested:
         return self._checked(_stacked, observations)
 
-    def whole(self, observations: Nested, rows: Any) -> Nested:
-        """A copy of some rows of a batch that the game has made itself."""
-        return self._checked(lambda _, leaf: np.array(np.asarray(leaf)[rows]), [observations])
+    def whole(self, observations: Nested, rows: Array) -> Nested:
+        """A copy of the flagged rows of a batch that the game has made itself."""
+        return self._checked(lambda _, leaf: np.asarray(leaf)[rows], [observations])
 
     def _checked(self, gather: Callable[..., Array], observations: Sequence[Any]) -> Nested:
         try:

@@ -154,6 +154,7 @@ def _wrapped(make: making.Make, settings: EnvConfig) -> Any:
 
 
 def _open_gym(settings: EnvConfig, make: making.Make, filming: bool) -> VectorEnv:
+    settings.check_single_copies()  # even an id that can make a batch may have come to this
     one = partial(_wrapped, make, settings)
     open_copies = partial(GymVectorEnv, one, settings.name, filming=filming, ignore=settings.ignore)
     if settings.workers and not filming:

@@ -73,23 +73,19 @@ class CheckedEnv:
     @staticmethod
     def step_all(copies: Sequence["CheckedEnv"], actions: Array) -> TimeSteps:
         """Of one game, with a flat row for each. Checking each alone would outlast many a game's step."""
-        one = copies[0]
-        results = [
-            copy.env.step(each) for copy, each in zip(copies, one._actions.singles(actions), strict=True)
-        ]
-        if {*map(len, results)} != {5}:
-            raise InputError(
-                f"{one._name}.step must return observation, reward, terminated, truncated, info."
-            )
-        observations, paid, *flags, infos = zip(*results, strict=True)
-        terminated, truncated = (np.fromiter(map(bool, each), bool, len(each)) for each in flags)
-        reward, masks = _checked_rewards(paid, one._name), list[Array | None]([None]) * len(copies)
-        for number, (copy, info) in enumerate(zip(copies, infos, strict=True)):
-            copy._info = info
-            if copy._masked or MASK in info:
-                masks[number] = copy._mask(
-                    observations[number], info, terminated[number] or truncated[number]
+        one, results, masks = copies[0], [], []
+        for copy, action in zip(copies, one._actions.singles(actions), strict=True):
+            results.append(result := copy.env.step(action))
+            if len(result) != 5:
+                raise InputError(
+                    f"{one._name}.step must return observation, reward, terminated, truncated, info."
                 )
+            copy._info = info = result[4]  # which the next copy may write over
+            may_mask = copy._masked or MASK in info
+            masks.append(copy._mask(result[0], info, result[2] or result[3]) if may_mask else None)
+        observations, paid, *flags, _ = zip(*results, strict=True)
+        terminated, truncated = (np.fromiter(map(bool, each), bool, len(each)) for each in flags)
+        reward = _checked_rewards(paid, one._name)
         taken = [copy._tap.take() for copy in copies if copy._tap] if one._tap else None
         raw_reward = _checked_rewards(taken, one._name) if taken else reward
         return TimeSteps([*observations], masks, reward, terminated, truncated, raw_reward)

@@ -58,13 +58,17 @@ class EnvConfig(Settings):
 
     @model_validator(mode="after")
     def _few_enough(self) -> Self:
-        if self.copies > limits.COPIES and self.batched is False:
-            raise InputError(f"env.copies is {self.copies:,}, but should be at most {limits.COPIES}.")
+        if self.batched is False:
+            self.check_single_copies()
         if self.is_named and not self.is_remote and (self.command or self.timeout):
             raise InputError("env.command and env.timeout are for a game in another process: --env remote.")
         if self.port == 0:
             raise InputError(f"{self.id} should end in a port from 1 to 65535, as in remote/11008.")
         return self
+
+    def check_single_copies(self) -> None:
+        if self.copies > limits.COPIES:
+            raise InputError(f"env.copies is {self.copies:,}, but should be at most {limits.COPIES}.")
 
     @property
     def is_remote(self) -> bool:

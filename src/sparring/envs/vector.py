@@ -22,7 +22,6 @@ from sparring.envs.history import fingerprints, report_restarts
 from sparring.envs.ignoring import without
 from sparring.envs.wrappers import REWARD_WRAPPERS, wrappers_of
 
-ALL = slice(None)
 HISTORY_BYTES = 16_000_000  # of actions, which a resumed run plays again. Past that, its episodes restart
 
 
@@ -63,7 +62,10 @@ class GymBatch:
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
         self._seed, self._history = seed, bytearray()
-        self._shown, self._resting = self._turn(ALL, ~self._nobody, *self._env.reset(seed=seed)), None
+        self._shown, self._resting = (
+            self._turn(~self._nobody, ~self._nobody, *self._env.reset(seed=seed)),
+            None,
+        )
         self._action = self._actions.random(self.spec.copies, None, np.random.default_rng(0))
         return self._shown
 
@@ -75,14 +77,13 @@ class GymBatch:
 
     @failing_on_exit()
     def recv(self) -> tuple[Turn, Outcome]:
-        observations, paid, terminated, truncated, infos = self._env.step(self._action)
+        observations, paid, *flags, infos = self._env.step(self._action)
         reward, unscaled = (
             self._checked(paid),
             None if self._scored is self._env else self._checked(self._unscaled),
         )
-        terminated, truncated = np.array(terminated, bool), np.array(truncated, bool)
-        rows: Any = ALL
-        first = self._nobody
+        terminated, truncated = (self._nobody | np.asarray(each, bool) for each in flags)
+        rows, first = ~self._nobody, self._nobody
         if self._resting is not None:
             first, self._resting = self._resting, None
             nested.put((reward, unscaled, terminated, truncated), first, (0, 0, False, False))
@@ -155,11 +156,9 @@ class GymBatch:
             nested.put(before, ended, nested.take(infos[MASK], ended))
         return observations, infos if before is None else {MASK: before}
 
-    def _turn(self, rows: Array | slice, first: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
+    def _turn(self, rows: Array, first: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
         seen = naming(self._name, lambda given: self._batch.whole(given, rows), observations)
-        mask = (
-            self._flat(self._masks(observations, infos), len(first), rows, True) if self.spec.masked else None
-        )
+        mask = self._flat(self._masks(observations, infos), rows, True) if self.spec.masked else None
         return Turn(self._streams[rows], first[rows], seen, mask)
 
     def _final(self, ended: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
@@ -171,22 +170,22 @@ class GymBatch:
         else:
             raise InputError(f"{self._name} resets in the same step, so its infos must have 'final_obs'.")
         if last is observations or (isinstance(last, np.ndarray) and last.dtype != object):
-            seen = naming(self._name, lambda given: self._batch.whole(given, streams), last)
+            seen = naming(self._name, lambda given: self._batch.whole(given, ended), last)
         else:  # Gymnasium's own batches give them one by one
             seen = naming(self._name, self._batch, [nested.take(last, row) for row in streams])
         mask = np.ones((len(streams), self._actions.mask_width), bool) if self.spec.masked else None
         if self.spec.masked and masks is not None:
-            mask = self._flat(masks, len(ended), ended, False)
+            mask = self._flat(masks, ended, False)
         elif self.spec.masked and shows_mask(self._batch.space):
-            mask = self._flat(seen[MASK], len(streams), ALL, False)
+            mask = self._flat(seen[MASK], np.ones(len(streams), bool), False)
         return Turn(streams, self._nobody[streams], seen, mask)
 
-    def _flat(self, masks: Any, count: int, rows: Array | slice, must_choose: bool) -> Array:
+    def _flat(self, masks: Any, rows: Array, must_choose: bool) -> Array:
         if masks is None:
             raise InputError(f"{self._name} must give its action mask both from reset and from every step.")
 
         def playable(given: Any) -> Array:
-            return self._actions.playable(self._actions.flat_mask(given, (count,))[rows], must_choose)
+            return self._actions.playable(self._actions.flat_mask(given, rows.shape)[rows], must_choose)
 
         return np.asarray(naming(self._name, playable, masks))
 

@@ -7,6 +7,7 @@ that no other has begun. The numbers are the same whoever does a part, so timing
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -59,7 +60,8 @@ class Stages:
         run = partial(_run_stages, self._instructions, self._table, counters)
         try:
             for thread in range(1, threads):
-                _HELPERS.submit(run, 0, len(counters), thread, self._scratch[thread])
+                with suppress(RuntimeError):  # once the main thread has ended, no other may start
+                    _HELPERS.submit(run, 0, len(counters), thread, self._scratch[thread])
             for step in self._steps:
                 step() if callable(step) else run(step[0], step[1], 0, self._scratch[0])
         except BaseException:  # or the helpers would wait for ever
