@@ -68,7 +68,7 @@ def test_muzero_finds_it_by_searching_its_model(nim):
     for root in ("puct", "gumbel"):
         assert best_moves(sparring.load(f"{run.path}@search=80,root={root}")) == [2, 1, 2, 1]
     assert float(rows(run)[-1]["held_out_loss"]) < 0.7  # the data's is at most ln 2
-    with pytest.raises(InputError, match=r"root is 'ucb', but should be 'puct' or 'gumbel'"):
+    with pytest.raises(InputError, match=r"root is 'ucb', but should be 'puct', 'lcb' or 'gumbel'"):
         sparring.load(f"{run.path}@search=80,root=ucb")
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from sparring.core import limits
 from sparring.ops.distributions import ILLEGAL
-from sparring.search.policies import ROOT_POLICIES, completed_q, gumbel, puct, sequential_halving
+from sparring.search.policies import ROOT_POLICIES, completed_q, gumbel, lcb, puct, sequential_halving
 from sparring.search.tree import Nodes
 
 each_root = pytest.mark.parametrize("search", ROOT_POLICIES.values())
@@ -60,6 +60,13 @@ def test_rewards_add_up_with_the_discount(search, value):
 def test_pucts_target_is_the_share_of_the_visits():
     root, pull, tried = bandit([0.5, 0.3, 0.2], [0, 1, 0])
     assert puct(root, pull, 20, 0, rng()).policy[0] == pytest.approx(np.bincount(np.ravel(tried)) / 20)
+
+
+@pytest.mark.parametrize(("usual", "chosen"), [(0.5, 1), (0.97, 0)])
+def test_lcb_plays_a_move_with_few_visits_only_if_it_is_clearly_better(usual, chosen):
+    root, pull, tried = bandit([0.6, 0.1, 0.3], [usual, 1, 0])
+    found = lcb(root, pull, 15, 0, rng())
+    assert 0 < tried.count(1) < tried.count(0) and played(found) == chosen
 
 
 def test_sequential_halving_spends_as_much_on_each_phase():

@@ -6,6 +6,7 @@ from typing import Any
 from sparring.agents.clone_agent import CloneAgent, CloneOptions, Simulations
 from sparring.core.settings import Positive
 from sparring.core.types import Turn
+from sparring.search.policies import RootName
 
 log = logging.getLogger(__name__)
 
@@ -13,6 +14,7 @@ log = logging.getLogger(__name__)
 class AlphaZeroOptions(CloneOptions):
     search: Simulations | None = None  # type: ignore[assignment]
     rules: bool = True
+    root: RootName = "lcb"
     prior_temperature: Positive = 2.0  # learning from its own search makes a policy too sure of itself
 
 

@@ -18,6 +18,7 @@ from sparring.search.tree import Model, Nodes, Tree
 
 CONSIDERED = 16  # m, the most actions that sequential halving starts with
 C_VISIT, C_SCALE = 50, 0.1
+LCB_PB_C_INIT, LCB_WIDTH = 0.7, 0.5  # the second is a share of the range of Q, for one visit
 
 
 class SearchResult(NamedTuple):
@@ -29,7 +30,21 @@ class SearchResult(NamedTuple):
 
 def puct(root: Nodes, model: Model, simulations: int, temperature: float, rng: Generator) -> SearchResult:
     """The policy target is the share of the visits. It plays the most visited, or samples by N^(1/T)."""
-    tree = Tree(root, model, simulations)
+    return _by_visits(Tree(root, model, simulations), root, simulations, temperature, rng)
+
+
+def lcb(root: Nodes, model: Model, simulations: int, temperature: float, rng: Generator) -> SearchResult:
+    """PUCT that trusts its values. Unless it samples, it plays the highest lower confidence bound on Q.
+
+    In a short search, the visits of a move that turns out best lag far behind its value.
+    """
+    tree = Tree(root, model, simulations, LCB_PB_C_INIT)
+    found, (visits, q) = _by_visits(tree, root, simulations, temperature, rng), tree.root_edges()
+    bound = q - LCB_WIDTH * tree.q_range[:, None] / np.sqrt(np.maximum(visits, 1))
+    return found if temperature else found._replace(chosen=_best(bound, visits > 0))
+
+
+def _by_visits(tree: Tree, root: Nodes, simulations: int, temperature: float, rng: Generator) -> SearchResult:
     for _ in range(simulations):
         tree.simulate()
     visits, q = tree.root_edges()
@@ -83,5 +98,5 @@ def _best(scores: Array, among: Array) -> Array:
     return np.asarray(np.where(among, scores, -np.inf).argmax(1))
 
 
-ROOT_POLICIES = {"puct": puct, "gumbel": gumbel}
-RootName = Annotated[Literal["puct", "gumbel"], lower_case]
+ROOT_POLICIES = {"puct": puct, "lcb": lcb, "gumbel": gumbel}
+RootName = Annotated[Literal["puct", "lcb", "gumbel"], lower_case]

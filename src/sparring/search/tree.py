@@ -59,9 +59,9 @@ Model = Callable[[list[Any], Array], tuple[Array, Array, Nodes]]
 
 
 class Tree:
-    def __init__(self, root: Nodes, model: Model, simulations: int) -> None:
+    def __init__(self, root: Nodes, model: Model, simulations: int, pb_c_init: float = PB_C_INIT) -> None:
         trees, candidates = root.logits.shape
-        self._model, self._rows = model, np.arange(trees)
+        self._model, self._rows, self._pb_c_init = model, np.arange(trees), pb_c_init
         self._states: list[Any] = []
         self._nodes = np.zeros((trees, simulations + 1), NODE)
         self._actions = np.zeros((*self._nodes.shape, *root.actions.shape[1:]), root.actions.dtype)
@@ -74,7 +74,9 @@ class Tree:
     def simulate(self, first: Array | None = None) -> None:
         """Select, expand and back up. PUCT selects, but at the roots if the `first` candidates are given."""
         first = np.full(len(self._rows), NONE) if first is None else first
-        parents, chosen = _select(self._nodes, self._children, self._priors, self._bounds, first)
+        parents, chosen = _select(
+            self._nodes, self._children, self._priors, self._bounds, first, self._pb_c_init
+        )
         states = [self._states[node][row] for row, node in enumerate(parents)]
         reward, discount, leaves = self._model(states, self._actions[self._rows, parents, chosen])
         new = self._add(leaves)
@@ -92,6 +94,11 @@ class Tree:
         )
         return visits * is_tried, (reward + discount * value_sum / np.maximum(visits, 1)) * is_tried
 
+    @property
+    def q_range(self) -> Array:
+        """From the lowest Q in each tree to its highest."""
+        return np.asarray(self._bounds[:, 1] - self._bounds[:, 0])
+
     def _add(self, nodes: Nodes) -> int:
         new = len(self._states)
         self._states.append(nodes.state)
@@ -100,7 +107,9 @@ class Tree:
 
 
 @compiled
-def _select(nodes: Array, children: Array, priors: Array, bounds: Array, first: Array) -> tuple[Array, Array]:
+def _select(
+    nodes: Array, children: Array, priors: Array, bounds: Array, first: Array, pb_c_init: float
+) -> tuple[Array, Array]:
     """For each tree, a node and a candidate that has no child yet, or whose child has ended the game.
 
     PUCT is argmax Q + P·pb_c/(1 + n), with Q min-max normalised. An untried action has its node's value.
@@ -110,7 +119,7 @@ def _select(nodes: Array, children: Array, priors: Array, bounds: Array, first: 
         while True:
             node, edges = nodes[row, parents[row]], children[row, parents[row]]
             if chosen[row] == NONE:
-                pb_c = np.sqrt(node.visits) * (PB_C_INIT + np.log((node.visits + PB_C_BASE + 1) / PB_C_BASE))
+                pb_c = np.sqrt(node.visits) * (pb_c_init + np.log((node.visits + PB_C_BASE + 1) / PB_C_BASE))
                 for candidate, prior in enumerate(priors[row, parents[row]]):
                     q, n = node.value_sum / node.visits, 0.0
                     if edges[candidate] != NONE:
