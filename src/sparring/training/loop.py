@@ -40,7 +40,7 @@ from sparring.training.curves import Curves
 from sparring.training.events import Callback, Event, Kind, progress_display
 from sparring.training.folder import AGENT, BEST, CHECKPOINT, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
-from sparring.training.metrics import FIRST_COLUMNS, MetricsFiles, Row, RunningMetrics
+from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
 from sparring.training.opponents import Opponents
 from sparring.training.plots import draw
 from sparring.training.progress import Progress, Timer
@@ -92,7 +92,7 @@ class Loop:
         self._saving = Timer(recipe.checkpoint_seconds, share=0.03)
         self._plotting = Timer(PLOT_SECONDS, share=0.01)
         self._reporting = Timer(0.2, share=1)
-        self._is_planned, self._columns = False, {*FIRST_COLUMNS}  # of the metrics that no callback has added
+        self._is_planned = False
         self._saved_at: int | None = None  # the step of the weights in the run folder
 
     def run(self, folder: Path, stop: Flag, callback: Callback | None, progress: bool) -> Run:
@@ -326,9 +326,7 @@ class Loop:
             readings = {name: value for each in self._profiled for name, value in each.timings().items()}
             standing = self._opponents.metrics() if self._opponents else {}
             rows.append(when | evaluation | self._metrics.means() | standing | readings)
-            self._columns, logged = self._columns | rows[-1].keys(), self._metrics.logged
-            self._metrics = RunningMetrics()
-            self._metrics.logged = logged
+            self._metrics = RunningMetrics(self._metrics.logged)
             self._files.show_last(rows)
         self._emit("metrics")
 
@@ -382,13 +380,9 @@ class Loop:
                 callback(event)
             except KeyboardInterrupt:  # a callback's way to stop the run
                 self._stop.set()
-        if kind in ("metrics", "end") and (logged := self._metrics.logged):
-            for name in logged.keys() & self._columns:
-                raise InputError(
-                    f"A callback logs '{name}', which is a metric of the run. Choose another name."
-                )
+        if kind in ("metrics", "end") and self._metrics.logged:
+            self._files.add_logged(rows, self._metrics.logged)
             self._metrics.logged = {}
-            self._files.amend(rows, logged)
 
     def _summarise(self, verdict: Verdict | None) -> Run:
         assert self.score is not None

@@ -13,6 +13,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from sparring.algorithms.algorithm import Metrics
 from sparring.core import files
+from sparring.core.errors import InputError
 from sparring.core.types import Tick
 
 Row: TypeAlias = dict[str, float]
@@ -29,11 +30,11 @@ def read_rows(run: Path) -> list[dict[str, str]]:
 class RunningMetrics:
     """What has happened since the last row. A checkpoint holds its attributes."""
 
-    def __init__(self) -> None:
+    def __init__(self, logged: Row | None = None) -> None:
         self.steps, self._gained, self._lost = 0, 0.0, 0.0
         self._scores: list[float] = []
         self._sums: dict[str, tuple[float, int]] = {}
-        self.logged: Row = {}  # by a callback, and not yet in a row
+        self.logged = logged or {}  # by a callback, and not yet in a row
 
     def add(self, tick: Tick, metrics: Metrics) -> None:
         self.steps += tick.steps
@@ -59,6 +60,7 @@ class MetricsFiles:
     def __init__(self, folder: Path, rows: list[Row]) -> None:
         self._csv = folder / CSV
         self._columns: list[str] = []
+        self._own_columns = {*FIRST_COLUMNS}  # that no callback has added
         self._rewrite_csv(rows)
         times: dict[int, float] = {}  # at which each step was first written
         for stale in sorted(folder.glob(f"{EVENTS}.*")):
@@ -73,6 +75,7 @@ class MetricsFiles:
         self._append_events([*opening, *(_event(row, times.get(int(row["step"]))) for row in rows)])
 
     def show_last(self, rows: list[Row]) -> None:
+        self._own_columns |= rows[-1].keys()
         self._write_last(rows, replacing=b"")
         self._append_events([_event(rows[-1])])
 
@@ -82,6 +85,11 @@ class MetricsFiles:
         rows[-1] |= values
         self._write_last(rows, replacing=shown)
         self._append_events([_event(values | {"step": rows[-1]["step"]})])
+
+    def add_logged(self, rows: list[Row], logged: Row) -> None:
+        for name in logged.keys() & self._own_columns:
+            raise InputError(f"A callback logs '{name}', which is a metric of the run. Choose another name.")
+        self.amend(rows, logged)
 
     def _write_last(self, rows: list[Row], replacing: bytes) -> None:
         try:

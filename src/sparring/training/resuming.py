@@ -22,12 +22,13 @@ def check_unchanged(was: dict[str, Any], now: dict[str, Any], folder: Path) -> N
     """Of the learning parts of a checkpoint and of the run that would resume it."""
     if fingerprints_agree(was.get("data_stamp", ""), now["data_stamp"]):
         was = was | {"data_stamp": now["data_stamp"]}
-    if differences(was, now) == [f"copies was {was.get('copies')} and is {now['copies']}"]:
+    changed = differences(was, now)
+    if changed and not differences(was | {"copies": now["copies"]}, now):
         raise InputError(
             f"The game had {was['copies']} agents or copies, and now has {now['copies']}. Give it as many as "
             "before, or start a new run from this one's agent with --init."
         )
-    if changed := differences(was, now):
+    if changed:
         subject = "The data" if all(change.startswith("data") for change in changed) else folder / RECIPE
         raise InputError(
             f"{subject} no longer matches the run's checkpoint: {'; '.join(changed)}. "
