@@ -183,7 +183,8 @@ def test_the_rule_bot_partners_any_agent_and_an_agent_exports():
 def test_ppo_learns_the_same_from_cards_that_were_counted_once(monkeypatch):
     given = {"env": "openspiel/hanabi", "algo": "ppo", "steps": 512}
     given["overrides"] = {"algo.rollout": 256, "env.copies": 32, "algo.shared_torso": True}
-    given["overrides"]["threads"] = 2  # on one, only the first run could be replayed as a graph
+    # Only the first run could be replayed as a graph, which rounds otherwise.
+    monkeypatch.setattr("sparring.networks.compute.Compute.can_replay", lambda *_: False)
     digests, real = [], Inputs.precompute
     monkeypatch.setattr(Inputs, "precompute", lambda *each: digests.append(real(*each)) or digests[-1])
     once = weights(train(**given))
