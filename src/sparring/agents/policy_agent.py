@@ -287,12 +287,8 @@ class Sampler(Policy):
         return self.agent.initial_hidden()
 
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
-        if self.on_policy:
-            return self.agent.explore(turn, hidden, rng)
-        action, _, following = self.agent.explore(turn, hidden, rng)
-        extras = None if hidden is None else {"hidden": hidden, "next_hidden": following}
-        return (
-            self.agent.codec.random(len(turn), turn.mask, rng) if self.uniform else action,
-            extras,
-            following,
-        )
+        action, extras, following = self.agent.explore(turn, hidden, rng)
+        if not self.on_policy:
+            extras = None if hidden is None else {"hidden": hidden, "next_hidden": following}
+            action = self.agent.codec.random(len(turn), turn.mask, rng) if self.uniform else action
+        return action, extras, following

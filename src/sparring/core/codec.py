@@ -89,7 +89,7 @@ class Codec:
     def singles(self, flat: Array) -> list[Any]:
         """`single` of each row."""
         if isinstance(self.space, Discrete):  # the commonest case, at every step of every copy
-            return list(flat[:, 0].astype(int).tolist())
+            return flat[:, 0].astype(int).tolist()
         return [*map(self.single, flat.tolist())]
 
     def random(self, rows: int, mask: Array | None, rng: np.random.Generator) -> Nested:

@@ -59,9 +59,10 @@ class GymVectorEnv:
         observations, masks, reward, terminated, truncated, raw_reward = steps
         self._returns += raw_reward
         ended = (first := terminated | truncated).nonzero()[0].tolist()
-        # Batching copies the last observations before a reset can change them in place.
-        last = [TimeStep(observations[copy], masks[copy], terminated=True) for copy in ended]
-        final = self._turn_of(ended, last) if ended else None
+        final = None
+        if ended:  # batching copies the last observations before a reset can change them in place
+            last, legal = ([column[copy] for copy in ended] for column in (observations, masks))
+            final = self._turn(np.array(ended), np.zeros(len(ended), bool), last, legal, must_choose=False)
         self._last_picture = self._draw() if self._filming and 0 in ended else None
         facts = tuple(self._copies[copy].facts() for copy in ended)
         if self._unwrapped and 0 in ended:
@@ -144,9 +145,9 @@ class GymVectorEnv:
         return self._shown
 
     def _turn_of(self, copies: Sequence[int], steps: Sequence[TimeStep]) -> Turn:
-        """Of copies that are all to move, or have all ended."""
+        """Of copies that are all to move."""
         observations, masks, _, _, _, first, _ = zip(*steps, strict=True)
-        return self._turn(np.array(copies), np.array(first), observations, masks, not steps[0].has_ended)
+        return self._turn(np.array(copies), np.array(first), observations, masks)
 
     def _turn(
         self, copies: Array, first: Array, observations: Sequence[Any], masks: Any, must_choose: bool = True

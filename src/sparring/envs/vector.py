@@ -62,10 +62,8 @@ class GymBatch:
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
         self._seed, self._history = seed, bytearray()
-        self._shown, self._resting = (
-            self._turn(~self._nobody, ~self._nobody, *self._env.reset(seed=seed)),
-            None,
-        )
+        everyone, self._resting = ~self._nobody, None
+        self._shown = self._turn(everyone, everyone, *self._env.reset(seed=seed))
         self._action = self._actions.random(self.spec.copies, None, np.random.default_rng(0))
         return self._shown
 
@@ -78,10 +76,8 @@ class GymBatch:
     @failing_on_exit()
     def recv(self) -> tuple[Turn, Outcome]:
         observations, paid, *flags, infos = self._env.step(self._action)
-        reward, unscaled = (
-            self._checked(paid),
-            None if self._scored is self._env else self._checked(self._unscaled),
-        )
+        reward = self._checked(paid)
+        unscaled = None if self._scored is self._env else self._checked(self._unscaled)
         terminated, truncated = (self._nobody | np.asarray(each, bool) for each in flags)
         rows, first = ~self._nobody, self._nobody
         if self._resting is not None:

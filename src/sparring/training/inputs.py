@@ -266,10 +266,8 @@ def _folded(names: list[Any] | None) -> list[str]:
 
 def may_use_graphs(algo: str, spec: EnvSpec) -> bool:
     """On a CPU. A graph would freeze any Python number that a user's own loss reads."""
-    kind, has_pixels = (
-        find_algorithm(algo),
-        any(map(is_pixels, simple_parts(spec.observation_space).values())),
-    )
+    kind = find_algorithm(algo)
+    has_pixels = any(map(is_pixels, simple_parts(spec.observation_space).values()))
     return kind.__module__.startswith("sparring.") and not (kind.has_processes or has_pixels)
 
 
