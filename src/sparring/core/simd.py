@@ -8,8 +8,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import carray, njit, types  # type: ignore[attr-defined]
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
@@ -180,6 +181,51 @@ def pointer(_: Any, address: Any, element: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(kind))
 
     return kind(address, element), code
+
+
+@inlined
+def floats(address: int, count: int) -> Any:
+    return carray(pointer(address, np.float32), count)
+
+
+@_native
+def nonzero_bits(_: Any, vector: Any) -> Any:
+    """An integer with a bit for each lane."""
+
+    def code(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], FLOATS(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(vector), code
+
+
+@_native
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its place. At least one must be set."""
+    return bits(bits), lambda _, builder, __, given: builder.cttz(given[0], ir.IntType(1)(1))
+
+
+@_native
+def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
+    """From 8 rows of 4 floats to 4 rows of 8, by their addresses and their strides in bytes."""
+
+    def code(_: Any, builder: Any, __: Any, given: Any) -> None:
+        def row(address: Any, stride: Any, number: int, width: int) -> Any:
+            place = builder.add(address, builder.mul(stride, stride.type(number)))
+            return builder.inttoptr(place, ir.VectorType(FLOATS.element, width).as_pointer())
+
+        def mixed(one: Any, other: Any, lanes: Any) -> Any:
+            return builder.shuffle_vector(one, other, ir.VectorType(INTEGERS.element, 8)([*lanes]))
+
+        rows = [builder.load(row(*given[:2], number, 4), align=4) for number in range(8)]
+        rows = [mixed(rows[number], rows[number + 4], range(8)) for number in range(4)]
+        for _round in range(2):  # interleaving twice transposes each half
+            halves = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
+            rows = [mixed(rows[number], rows[number + 2], lanes) for number in range(2) for lanes in halves]
+        for number, each in enumerate(rows):
+            builder.store(each, row(*given[2:], number, 8), align=4)
+
+    return types.void(source, source_stride, target, target_stride), code
 
 
 @kernel

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 from numba import carray  # type: ignore[attr-defined]
-from numpy.lib.stride_tricks import as_strided
 
 from sparring.core import simd
 from sparring.core.nested import Array
-from sparring.core.simd import LANES, if_at_most, if_equal, if_less, inlined, kernel, load, pointer, store
+from sparring.core.simd import LANES, floats, if_at_most, if_equal, if_less, inlined, kernel, load, pointer, store
+from sparring.graphs import products
 from sparring.graphs.operations import REGISTERS, Op, Type
 
-CHUNK = 512  # numbers at a time
-ROWS, DEPTH = 258, 256  # of a block of a product's first matrix, which fits the second-level cache
-SCRATCH_BYTES = 4 * max((REGISTERS + 4) * CHUNK, DEPTH * LANES)
+CHUNK = 1024  # numbers at a time: a piece of a long row, or several short ones
+Rows = tuple[int, int, int]  # of floats: an address, and strides in bytes. Within a row it is 4, or 0 for one vector
+SCRATCH_BYTES = max(4 * (REGISTERS + 4) * CHUNK, products.SCRATCH_BYTES)
 
 
 @kernel
@@ -27,94 +27,68 @@ def execute(instructions: Array, scratch: int) -> None:
     if instructions[0, 0, 0] == Op.PRODUCT:
         _product(instructions[0], scratch)
         return
-    rows, columns, length = instructions[0, 0, 1:4]
-    for i in range(rows):
-        for j in range(columns):
-            k = 0
-            while k < length:
-                count = min(CHUNK, length - k)
-                count -= count % LANES if count > LANES else 0
+    (batch, rows, length), out = instructions[0, 0, 1:4], instructions[-1, 1]
+    most_rows = max(1, CHUNK // _padded(length))
+    if out[3] == 0 and out[4] != 0 and not _is_direct(out, length):  # each row must see the sums before it
+        most_rows = 1
+    for i in range(batch):
+        for j in range(0, rows, most_rows):
+            for k in range(0, length, CHUNK):
+                sides = min(most_rows, rows - j), min(CHUNK, length - k)
                 for number in range(len(instructions)):
-                    _elementwise(instructions, number, (i, j, k), count, scratch)
-                k += count
+                    _elementwise(instructions, number, (i, j, k), sides, scratch)
 
 
-@kernel
+@inlined
 def _product(each: Array, scratch: int) -> None:
-    """The second matrix is copied a panel at a time, which then stays in the first-level cache."""
-    batch, rows, columns, inner = each[0, 1:5]
-    panel = carray(pointer(scratch, np.float32), (DEPTH, LANES))
-    for n in range(batch):
-        for top in range(0, rows, ROWS):
-            height = min(ROWS, rows - top)
-            for first in range(0, inner, DEPTH):
-                depth = min(DEPTH, inner - first)
-                a = _matrix(_address(each[2], (n, top, 0, first)), (height, depth), (each[2, 3], each[2, 5]))
-                for left in range(0, columns, LANES):
-                    at, start = (n, top, left, first), each[1 if first else 4]
-                    _pack(_address(each[3], at), each[3], panel[:depth], min(LANES, columns - left))
-                    out = _matrix(_address(each[1], at), (height, LANES), (each[1, 3], 4))
-                    simd.multiply(
-                        a, panel[:depth], _matrix(_address(start, at), out.shape, (start[3], 4)), out
-                    )
+    for n in range(each[0, 1]):
+        out, a = _matrix(each[1], n, 3, 4), _matrix(each[2], n, 3, 5)
+        b, start = _matrix(each[3], n, 5, 4), _matrix(each[4], n, 3, 4)
+        products.product(out, a, b, start, (each[0, 2], each[0, 3], each[0, 4]), scratch)
 
 
 @inlined
-def _pack(address: int, operand: Array, panel: Array, width: int) -> None:
-    across, down = operand[4], operand[5]
-    if width == LANES and across == 4:
-        for k in range(len(panel)):
-            store(panel, (k, 0), load(_floats(address + k * down, LANES), (0,)))
-    elif width == LANES:
-        for left in range(0, LANES, 4):  # many more rows at once could evict each other from the cache
-            for k in range(len(panel)):
-                for j in range(left, left + 4):
-                    panel[k, j] = pointer(address + k * down + j * across, np.float32)[0]
-    else:
-        for k in range(len(panel)):
-            store(panel, (k, 0), simd.broadcast(0))
-            for j in range(width):
-                panel[k, j] = pointer(address + k * down + j * across, np.float32)[0]
-
-
-@inlined
-def _floats(address: int, count: int) -> Any:
-    return carray(pointer(address, np.float32), count)
-
-
-@inlined
-def _matrix(address: int, shape: tuple[int, int], strides: tuple[int, int]) -> Any:
-    return as_strided(_floats(address, 1), shape, strides)
-
-
-@inlined
-def _address(operand: Array, at: tuple[int, int, int, int]) -> Any:
-    return operand[0] + at[0] * operand[2] + at[1] * operand[3] + at[2] * operand[4] + at[3] * operand[5]
+def _matrix(operand: Array, number: int, rows: int, columns: int) -> products.Matrix:
+    """That one of a batch. `rows` and `columns` say where in the operand their strides are."""
+    return operand[0] + number * operand[2], operand[rows], operand[columns]
 
 
 @inlined
 def _elementwise(
-    instructions: Array, number: int, at: tuple[int, int, int], count: int, scratch: int
+    instructions: Array, number: int, at: tuple[int, int, int], sides: tuple[int, int], scratch: int
 ) -> None:
     """Of one chunk. Operands that are not whole vectors of floats in a row go through spare registers."""
     each = carray(pointer(np.int64(instructions.ctypes.data) + 240 * number, np.int64), (5, 6))
-    op, kind, stride, spare = each[0, 0], each[1, 1], each[1, 4], scratch + 4 * CHUNK * REGISTERS
-    place = _place(each[1], at, scratch)
-    b = _read(each[3], _place(each[3], at, scratch), count, spare + 4 * CHUNK)
-    if kind == Type.FLOAT and stride == 0 and each[0, 3] > 1:
-        _reduce(op, b, count, _floats(place, 1))
+    (rows, count), op, out, spare = sides, each[0, 0], each[1], scratch + 4 * CHUNK * REGISTERS
+    place = _place(out, at, count, scratch)
+    b = _read(each[3], _place(each[3], at, count, scratch), sides, spare + 4 * CHUNK)
+    if out[1] == Type.FLOAT and out[4] == 0 and each[0, 3] > 1:
+        for row in range(rows):
+            _reduce(op, _row(b, row), count, floats(_row(place, row)[0], 1))
         return
-    a = _read(each[2], _place(each[2], at, scratch), count, spare + 8 * CHUNK)
-    c = _read(each[4], _place(each[4], at, scratch), count, spare + 12 * CHUNK)
-    out = place if _is_direct(each[1], count) else spare
-    _apply(op, a, b, c, _floats(out, count))
-    if out != place:
-        _write(_floats(out, count), place, kind, stride)
+    a = _read(each[2], _place(each[2], at, count, scratch), sides, spare + 8 * CHUNK)
+    c = _read(each[4], _place(each[4], at, count, scratch), sides, spare + 12 * CHUNK)
+    found = place if _is_direct(out, count) else (spare, 4 * _padded(count), 4)
+    _apply(op, a, b, c, found, sides)
+    for row in range(0 if _is_direct(out, count) else rows):
+        _write(floats(_row(found, row)[0], count), _row(place, row)[0], out[1], out[4])
 
 
 @inlined
-def _place(operand: Array, at: tuple[int, int, int], scratch: int) -> Any:
-    return scratch + 4 * CHUNK * operand[0] if operand[1] == Type.REGISTER else _address(operand, (*at, 0))
+def _padded(count: int) -> int:
+    return (count + LANES - 1) & -LANES
+
+
+@inlined
+def _place(operand: Array, at: tuple[int, int, int], count: int, scratch: int) -> Rows:
+    if operand[1] == Type.REGISTER:
+        return scratch + 4 * CHUNK * operand[0], 4 * _padded(count), 4
+    return operand[0] + at[0] * operand[2] + at[1] * operand[3] + at[2] * operand[4], operand[3], operand[4]
+
+
+@inlined
+def _row(rows: Rows, row: int) -> tuple[int, int]:
+    return rows[0] + row * rows[1], rows[2]
 
 
 @inlined
@@ -125,28 +99,47 @@ def _is_direct(operand: Array, count: int) -> Any:
 
 
 @inlined
-def _read(operand: Array, address: int, count: int, spare: int) -> tuple[int, int]:
-    """The address of those numbers as floats, and their stride: 4, or 0 if one vector stands for them all."""
-    kind, stride, found = operand[1], operand[4], _floats(spare, count)
+def _read(operand: Array, place: Rows, sides: tuple[int, int], spare: int) -> Rows:
+    (rows, count), kind, stride = sides, operand[1], place[2]
     if _is_direct(operand, count):
-        return address, 4
-    if kind == Type.FLOAT and stride == 0:
-        store(found, (0,), simd.broadcast(pointer(address, np.float32)[0]))
-    elif kind == Type.FLOAT:
-        for k in range(count):
-            found[k] = pointer(address + k * stride, np.float32)[0]
-    elif kind == Type.BYTE:
-        for k in range(count):
-            found[k] = pointer(address + k * stride, np.uint8)[0]
-    elif kind == Type.LONG:
-        for k in range(count):
-            found[k] = pointer(address + k * stride, np.int64)[0]
-    return spare, 0 if kind == Type.UNUSED or (kind == Type.FLOAT and stride == 0) else 4
+        return place
+    if kind == Type.UNUSED:
+        return spare, 0, 0
+    width = 4 * (_padded(count) if stride else LANES)
+    for row in range(rows if place[1] else 1):
+        address, found = _row(place, row)[0], floats(spare + row * width, count)
+        if stride == 0:
+            store(found, (0,), simd.broadcast(_number(address, kind)))
+        elif kind == Type.FLOAT and stride == 4 and count > LANES:
+            _copy(floats(address, count), found)
+        else:
+            for k in range(count):
+                found[k] = _number(address + k * stride, kind)
+    return spare, width if place[1] else 0, 4 if stride else 0
+
+
+@inlined
+def _number(address: int, kind: int) -> Any:
+    if kind == Type.FLOAT:
+        return pointer(address, np.float32)[0]
+    if kind == Type.BYTE:
+        return np.float32(pointer(address, np.uint8)[0])
+    return np.float32(pointer(address, np.int64)[0])
+
+
+@inlined
+def _copy(source: Array, target: Array) -> None:
+    """The last vector overlaps the one before."""
+    for k in range(0, len(source), LANES):
+        at = (min(k, len(source) - LANES),)
+        store(target, at, load(source, at))
 
 
 @inlined
 def _write(values: Array, address: int, kind: int, stride: int) -> None:
-    if kind == Type.FLOAT:
+    if kind == Type.FLOAT and stride == 4 and len(values) > LANES:
+        _copy(values, floats(address, len(values)))
+    elif kind == Type.FLOAT:
         for k in range(len(values)):
             pointer(address + k * stride, np.float32)[0] = values[k]
     elif kind == Type.BYTE:
@@ -159,7 +152,7 @@ def _write(values: Array, address: int, kind: int, stride: int) -> None:
 
 @inlined
 def _reduce(op: int, b: tuple[int, int], count: int, total: Array) -> None:
-    found, values = total[0], _floats(b[0], count if b[1] else 1)
+    found, values = total[0], floats(b[0], count if b[1] else 1)
     if op == Op.ADD:
         for k in range(len(values)):
             found += values[k] if b[1] else values[k] * np.float32(count)
@@ -170,18 +163,44 @@ def _reduce(op: int, b: tuple[int, int], count: int, total: Array) -> None:
 
 
 @inlined
-def _apply(op: int, a: tuple[int, int], b: tuple[int, int], c: tuple[int, int], out: Array) -> None:
-    if op >= Op.LOG:
-        for k in range(len(out)):
-            out[k] = _of_number(op, _floats(a[0] + k * a[1], 1)[0])
-    else:
-        for k in range(0, len(out), LANES):
-            store(out, (k,), _of_vectors(op, _vector(a, k), _vector(b, k), _vector(c, k)))
+def _apply(op: int, *operands: Any) -> None:
+    """The commonest operations get loops of their own, which is twice as fast as choosing within one."""
+    match op:
+        case Op.ADD:
+            _loop(Op.ADD, *operands)
+        case Op.SUB:
+            _loop(Op.SUB, *operands)
+        case Op.MUL:
+            _loop(Op.MUL, *operands)
+        case Op.MAX:
+            _loop(Op.MAX, *operands)
+        case Op.ADD_PRODUCT:
+            _loop(Op.ADD_PRODUCT, *operands)
+        case Op.RELU_GRADIENT:
+            _loop(Op.RELU_GRADIENT, *operands)
+        case Op.TANH_GRADIENT:
+            _loop(Op.TANH_GRADIENT, *operands)
+        case Op.TANH:
+            _loop(Op.TANH, *operands)
+        case _:
+            _loop(op, *operands)
+
+
+@inlined
+def _loop(op: int, a: Rows, b: Rows, c: Rows, out: Rows, sides: tuple[int, int]) -> None:
+    for row in range(sides[0]):
+        x, y, z, found = _row(a, row), _row(b, row), _row(c, row), floats(_row(out, row)[0], sides[1])
+        if op >= Op.LOG:
+            for k in range(len(found)):
+                found[k] = _of_number(op, floats(x[0] + k * x[1], 1)[0])
+        else:
+            for k in range(0, len(found), LANES):
+                store(found, (k,), _of_vectors(op, _vector(x, k), _vector(y, k), _vector(z, k)))
 
 
 @inlined
 def _vector(operand: tuple[int, int], k: int) -> Any:
-    return load(_floats(operand[0] + k * operand[1], LANES), (0,))
+    return load(floats(operand[0] + k * operand[1], LANES), (0,))
 
 
 @inlined

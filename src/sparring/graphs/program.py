@@ -13,6 +13,7 @@ from torch import Tensor
 
 from sparring.core.nested import Array
 from sparring.core.simd import LANES
+from sparring.graphs import products
 from sparring.graphs.operations import REGISTERS, Op, Type
 from sparring.graphs.stages import Stage, Stages, aligned
 
@@ -77,7 +78,7 @@ class Program:
         (rows, inner), columns = a.shape[-2:], b.shape[-1]
         a, b = (each if each.dtype == torch.float32 else self.evaluate((Op.COPY, each)) for each in (a, b))
         is_plain = isinstance(start, int) and start == 0
-        if is_plain and a.stride(-2) == 1 and 2 * columns <= LANES <= rows:  # most lanes would be idle
+        if is_plain and a.stride(-2) == 1 and _is_quicker_transposed(a, b):
             return self.product(b.mT, a.mT).mT
         width = -(-columns // LANES) * LANES
         start = torch.zeros(width) if is_plain else self.evaluate(start)
@@ -162,6 +163,15 @@ def shape_of(expression: Expression) -> tuple[int, ...]:
     if isinstance(expression, tuple):
         return np.broadcast_shapes(*map(shape_of, expression[1:]))
     return tuple(expression.shape) if isinstance(expression, Tensor) else ()
+
+
+def _is_quicker_transposed(a: Tensor, b: Tensor) -> bool:
+    """If most lanes would be idle, or only b has many zeros. Those change no number, so they may decide."""
+    rows, columns = a.shape[-2], b.shape[-1]
+    if min(rows, columns) < products.WIDE:
+        return 2 * columns <= LANES <= rows
+    first, second = (products.SAMPLES * each.count_nonzero() / each.numel() for each in (a, b))
+    return bool(second <= products.MOST_NONZERO < first)
 
 
 def _in_parts(tables: Array, count: int) -> Array:

@@ -17,10 +17,11 @@ from sparring.core.nested import Nested
 from sparring.networks.heads import in_float32
 from sparring.networks.inputs import Inputs
 from sparring.networks.kernels import background
+from sparring.networks.kernels.sparse import SparseLinear
 from sparring.networks.layers import Layer
 from sparring.networks.recurrent import HIDDEN, Hidden, Recurrent
 from sparring.networks.spec.description import Network
-from sparring.networks.spec.links import Activated, BatchNorm, Conv2d, Dense, Dropout
+from sparring.networks.spec.links import Activated, BatchNorm, Conv2d, Convolution, Dense, Dropout
 from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import Reading
 from sparring.networks.spec.wiring import FEATURES
@@ -62,6 +63,7 @@ class _Linked(Torso):
             raise InputError(f"The network '{plan.network.name}' reads nothing of the observation.")
         stages = [stage for stage in plan.stages.values() if stage.takes]
         self.inputs = nn.ModuleList(Inputs(reading, normalize) for reading in readings)
+        dense = SparseLinear if dense is nn.Linear and plan.network.has(Convolution) else dense
         self.layers = nn.ModuleList(Layer(stage, dense) for stage in stages)
         self.features = {job: plan.features(name) for job, name in plan.outputs.items()}
         [end, *more] = {*plan.outputs.values()}

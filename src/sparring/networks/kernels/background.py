@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sparring.core.nested import Array, Nested
 from sparring.networks.inputs import Inputs
+from sparring.networks.kernels.sparse import linear
 from sparring.networks.layers import Layer
 
 # Past these, the ordinary convolution is about as fast.
@@ -61,7 +61,7 @@ def shortcut(pictures: Tensor, inputs: Inputs, links: Links) -> Tensor | None:
         else:
             patches = _Take.apply(rows, kernels.number_windows(before, _padded(places), *window).ravel())
             weights = convolution.weight.permute(0, 2, 3, 1).flatten(1)
-        rows = functional.linear(patches.view(-1, weights.shape[1]), weights, convolution.bias)
+        rows = linear(patches.view(-1, weights.shape[1]), weights, convolution.bias)
         for activation in activations:
             rows = activation(rows)
         moving = numbers >= numbers[0].size
