@@ -139,7 +139,7 @@ class PolicyAgent(Agent):
 
         They hold the draw as it was before any clipping to the bounds, and its log-probability.
         """
-        inputs = self.actor.torso.precompute(turn.observation) if self._shares_torso else None
+        inputs = self._precomputed(turn.observation)
         seen, after = inputs or turn.observation, None
         if self._exploring:
             columns = len(self.codec.sizes) + 2 * self.codec.n_continuous
@@ -151,6 +151,9 @@ class PolicyAgent(Agent):
             action, extras = to_arrays(self._played(features, distribution, self.draw(distribution, rng)))
         extras |= {"inputs": inputs, "hidden": hidden, "next_hidden": after}
         return self.codec.join(**action), extras, after
+
+    def _precomputed(self, observation: Nested) -> Nested:
+        return self.actor.torso.precompute(observation) if self._shares_torso else None
 
     def use_graphs(self) -> None:
         """From now on, `explore` and `state_values` replay CPU graphs. The network must not be recurrent."""
@@ -226,7 +229,8 @@ class PolicyAgent(Agent):
     def state_values(self, observation: Nested, hidden: Hidden | None) -> Tensor:
         """In rewards, and without gradients."""
         if self._valuing:
-            return torch.from_numpy(self._valuing(to_arrays(observation)))
+            seen = to_arrays(observation)
+            return torch.from_numpy(self._valuing(self._precomputed(seen) or seen))
         return self._state_values(observation, hidden)
 
     @torch.no_grad()

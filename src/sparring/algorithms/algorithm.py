@@ -116,6 +116,8 @@ class Task(NamedTuple):
     is_sparse: bool = False  # random play is hardly ever rewarded
     has_data: bool = False
     episode_steps: int = 1000  # of all seats, in the longest episode of random play, or else at most
+    has_cheap_steps: bool = False  # the game is quick and the user has named no steps, so only time counts
+    terminates: bool = False  # random play ends its episodes, as by falling over. Known if steps are cheap
 
 
 class Checkpointed:
@@ -195,6 +197,10 @@ class Algorithm(Checkpointed, ABC):
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         """Called only if its source delivers experience."""
+
+    def steps_to_gather(self) -> int:
+        """Before it has more to learn. The loop may play them by one `behaviour`, for one `observe`."""
+        return 0
 
     @abstractmethod
     def learn(self, clock: Clock) -> Metrics:

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 
+from sparring.buffers.stretch import Stretch
 from sparring.core import nested
 from sparring.core.nested import Array, Nested
 from sparring.core.seeds import derive
@@ -49,27 +50,27 @@ class Collector:
         self._env, self._seed, streams = env, seed, env.spec.streams
         self._runner = PolicyRunner(streams, derive(seed, "choices"))
         self._is_open, self._opening = np.zeros(streams, bool), dict[str, Nested]()
-        self._newest: dict[str, Nested] = {}  # those that the last actions have opened
+        self._newest: dict[str, Nested] = {}  # in a game for one, those that the last actions have opened
         self._reward, self._returns = np.zeros(streams), np.zeros(streams)  # since opening, and in all
         self._turn: Turn | None = None  # the game starts when it is first needed
         self._saved: State = {}  # or is restored then, which can take minutes that a finished run is spared
 
     def send(self, policy: Policy) -> None:
-        turn = self._turn = self._start() if self._turn is None else self._turn
+        turn = self._current_turn()
         action, extras = self._runner.act(policy, turn)
         opened = {**vars(turn), "action": action, "extras": extras}
         del opened["position"], opened["information_state"]
-        self._newest = nested.copy(opened)  # the game may write over its arrays
+        if self._env.spec.seats == 1:
+            self._newest = nested.copy(opened)  # the game may write over its arrays
+        else:
+            self._keep_open(opened)
         self._reward[turn.stream] = 0
         self._env.send(action)
 
     def recv(self) -> Tick:
-        self._turn, outcome = self._env.recv()
+        steps, (self._turn, outcome) = len(self._current_turn()), self._env.recv()
         self._reward += outcome.reward
-        self._returns += outcome.raw_reward
-        scores = []
-        if np.count_nonzero(ended := outcome.terminated | outcome.truncated):
-            scores, self._returns[ended] = self._returns[ended].tolist(), 0
+        scores = self._scores(outcome)
         opened, next_observation, next_mask = self._closed(self._turn, outcome)
         streams = opened["stream"]
         experience = Experience(
@@ -82,17 +83,41 @@ class Collector:
             duration=np.ones(len(streams), np.int64),
             lost_life=nested.take(outcome.lost_life, streams),
         )
-        return Tick(experience, len(self._newest["stream"]), scores, facts=outcome.facts)
+        return Tick(experience, steps, scores, facts=outcome.facts)
+
+    def stretch(self) -> Stretch:
+        """An empty one, from here on. The game must have one seat."""
+        return Stretch(self._current_turn())
+
+    def extend(self, stretch: Stretch, policy: Policy) -> None:
+        """By one tick."""
+        action, extras = self._runner.act(policy, self._current_turn())
+        choice = nested.copy(action), extras
+        self._env.send(action)
+        self._turn, outcome = self._env.recv()
+        stretch.add(choice, outcome, self._turn, self._scores(outcome))
+
+    def _current_turn(self) -> Turn:
+        if self._turn is None:
+            self._turn = self._start()
+        return self._turn
+
+    def _scores(self, outcome: Outcome) -> list[float]:
+        """Of the episodes that have ended."""
+        self._returns += outcome.raw_reward
+        if not np.count_nonzero(ended := outcome.terminated | outcome.truncated):
+            return []
+        scores, self._returns[ended] = self._returns[ended].tolist(), 0
+        return scores
 
     def _closed(self, turn: Turn, outcome: Outcome) -> tuple[dict[str, Nested], Nested, Nested]:
         """The transitions that close now: how they opened, and their next observations and masks."""
         newest, final = self._newest, outcome.final
-        are_same = final is None and turn.stream.tobytes() == newest["stream"].tobytes()
-        if are_same and not np.count_nonzero(turn.first):  # as at most steps of a game for one
-            return newest, nested.copy(turn.observation), nested.copy(turn.mask)
-        self._opening = self._opening or nested.zeros(len(self._is_open), newest)
-        nested.put(self._opening, newest["stream"], newest)
-        self._is_open[newest["stream"]] = True
+        if newest:
+            are_same = final is None and turn.stream.tobytes() == newest["stream"].tobytes()
+            if are_same and not np.count_nonzero(turn.first):  # as at most steps
+                return newest, nested.copy(turn.observation), nested.copy(turn.mask)
+            self._keep_open(newest)
         # A first turn continues nothing: what came before it ends in `outcome.final`.
         arrivals = _rows(turn, self._is_open[turn.stream] & ~turn.first)
         if final is not None:
@@ -100,6 +125,11 @@ class Collector:
         streams, observation, mask = arrivals
         self._is_open[streams] = False
         return nested.take(self._opening, streams), observation, mask
+
+    def _keep_open(self, opened: dict[str, Nested]) -> None:
+        self._opening = self._opening or nested.zeros(len(self._is_open), opened)
+        nested.put(self._opening, opened["stream"], opened)
+        self._is_open[opened["stream"]] = True
 
     def state(self) -> State:
         if self._turn is None:

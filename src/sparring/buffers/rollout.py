@@ -64,17 +64,15 @@ class RolloutBuffer:
         are then laid end to end and cut, at other places in each epoch.
         """
         hidden, size = _noted(rollout, "hidden"), self._batch_size
-        tensors = to_tensors(columns | {"hidden": hidden}, self._device)
+        columns = to_tensors(columns | {"hidden": hidden}, self._device)
+        columns = to_arrays(columns) if self._device.type == "cpu" else columns
         for _ in range(epochs):
             if hidden is None:
                 order = np.resize(self._rng.permutation(len(rollout)), -(-len(rollout) // size) * size)
-                cut = [column.split(size) for column in nested.leaves(self._rows(tensors, order))]
-                yield from [
-                    Minibatch(**nested.with_leaves(tensors, parts)) for parts in zip(*cut, strict=True)
-                ]
+                yield from (Minibatch(**self._rows(columns, rows)) for rows in order.reshape(-1, size))
                 continue
             for rows, starts in self._sequences(rollout, min(length, size)):
-                batch = self._rows(tensors, rows)
+                batch = self._rows(columns, rows)
                 yield Minibatch(**batch | {"hidden": (batch["hidden"], to_tensors(starts, self._device))})
 
     def _sequences(self, rollout: Experience, length: int) -> Iterator[tuple[Array, Array]]:
@@ -84,9 +82,10 @@ class RolloutBuffer:
         for rows in self._rng.permutation(pieces).reshape(-1, count, length).swapaxes(1, 2):
             yield rows.ravel(), np.vstack([np.ones(count, bool), later[rows[:-1]] != rows[1:]])
 
-    def _rows(self, tensors: dict[str, Nested], rows: Array) -> dict[str, Nested]:
-        index = to_tensors(rows, self._device)
-        return nested.apply(lambda column: column.index_select(0, index), tensors)
+    def _rows(self, columns: dict[str, Nested], rows: Array) -> dict[str, Nested]:
+        if self._device.type == "cpu":  # NumPy is several times as quick with short rows
+            return nested.apply(lambda column: torch.from_numpy(column.take(rows, 0)), columns)
+        return nested.take(columns, to_tensors(rows, self._device))
 
     def state(self) -> State:
         ticks = [nested.concatenate(self._ticks)] if self._ticks else []

@@ -30,7 +30,7 @@ def _each(function: Callable[[Any], Any], nested: Nested) -> Nested:
     if isinstance(nested, dict):
         return {key: None if part is None else _each(function, part) for key, part in nested.items()}
     if isinstance(nested, tuple):
-        return tuple([_each(function, part) for part in nested])
+        return tuple([None if part is None else _each(function, part) for part in nested])
     return None if nested is None else function(nested)
 
 
@@ -41,7 +41,7 @@ def leaves(nested: Nested) -> list[Any]:
 
 
 def copy(nested: Nested) -> Nested:
-    return _each(np.array, nested)
+    return None if nested is None else _each(np.array, nested)
 
 
 def by_path(nested: Nested, path: Path = ()) -> dict[Path, Any]:

@@ -1,6 +1,7 @@
 """Gymnasium's spaces, seen as nested arrays and as JSON."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -152,12 +153,16 @@ class Batcher:
 
     def whole(self, observations: Nested, rows: Array) -> Nested:
         """A copy of the flagged rows of a batch that the game has made itself."""
-        return self._checked(lambda _, leaf: np.asarray(leaf)[rows], [observations])
+        return self._checked(partial(_flagged, rows), [observations])
 
     def _checked(self, gather: Callable[..., Array], observations: Sequence[Any]) -> Nested:
         try:
-            given = nested.apply(gather, self.parts, *observations)
-            batch = nested.apply(_cast, self.parts, given)
+            if self.parts is self.space:  # the commonest case, at every step
+                batch = _cast(self.space, given := gather(self.space, *observations))
+            else:
+                batch = nested.apply(
+                    _cast, self.parts, given := nested.apply(gather, self.parts, *observations)
+                )
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"An observation does not fit the space {self.space}: {error!r}.") from None
         if self._may_blur and len(nested.leaves(given)[0]):
@@ -178,6 +183,12 @@ class Batcher:
                         "Give its Box dtype=np.float64."
                     )
         self._extremes = nested.apply(lambda rows: np.stack([rows.min(0), rows.max(0)]), given)
+
+
+def _flagged(rows: Array, _: Any, values: Any) -> Array:
+    if len(given := np.asarray(values)) != len(rows):
+        raise ValueError(f"it has {len(given)} rows for {len(rows)} copies")
+    return given.compress(rows, 0)
 
 
 def _stacked(part: Any, *values: Any) -> Array:

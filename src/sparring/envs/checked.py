@@ -162,10 +162,10 @@ def check_distinct(envs: list[Any], name: str) -> None:
         raise InputError(f"{name} returns the same game each time. It must make a new one on each call.")
 
 
-def naming(name: str, check: Callable[[Any], Any], given: Any) -> Any:
+def naming(name: str, check: Callable[..., Any], *given: Any) -> Any:
     """What `check` gives, with the game's name put before any complaint."""
     try:
-        return check(given)
+        return check(*given)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
 

@@ -38,6 +38,7 @@ class GymBatch:
             self._step, self._scored.step = self._scored.step, self._noting_rewards
         self._resting: Array | None = None  # the copies that will spend the next step on resetting
         self._streams, self._nobody = np.arange(env.num_envs), np.zeros(env.num_envs, bool)
+        self._everyone = ~self._nobody
         seen, ignored = without(env.single_observation_space, ignore)
         self._batch, self._ask_masks = Batcher(seen), _mask_method(env)
         masked = self._actions.mask_width > 0 and self._masks(*env.reset(seed=0)) is not None
@@ -62,14 +63,14 @@ class GymBatch:
     @failing_on_exit()
     def start(self, seed: int) -> Turn:
         self._seed, self._history = seed, bytearray()
-        everyone, self._resting = ~self._nobody, None
-        self._shown = self._turn(everyone, everyone, *self._env.reset(seed=seed))
+        self._resting = None
+        self._shown = self._turn(self._everyone, self._everyone, *self._env.reset(seed=seed))
         self._action = self._actions.random(self.spec.copies, None, np.random.default_rng(0))
         return self._shown
 
     def send(self, action: Nested) -> None:
-        self._action = nested.copy(self._action)  # the game may keep the last
-        nested.put(self._action, self._shown.stream, action)
+        self._action, streams = nested.copy(self._action), self._shown.stream  # the game may keep the last
+        nested.put(self._action, ... if len(streams) == len(self._streams) else streams, action)
         if len(self._history) < HISTORY_BYTES:
             self._history += self._actions.flat(action).astype(self._dtype).tobytes()
 
@@ -78,8 +79,11 @@ class GymBatch:
         observations, paid, *flags, infos = self._env.step(self._action)
         reward = self._checked(paid)
         unscaled = None if self._scored is self._env else self._checked(self._unscaled)
-        terminated, truncated = (self._nobody | np.asarray(each, bool) for each in flags)
-        rows, first = ~self._nobody, self._nobody
+        terminated, truncated = (
+            self._nobody | np.asarray(flags[0], bool),
+            self._nobody | np.asarray(flags[1], bool),
+        )
+        rows, first = self._everyone, self._nobody
         if self._resting is not None:
             first, self._resting = self._resting, None
             nested.put((reward, unscaled, terminated, truncated), first, (0, 0, False, False))
@@ -153,7 +157,7 @@ class GymBatch:
         return observations, infos if before is None else {MASK: before}
 
     def _turn(self, rows: Array, first: Array, observations: Nested, infos: dict[str, Any]) -> Turn:
-        seen = naming(self._name, lambda given: self._batch.whole(given, rows), observations)
+        seen = naming(self._name, self._batch.whole, observations, rows)
         mask = self._flat(self._masks(observations, infos), rows, True) if self.spec.masked else None
         return Turn(self._streams[rows], first[rows], seen, mask)
 
@@ -166,7 +170,7 @@ class GymBatch:
         else:
             raise InputError(f"{self._name} resets in the same step, so its infos must have 'final_obs'.")
         if last is observations or (isinstance(last, np.ndarray) and last.dtype != object):
-            seen = naming(self._name, lambda given: self._batch.whole(given, ended), last)
+            seen = naming(self._name, self._batch.whole, last, ended)
         else:  # Gymnasium's own batches give them one by one
             seen = naming(self._name, self._batch, [nested.take(last, row) for row in streams])
         mask = np.ones((len(streams), self._actions.mask_width), bool) if self.spec.masked else None

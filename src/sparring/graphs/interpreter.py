@@ -12,12 +12,25 @@ from numba import carray  # type: ignore[attr-defined]
 
 from sparring.core import simd
 from sparring.core.nested import Array
-from sparring.core.simd import LANES, floats, if_at_most, if_equal, if_less, inlined, kernel, load, pointer, store
+from sparring.core.simd import (
+    LANES,
+    floats,
+    if_at_most,
+    if_equal,
+    if_less,
+    inlined,
+    kernel,
+    load,
+    pointer,
+    store,
+)
 from sparring.graphs import products
 from sparring.graphs.operations import REGISTERS, Op, Type
 
 CHUNK = 1024  # numbers at a time: a piece of a long row, or several short ones
-Rows = tuple[int, int, int]  # of floats: an address, and strides in bytes. Within a row it is 4, or 0 for one vector
+Rows = tuple[
+    int, int, int
+]  # of floats: an address, and strides in bytes. Within a row it is 4, or 0 for one vector
 SCRATCH_BYTES = max(4 * (REGISTERS + 4) * CHUNK, products.SCRATCH_BYTES)
 
 

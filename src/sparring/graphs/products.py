@@ -15,7 +15,10 @@ from sparring.core.simd import LANES, floats, inlined, kernel, load, pointer, st
 
 Matrix = tuple[int, int, int]  # its address, and the strides in bytes from row to row and column to column
 ROWS, DEPTH = 258, 256  # of a block of the first matrix, which fits the second-level cache
-FLAGS, WIDE = 64, 4 * LANES  # the rows and columns of a panel of the second matrix, where zeros are passed over
+FLAGS, WIDE = (
+    64,
+    4 * LANES,
+)  # the rows and columns of a panel of the second matrix, where zeros are passed over
 SAMPLES, MOST_NONZERO = 64, 42
 FEW = 4  # rows or columns, for which copying the other matrix costs more than it saves
 PANEL_BYTES = 4 * FLAGS * WIDE
@@ -23,7 +26,9 @@ SCRATCH_BYTES = PANEL_BYTES + 8 * ROWS
 
 
 @kernel
-def product(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int], scratch: int) -> None:
+def product(
+    out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int], scratch: int
+) -> None:
     """out = start + a·b. The rows of out and start are contiguous, and padded to whole vectors.
 
     b is copied a panel at a time, which then stays in the first-level cache.
@@ -38,7 +43,9 @@ def product(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, 
         wide, start_rows = columns - columns % WIDE if is_sparse else 0, _from(start, top, 0)
         for first in range(0, inner if wide else 0, FLAGS):
             block, begun = _from(a_rows, 0, first), out_rows if first else start_rows
-            _sparse(out_rows, block, _from(b, first, 0), begun, (height, wide, min(FLAGS, inner - first)), scratch)
+            _sparse(
+                out_rows, block, _from(b, first, 0), begun, (height, wide, min(FLAGS, inner - first)), scratch
+            )
         for first in range(0, inner, DEPTH):
             depth, begun = min(DEPTH, inner - first), out_rows if first else start_rows
             block, panel = _array(_from(a_rows, 0, first), height, depth), _panel(scratch, depth, LANES)
@@ -49,7 +56,9 @@ def product(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, 
 
 
 @kernel
-def _sparse(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int], scratch: int) -> None:
+def _sparse(
+    out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int], scratch: int
+) -> None:
     """Of at most `FLAGS` terms a sum."""
     rows, columns, depth = sides
     panel, flags = _panel(scratch, depth, WIDE), carray(pointer(scratch + PANEL_BYTES, np.int64), rows)
@@ -123,7 +132,9 @@ def _pack(b: Matrix, panel: Array, columns: int) -> None:
         done = depth - depth % 4
         for j in range(0, width, 8):
             for k in range(0, done, 4):
-                simd.transpose(_from(b, k, j)[0], b[2], np.int64(panel.ctypes.data) + 4 * (k * width + j), 4 * width)
+                simd.transpose(
+                    _from(b, k, j)[0], b[2], np.int64(panel.ctypes.data) + 4 * (k * width + j), 4 * width
+                )
     for k in range(done, depth):
         store(panel, (k, 0), simd.broadcast(0))
         for j in range(columns):

@@ -3,7 +3,6 @@
 import logging
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -11,28 +10,19 @@ from threading import Event as Flag
 from typing import Any
 
 import numpy as np
-import torch
 
 from sparring import migrations
 from sparring.agents import saving
-from sparring.agents.agent import Agent
 from sparring.agents.bots import RandomAgent
-from sparring.agents.players import at_game, known_agent
-from sparring.agents.reduced import in_full, within
+from sparring.agents.reduced import within
 from sparring.algorithms.algorithm import Metrics
-from sparring.algorithms.catalogue import find_algorithm
-from sparring.algorithms.config import RewardConfig
-from sparring.algorithms.novelty import NoveltyBonus
-from sparring.algorithms.team import Team
-from sparring.buffers.collector import Collector
 from sparring.core import limits
 from sparring.core.errors import GameFailed, InputError, Interrupted, NotFinite, StateLost, WorkerDied
-from sparring.core.seeds import derive, globals_state, restore_globals
-from sparring.core.types import Clock, Profiled, Source, State, VectorEnv
+from sparring.core.seeds import derive
+from sparring.core.types import State, Tick
 from sparring.evaluation import episodes
 from sparring.evaluation.score import Score, held_out_measure
-from sparring.networks import compute
-from sparring.networks.weights import restore_weights, weights_of
+from sparring.networks.weights import weights_of
 from sparring.training import resuming
 from sparring.training.best import BestAgent
 from sparring.training.checkpoints import Checkpoints
@@ -41,12 +31,12 @@ from sparring.training.events import Callback, Event, Kind, progress_display
 from sparring.training.folder import AGENT, BEST, CHECKPOINT, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
 from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
-from sparring.training.opponents import Opponents
 from sparring.training.plots import draw
 from sparring.training.progress import Progress, Timer
 from sparring.training.recipe import Recipe
 from sparring.training.scoring import Scorer
 from sparring.training.summary import Cloning, Run, write_summary
+from sparring.training.trainer import Trainer
 from sparring.training.verdict import Verdict, advice, beats, has_levelled_off
 
 log = logging.getLogger(__name__)
@@ -59,35 +49,12 @@ class Loop:
     def __init__(self, recipe: Recipe, inputs: RunInputs, cleanup: ExitStack) -> None:
         """Open the game and make the algorithm. Nothing is written yet, so a refusal leaves no folder."""
         self.recipe, self._inputs = recipe, inputs
-        cleanup.enter_context(compute.torch_settings(recipe.threads, derive(recipe.seed, "torch")))
-        game: VectorEnv | None = None  # a data set may be all there is
-        if recipe.env.is_named:
-            spare_cores = compute.cores() - recipe.threads or compute.cores()
-            game = cleanup.enter_context(inputs.games.opened(recipe.env, "training", spare_cores))
-        self._opponents = None
-        if game and recipe.pool:
-            given = {name: known_agent(inputs.player(name), inputs.torso) for name in recipe.others or ()}
-            seated = {name: at_game(known, game.spec, recipe.title) for name, known in given.items()}
-            game = self._opponents = Opponents(game, seated, recipe.pool, derive(recipe.seed, "opponents"))
-        kind, config = find_algorithm(recipe.algo_name), recipe.hyperparameters()
-        setup, self._game = inputs.setup(recipe, kind.traits(config), game)
-        self.algorithm = Team(config, setup, kind) if setup.spec.roles else kind(config, setup)
-        cleanup.callback(self.algorithm.close)
-        self._shaped = config.shaped if isinstance(config, RewardConfig) else lambda experience, _: experience
-        novelty = config.novelty if isinstance(config, RewardConfig) else None
-        self._novelty = novelty and NoveltyBonus(setup.spec, novelty)
-        if recipe.steps == 0 and len(self.algorithm.phases) == 1:
-            raise InputError("With 0 steps, this run would learn nothing. Give it more.")
-        self.algorithm.agent.game = recipe.env if game else None
+        self._trainer = trainer = Trainer(recipe, inputs, cleanup)
+        self.algorithm, self.clock, self._game = trainer.algorithm, trainer.clock, trainer.game
         other = inputs.player(recipe.eval.other) if recipe.eval.other else None
-        opponent = episodes.partner(other, game, inputs.torso) if game else None
-        collector: Any = self._game and Collector(self._game, derive(recipe.seed, "play"))
-        self._scorer = Scorer(recipe, inputs.games, opponent, self._check_stop, cleanup, collector)
-
-        self._phase_sources: list[Source] = [phase.source or collector for phase in self.algorithm.phases]
-        self._sources = list({id(source): source for source in self._phase_sources if source}.values())
-        self._profiled = [source for source in self._sources if isinstance(source, Profiled)]
-        self.clock, self.progress, self._metrics = Clock(), Progress(), RunningMetrics()
+        opponent = episodes.partner(other, trainer.full_game, inputs.torso) if trainer.full_game else None
+        self._scorer = Scorer(recipe, inputs.games, opponent, self._check_stop, cleanup, trainer.collector)
+        self.progress, self._metrics = Progress(), RunningMetrics()
         self._checkpoints: Checkpoints | None = None
         self._saving = Timer(recipe.checkpoint_seconds, share=0.03)
         self._plotting = Timer(PLOT_SECONDS, share=0.01)
@@ -109,12 +76,12 @@ class Loop:
             if not self._checkpoints:
                 self._save()
             self._files = MetricsFiles(folder, self.progress.rows)
-            self._best = BestAgent(self._agent, self.progress, folder / BEST)
+            self._best = BestAgent(self._trainer.agent, self.progress, folder / BEST)
             try:
                 if self.recipe.until is None and self.algorithm.plays:  # a goal that is reached says more
                     self._score_random_play()
                 while not self._between_ticks():
-                    self.tick()
+                    self._trainer.advance(self._count, self._steps_until_due())
                 self._retest()
                 if self._game:
                     self._best.retest(self._scorer)
@@ -156,30 +123,22 @@ class Loop:
             raise InputError(
                 f"This run has made {self.clock.steps:,} steps already. --steps is the number in all."
             )
-        if not self._phase_sources[-1]:
+        if not self._trainer.phase_sources[-1]:
             raise InputError("This run has no game. Start another from its agent, with --init and --env.")
         until = None if self.reached_goal else self.recipe.until
         self.recipe = self.recipe.model_copy(update={"until": until, "stop_early": False})
 
-    def tick(self) -> Metrics:
-        """One step of every copy, and the learning that is due."""
-        source = self._phase_sources[self.clock.phase]
-        if self._opponents and self.clock.phase == len(self._phase_sources) - 1:
-            self._opponents.follow(self._agent, self.clock.steps)
-        source.send(self.algorithm.behaviour(self.clock))
-        metrics = self.algorithm.learn(self.clock)  # on earlier ticks, while the game runs
-        tick = source.recv()
-        if tick.experience is not None:
-            experience = self._shaped(tick.experience, self.clock.steps)
-            if self._novelty:
-                experience = self._novelty.added_to(experience, self.clock.steps)
-            self.algorithm.observe(experience, self.clock)
-        self.clock.advance(tick.steps, self.algorithm.phases)
+    def _count(self, tick: Tick, metrics: Metrics) -> None:
         self._metrics.add(tick, metrics)
         if tick.scores:
             self.progress.episodes += len(tick.scores)
             self.progress.recent_scores = (self.progress.recent_scores + tick.scores)[-RECENT_EPISODES:]
-        return metrics
+
+    def _steps_until_due(self) -> float:
+        """Until the next row, the next evaluation or the end."""
+        recipe, total = self.recipe, self.clock.total
+        ends = np.inf if recipe.steps is None else recipe.steps - self.clock.steps
+        return min([ends, *(each - total % each for each in (recipe.log_every, recipe.eval.every) if each)])
 
     def _between_ticks(self) -> bool:
         """Do what is due, and say whether the run is over. Cut short, it can simply be done again."""
@@ -209,11 +168,6 @@ class Loop:
             self._emit("progress")
         return False
 
-    @property
-    def _agent(self) -> Agent:
-        """The algorithm's, as it plays the game itself."""
-        return in_full(self.algorithm.agent, self._inputs.reduction)
-
     @cached_property
     def _learning_part(self) -> dict[str, Any]:
         return resuming.learning_part(self.recipe, self._inputs, self._game.spec.copies if self._game else 0)
@@ -229,7 +183,7 @@ class Loop:
         if row is None:
             return None
         if not self._game:
-            return Score(row["eval_score"], measure=held_out_measure(self._agent.codec))
+            return Score(row["eval_score"], measure=held_out_measure(self._trainer.agent.codec))
         return self._scorer.score_in(row)
 
     @property
@@ -253,8 +207,8 @@ class Loop:
         rows, random = self.progress.rows, self.progress.random
         if not (self.recipe.stop_early and random and rows and rows[-1]["step"] == self.clock.total):
             return False
-        is_searching = self._novelty and self._novelty.is_searching(self.clock.steps)
-        return not (self.recipe.eval.other or is_searching) and has_levelled_off(rows, random["eval_score"])
+        may_stop = not (self.recipe.eval.other or self._trainer.seeks_novelty)
+        return may_stop and has_levelled_off(rows, random["eval_score"])
 
     @property
     def _is_behind_plan(self) -> bool:
@@ -284,18 +238,18 @@ class Loop:
         # An early agent is often stuck for good, and waiting for it each time would outlast the training.
         are_long = 0 < self.progress.episodes <= 2 * self.clock.steps / limits.ENDLESS_EPISODE_STEPS
         step, rated = self.clock.total, self.algorithm.plays
-        return self._scorer.row(self._agent, "evaluation", step, is_last or are_long, rated) | found
+        return self._scorer.row(self._trainer.agent, "evaluation", step, is_last or are_long, rated) | found
 
     def _retest(self) -> None:
         """The evaluation that reached the goal was chosen for being high, so it would flatter."""
         if self.reached_goal and self._game and not self._is_retested:
             self._emit("evaluating")
-            row = self._scorer.row(self._agent, "retest", self.clock.total, may_be_long=True)
+            row = self._scorer.row(self._trainer.agent, "retest", self.clock.total, may_be_long=True)
             self.progress.retest = {"step": self.clock.total, **row}
 
     def _score_random_play(self) -> None:
         if self._game and self.recipe.eval.random and not self.progress.random:
-            self.progress.random = self._scorer.row(RandomAgent(self._agent.spec), "random", 0, False)
+            self.progress.random = self._scorer.row(RandomAgent(self._trainer.agent.spec), "random", 0, False)
 
     def _verdict(self) -> Verdict | None:
         if not (self._game and self.recipe.eval.random and self.score) or self.reached_goal:
@@ -307,7 +261,7 @@ class Loop:
             played = self.clock.total // longest
         episodes = max(self.recipe.eval.episodes, played // 5)  # a fifth of the run's play
         play = partial(self._scorer.episodes, seed=seed)
-        is_better = beats(self._agent, self.score, random, episodes, play)
+        is_better = beats(self._trainer.agent, self.score, random, episodes, play)
         said = advice(self.recipe, self.progress.rows, random.mean, is_better)
         return Verdict(random.mean, is_better, said)
 
@@ -323,9 +277,7 @@ class Loop:
                 "seconds": round(self.seconds, 2),
                 "episodes": self.progress.episodes,
             }
-            readings = {name: value for each in self._profiled for name, value in each.timings().items()}
-            standing = self._opponents.metrics() if self._opponents else {}
-            rows.append(when | evaluation | self._metrics.means() | standing | readings)
+            rows.append(when | evaluation | self._metrics.means() | self._trainer.readings())
             self._metrics = RunningMetrics(self._metrics.logged)
             self._files.show_last(rows)
         self._emit("metrics")
@@ -345,7 +297,7 @@ class Loop:
                 self._checkpoints.save(self._state())
                 break
         (self._folder / SUMMARY).unlink(missing_ok=True)  # it speaks of the weights that are about to go
-        self._agent.save(self._folder / AGENT)
+        self._trainer.agent.save(self._folder / AGENT)
         self._saved_at = self.clock.total
         cost = time.monotonic() - began
         self.progress.checkpoint_seconds += cost
@@ -365,7 +317,7 @@ class Loop:
             kind=kind,
             run=self._folder,
             recipe=self.recipe,
-            agent=self._agent,
+            agent=self._trainer.agent,
             phase=phase.name,
             planned=phase.steps or self.recipe.steps,
             steps=self.clock.steps,
@@ -389,7 +341,7 @@ class Loop:
         inputs, progress = self._inputs, self.progress
         extras: dict[str, Any] = {"verdict": verdict, "best": self._best.result(self._scorer)}
         if inputs.data and self.algorithm.learns_from_data:
-            extras["cloning"] = Cloning.of(inputs.data, progress.rows[-1], self._agent.codec)
+            extras["cloning"] = Cloning.of(inputs.data, progress.rows[-1], self._trainer.agent.codec)
         if inputs.reduction:
             extras |= {"reduced_actions": len(inputs.reduction), "steps_kept": inputs.steps_kept}
         run = Run(self._folder, self.clock.steps, progress.seconds, self.score, inputs.torso, **extras)
@@ -397,7 +349,7 @@ class Loop:
             "reached_until": None if self.recipe.until is None else self.reached_goal,
             "episodes": progress.episodes,
             "checkpoint_seconds": round(progress.checkpoint_seconds, 2),
-            **{name: value for each in self._profiled for name, value in each.summary().items()},
+            **self._trainer.summary(),
             **{name: value for name, value in progress.rows[-1].items() if name.startswith("held_out")},
         }
         write_summary(run, details)
@@ -407,17 +359,10 @@ class Loop:
         return {
             "format": migrations.CHECKPOINT_FORMAT,
             "recipe": self._learning_part,
-            "clock": asdict(self.clock),
             "progress": vars(self.progress),
             "window": vars(self._metrics),
-            "agent": weights_of(self.algorithm.agent.module),
-            "algorithm": self.algorithm.state(),
-            "novelty": self._novelty and self._novelty.state(),
-            "opponents": self._opponents and self._opponents.pool_state(),
             "rating": self._scorer.rating.state(),
-            "sources": [source.state() for source in self._sources],
-            "torch_rng": torch.get_rng_state().numpy(),
-            "globals": globals_state(),
+            **self._trainer.state(),
         }
 
     def restore_checkpoint(self, folder: Path) -> None:
@@ -428,17 +373,8 @@ class Loop:
         self._checkpoints = checkpoints
         state = migrations.checkpoint(checkpoints.load(), self.algorithm.agent)
         resuming.check_unchanged(state["recipe"], self._learning_part, folder)
-        self.clock, self.progress = Clock(**state["clock"]), Progress(**state["progress"])
+        self.progress = Progress(**state["progress"])
         vars(self._metrics).update(state["window"])
-        restore_weights(self.algorithm.agent.module, state["agent"])
-        self.algorithm.restore(state["algorithm"])
-        if self._novelty:
-            self._novelty.restore(state["novelty"])
-        if self._opponents:
-            self._opponents.restore_pool(state["opponents"], self._agent)
         if "rating" in state:
             self._scorer.rating.restore(state["rating"])
-        for source, saved in zip(self._sources, state["sources"], strict=True):
-            source.restore(saved)
-        torch.set_rng_state(torch.tensor(state["torch_rng"]))
-        restore_globals(state["globals"])
+        self._trainer.restore(state)

@@ -50,7 +50,8 @@ class RunningMetrics:
     def means(self) -> Row:
         means = {name: total / count for name, (total, count) in self._sums.items()}
         if self._gained + self._lost:
-            means = {"reward_balance": (self._gained - self._lost) / (self._gained + self._lost), **means}
+            balance = (self._gained - self._lost) / (self._gained + self._lost)
+            means = {"reward_balance": round(balance, 9), **means}  # the same however ticks were grouped
         return {"train_score": fmean(self._scores), **means} if self._scores else means
 
 

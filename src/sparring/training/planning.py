@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.training.inputs import RunInputs
-from sparring.training.loop import Loop
 from sparring.training.recipe import Recipe
 from sparring.training.resolving import resolve, with_game_and_algorithm
+from sparring.training.trainer import Trainer
 from sparring.training.written import WrittenRecipe
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,9 @@ def planned(written: WrittenRecipe, inputs: RunInputs) -> tuple[Recipe, float]:
     if not recipe.minutes or recipe.steps is not None or find_algorithm(recipe.algo_name).has_processes:
         return recipe, 0.0
     with ExitStack() as cleanup:
-        speed = _speed(Loop(recipe, inputs, cleanup), min(PILOT_SHARE * 60 * recipe.minutes, PILOT_SECONDS))
+        speed = _speed(
+            Trainer(recipe, inputs, cleanup), min(PILOT_SHARE * 60 * recipe.minutes, PILOT_SECONDS)
+        )
     if not speed:
         return recipe, 0.0
     spent = min(time.monotonic() - began, 2 * PILOT_SHARE * 60 * recipe.minutes)
@@ -47,7 +49,7 @@ def planned(written: WrittenRecipe, inputs: RunInputs) -> tuple[Recipe, float]:
     return _with_steps(written, steps, recipe, inputs), spent
 
 
-def _speed(pilot: Loop, seconds: float) -> float | None:
+def _speed(pilot: Trainer, seconds: float) -> float | None:
     """Steps a second, from whole cycles of play and learning."""
     if len(pilot.algorithm.phases) > 1:
         return None
@@ -67,4 +69,4 @@ def _with_steps(written: WrittenRecipe, steps: int, timed: Recipe, inputs: RunIn
     algo = {key: timed.algo[key] for key in costs if key in timed.algo}
     env = {"copies": timed.env.copies} if costs else {}
     again = written.with_defaults(algo=algo, env=env).given | {"steps": steps, "network": timed.network}
-    return resolve(WrittenRecipe.read(again), inputs)
+    return resolve(WrittenRecipe.read(again), inputs, are_steps_planned=True)

@@ -8,11 +8,10 @@ import numpy as np
 
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.algorithms import catalogue
-from sparring.algorithms.algorithm import Algorithm, Task, Traits
+from sparring.algorithms.algorithm import Algorithm, Task
 from sparring.algorithms.config import rates_of
 from sparring.algorithms.spaces import is_plain, usual_network
 from sparring.core import documents, limits
-from sparring.core.commands import Commands
 from sparring.core.errors import InputError
 from sparring.core.imports import check_extra
 from sparring.core.types import EnvSpec
@@ -20,12 +19,10 @@ from sparring.datasets.dataset import Dataset
 from sparring.envs.catalogue import describe_game, plugin_of
 from sparring.envs.config import OPENSPIEL
 from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
-from sparring.networks import compute
 from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
-from sparring.networks.spec.plan import Plan
-from sparring.networks.spec.readings import is_pixels
-from sparring.training.inputs import RunInputs, may_use_graphs, spec_with
+from sparring.training.inputs import RunInputs, spec_with
+from sparring.training.machine import machine_settings, may_take_a_worker, multiply_adds
 from sparring.training.reading import reading_in_words
 from sparring.training.recipe import Recipe
 from sparring.training.written import WrittenRecipe, read_document
@@ -35,14 +32,17 @@ log = logging.getLogger(__name__)
 INHERITED = ("shared_torso", "critic_network", "atoms")  # by a run with --init, like its network
 ROWS, EVALUATIONS, SNAPSHOTS = 100, 10, 10  # in a run, by default
 GOAL_PERIOD = 40_000
+CHEAP_STEP_SECONDS = 0.002  # a few times a simulated body's, so that the machine's speed seldom decides
 EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of an offline run that names no steps
 
 
-def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
+def resolve(
+    recipe: WrittenRecipe, inputs: RunInputs | None = None, are_steps_planned: bool = False
+) -> Recipe:
     """Check a recipe, and fill in what it leaves open with what suits the game and this machine."""
     if inputs is None:
         with closing(RunInputs(recipe)) as inputs:
-            return resolve(recipe, inputs)
+            return resolve(recipe, inputs, are_steps_planned)
     recipe = with_game_and_algorithm(recipe, inputs)
     name, algorithm = recipe.algo_name, catalogue.find_algorithm(recipe.algo_name)
     _check_needs(recipe, algorithm, inputs)
@@ -52,6 +52,9 @@ def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
     catalogue.check_fit(name, spec, recipe.algo, recipe.env.name)
 
     task, given = _task(recipe, algorithm, spec, inputs), recipe.given
+    if (are_steps_planned or recipe.steps is None) and (probe := inputs.probe(recipe)):
+        is_quick, terminates = probe.step_seconds < CHEAP_STEP_SECONDS, bool(probe.steps.terminated.any())
+        task = task._replace(has_cheap_steps=is_quick, terminates=terminates)
     network, steps = task.network, recipe.steps or _usual_steps(algorithm, task, inputs.data)
     recipe = _with_algorithms_defaults(recipe, algorithm, task, steps, inputs).with_defaults(
         env=_as_found(recipe, inputs),
@@ -69,7 +72,7 @@ def resolve(recipe: WrittenRecipe, inputs: RunInputs | None = None) -> Recipe:
         recipe = recipe.with_defaults(pool={"every": max(steps // SNAPSHOTS, 1)})
 
     algo = {"name": name if ":" in name else name.lower(), **config.model_dump(mode="json")}
-    machine = _machine(recipe, traits, network, spec)
+    machine = machine_settings(recipe, traits, network, spec)
     resolved = Recipe.read(recipe.given | {"algo": algo, "network": network} | machine)
     # Going through its text proves that `resume` will be able to read it.
     return Recipe.read(documents.parse(documents.dump(resolved.document()).encode(), "The recipe"))
@@ -198,7 +201,7 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
             inputs.say(f"{said} --network chooses otherwise: mlp takes the numbers as they are.")
     catalogue.check_network(recipe.algo_name, network)
     is_sparse = _is_sparse(recipe, algorithm, inputs)
-    work = max(_multiply_adds(network, each) for each in spec.each_role)
+    work = max(multiply_adds(network, each) for each in spec.each_role)
     return Task(
         replace(role, copies=max(role.copies, recipe.env.copies)),
         network,
@@ -291,32 +294,8 @@ def _with_algorithms_defaults(
         config, fields = inputs.start.config, algorithm.Config.model_fields
         settings |= {key: config[key] for key in INHERITED if key in config and key in fields}
     env = defaults.get("env", {}) | suited.get("env", {})
+    if "workers" in env and not may_take_a_worker(recipe):
+        del env["workers"]
     if task.spec.copies > 1:
         env |= {"copies": task.spec.copies, **({"batched": True} if task.spec.batched else {})}
     return recipe.with_defaults(**defaults | {"algo": settings, "env": env})
-
-
-def _machine(recipe: WrittenRecipe, traits: Traits, network: Network, spec: EnvSpec) -> documents.Document:
-    batches = max(1, traits.batch_size / compute.BATCH)
-    work = round(batches * max(_multiply_adds(network, role) for role in spec.each_role))
-    device = compute.choose_device(recipe.device)
-    suits_graphs = device == "cpu" and network.is_dense and may_use_graphs(recipe.algo_name, spec)
-    precision: str = recipe.precision
-    if precision == "auto":
-        precision = compute.choose_precision(device, work, suits_graphs)
-    # Threads that had to share a core with an actor would hold up the others.
-    free = compute.cores() - (0 if recipe.cluster and recipe.cluster.address else traits.processes)
-    if in_graphs := suits_graphs and precision == "float32":
-        free -= recipe.env.workers or 0
-    threads = recipe.threads or max(1, min(compute.choose_threads(device, work, in_graphs), free))
-    return {"device": device, "precision": precision, "threads": threads}
-
-
-def _multiply_adds(network: Network, spec: EnvSpec) -> int:
-    """Of a forward pass. A user's own torso is taken to be large if it reads pictures."""
-    if network.module:
-        return compute.LARGE if is_pixels(spec.observation_space) else 0
-    if sizes := network.streams:
-        rows = spec.action_space.rows if isinstance(spec.action_space, Commands) else 1
-        return 6 * sizes.layers * sizes.units**2 * rows
-    return 0 if network.table else Plan(network, spec.observation_space).multiply_adds

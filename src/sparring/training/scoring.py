@@ -16,6 +16,7 @@ from sparring.core.types import VectorEnv
 from sparring.evaluation.episodes import COPIES
 from sparring.evaluation.rollouts import Evaluation, play_episodes
 from sparring.evaluation.score import Score
+from sparring.networks.compute import cores
 from sparring.training.games import Games
 from sparring.training.metrics import Row
 from sparring.training.rating import Rating
@@ -60,6 +61,9 @@ class Scorer:
 
     @cached_property
     def _game(self) -> VectorEnv:
-        copies = min(self.recipe.eval.episodes, COPIES)
+        env, copies = self.recipe.env, min(self.recipe.eval.episodes, COPIES)
+        workers = env.workers and max(env.workers, min(cores(), 2))  # the learner waits, so its core is free
         with seeded(derive(self.recipe.seed, "evaluation game")):
-            return self.cleanup.enter_context(self.games.opened(self.recipe.env, "evaluation", copies=copies))
+            return self.cleanup.enter_context(
+                self.games.opened(env, "evaluation", copies=copies, workers=workers)
+            )

@@ -91,6 +91,11 @@ class PPO(Algorithm):
     def observe(self, experience: Experience, clock: Clock) -> None:
         self.buffer.add(experience)
 
+    def steps_to_gather(self) -> int:
+        return (
+            self.config.rollout - self.buffer.size if type(self) is PPO else 0
+        )  # a subclass expects each tick
+
     def learn(self, clock: Clock) -> Metrics:
         config = self.config
         if self.buffer.size >= config.rollout:

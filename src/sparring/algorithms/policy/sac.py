@@ -197,16 +197,25 @@ class SAC(Algorithm):
     def budget(cls, task: Task) -> int:
         if not _is_a_body(task):
             return 100_000
+        if _spends_steps(task):
+            return 800_000
         return 40_000 if _has_many_joints(task.spec) else 50_000
 
     @classmethod
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
         algo, env = novelty_for(task, steps), {}
-        if _is_a_body(task):
-            algo |= {"critic_network": "critic", "atoms": {}, "project_weights": True, "actor_every": 2}
-            algo |= {"train_every": 1, "learning_starts": min(steps // 10, 2000), "n_step": 2}
-            # Correlated noise topples a body, which then learns to crawl. Few copies start afresh more often.
-            algo, env = algo | {"lr": linear_decay(1e-3, steps, 0.05), "noise": "white"}, {"copies": 2}
+        if _is_a_body(task):  # which correlated noise would topple, so that it learned to crawl
+            algo |= {"atoms": {}, "actor_every": 2, "noise": "white"}
+        if _spends_steps(task):
+            algo |= {"critic_network": "small-critic", "critics": 1, "train_every": 8, "tau": 0.1}
+            # Long returns bring early news of a fall. Without falls, they settle on the first gait found.
+            algo["n_step"] = 5 if task.terminates else 1
+            algo |= {"lr": linear_decay(3e-3, steps, 0.02), "replay_size": 100_000}
+            algo, env = algo | {"learning_starts": min(steps // 10, 8000)}, {"copies": 16, "workers": 1}
+        elif _is_a_body(task):
+            algo |= {"critic_network": "critic", "project_weights": True, "train_every": 1, "n_step": 2}
+            algo |= {"lr": linear_decay(1e-3, steps, 0.05), "learning_starts": min(steps // 10, 2000)}
+            env = {"copies": 2}  # few copies start afresh more often
             if _has_many_joints(task.spec):
                 algo |= {"train_every": 2 / 3, "n_step": 1}
         if task.is_sparse:
@@ -224,6 +233,12 @@ def _has_many_joints(spec: EnvSpec) -> bool:
     seen = spec.observation_space
     is_vector = isinstance(seen, Box) and len(seen.shape) == 1
     return is_vector and Codec(spec.action_space).n_continuous >= MANY_JOINTS
+
+
+def _spends_steps(task: Task) -> bool:
+    """Many steps for each update learn sooner, though they learn less from a step."""
+    is_free = task.has_cheap_steps and "train_every" not in task.settings
+    return is_free and _is_a_body(task) and not task.is_sparse
 
 
 def _is_a_body(task: Task) -> bool:

@@ -55,7 +55,12 @@ def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
         top, left = (part.start, 0) if rows > columns else (0, part.start * width)
         sides = (part.stop, columns) if rows > columns else (rows, min(part.stop * width, columns))
         scratch = torch.empty(products.SCRATCH_BYTES, dtype=torch.uint8)
-        given = _from(out, top, left), _from(a, top, 0), _from(b, 0, left), (start.data_ptr() + 4 * left, 0, 4)
+        given = (
+            _from(out, top, left),
+            _from(a, top, 0),
+            _from(b, 0, left),
+            (start.data_ptr() + 4 * left, 0, 4),
+        )
         products.product(*given, (sides[0] - top, sides[1] - left, inner), scratch.data_ptr())
 
     count = rows if rows > columns else -(-columns // width)
