@@ -25,6 +25,8 @@ FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntTyp
 INLINE: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 inlined: Callable[[Loop], Loop] = njit(error_model="numpy", **INLINE)
+# For one that calls much other code, which each function that is compiled by itself optimises anew.
+pasted: Callable[[Loop], Loop] = njit(inline="always")
 
 
 class Vector(types.Type):

@@ -19,8 +19,8 @@ from sparring.core.simd import (
     if_equal,
     if_less,
     inlined,
-    kernel,
     load,
+    pasted,
     pointer,
     store,
 )
@@ -34,9 +34,10 @@ Rows = tuple[
 SCRATCH_BYTES = max(4 * (REGISTERS + 4) * CHUNK, products.SCRATCH_BYTES)
 
 
-@kernel
-def execute(instructions: Array, scratch: int) -> None:
-    """One product, or elementwise instructions with the same loops. `scratch` is an address."""
+@pasted
+def execute(first: int, count: int, scratch: int) -> None:
+    """One product, or so many elementwise instructions with the same loops. The others are addresses."""
+    instructions = carray(pointer(first, np.int64), (count, 5, 6))
     if instructions[0, 0, 0] == Op.PRODUCT:
         _product(instructions[0], scratch)
         return
@@ -48,11 +49,17 @@ def execute(instructions: Array, scratch: int) -> None:
         for j in range(0, rows, most_rows):
             for k in range(0, length, CHUNK):
                 sides = min(most_rows, rows - j), min(CHUNK, length - k)
-                for number in range(len(instructions)):
-                    _elementwise(instructions, number, (i, j, k), sides, scratch)
+                for number in range(count):
+                    _elementwise(instructions[number], (i, j, k), sides, scratch)
 
 
 @inlined
+def address_of(instructions: Array, number: int) -> Any:
+    """Unlike a slice, it costs no counting of references."""
+    return np.int64(instructions.ctypes.data) + number * instructions.strides[0]
+
+
+@pasted
 def _product(each: Array, scratch: int) -> None:
     for n in range(each[0, 1]):
         out, a = _matrix(each[1], n, 3, 4), _matrix(each[2], n, 3, 5)
@@ -67,11 +74,8 @@ def _matrix(operand: Array, number: int, rows: int, columns: int) -> products.Ma
 
 
 @inlined
-def _elementwise(
-    instructions: Array, number: int, at: tuple[int, int, int], sides: tuple[int, int], scratch: int
-) -> None:
+def _elementwise(each: Array, at: tuple[int, int, int], sides: tuple[int, int], scratch: int) -> None:
     """Of one chunk. Operands that are not whole vectors of floats in a row go through spare registers."""
-    each = carray(pointer(np.int64(instructions.ctypes.data) + 240 * number, np.int64), (5, 6))
     (rows, count), op, out, spare = sides, each[0, 0], each[1], scratch + 4 * CHUNK * REGISTERS
     place = _place(out, at, count, scratch)
     b = _read(each[3], _place(each[3], at, count, scratch), sides, spare + 4 * CHUNK)

@@ -91,13 +91,15 @@ def _adam(
     p: Program, *lists: Sequence[Tensor], lr: Tensor, beta1: float, beta2: float, eps: float, **_: Any
 ) -> Any:
     """Without weight decay or AMSGrad, as `Optimiser` calls it."""
-    for weights, gradient, first, second, steps in zip(*lists[:4], lists[5], strict=True):
-        # These are −(1 − βᵗ), and the minus turns the step against the gradient.
-        bias1, bias2 = ((Op.EXPM1, (MUL, steps, math.log(beta or 1e-30))) for beta in (beta1, beta2))
+    # These are −(1 − βᵗ), and the minus turns the step against the gradient.
+    steps = _cat(p, [each[None] for each in lists[5]])
+    bias1, bias2 = ((Op.EXPM1, (MUL, steps, math.log(beta or 1e-30))) for beta in (beta1, beta2))
+    rates, scales = p.evaluate((DIV, lr, bias1)), p.evaluate((SQRT, (DIV, -1, bias2)))
+    for weights, gradient, first, second, rate, scale in zip(*lists[:4], rates, scales, strict=True):
         p.evaluate((Op.LERP, first, gradient, 1 - beta1), first)
         p.evaluate((Op.LERP, second, (MUL, gradient, gradient), 1 - beta2), second)
-        size = ADD_PRODUCT, eps, (SQRT, second), (SQRT, (DIV, -1, bias2))
-        p.evaluate((ADD_PRODUCT, weights, (DIV, first, size), (DIV, lr, bias1)), weights)
+        size = ADD_PRODUCT, eps, (SQRT, second), scale
+        p.evaluate((ADD_PRODUCT, weights, (DIV, first, size), rate), weights)
 
 
 def _plain(op: Op) -> Callable[..., Expression]:

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from sparring.core import simd
 from sparring.core.nested import Array
-from sparring.core.simd import LANES, floats, inlined, kernel, load, pointer, store
+from sparring.core.simd import LANES, floats, inlined, kernel, load, pasted, pointer, store
 
 Matrix = tuple[int, int, int]  # its address, and the strides in bytes from row to row and column to column
 ROWS, DEPTH = 258, 256  # of a block of the first matrix, which fits the second-level cache
@@ -55,7 +55,7 @@ def product(
                 simd.multiply(block, panel, _array(_from(begun, 0, left), height, LANES), sums)
 
 
-@kernel
+@pasted
 def _sparse(
     out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int], scratch: int
 ) -> None:
@@ -82,7 +82,7 @@ def _sparse(
             store(sums, (2 * LANES,), e), store(sums, (3 * LANES,), f)
 
 
-@kernel
+@pasted
 def _dots(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, int, int]) -> None:
     """The larger matrix is read once."""
     rows, columns, inner = sides

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from sparring.core.nested import Array
 from sparring.core.simd import inlined, kernel
-from sparring.graphs.interpreter import SCRATCH_BYTES, execute
+from sparring.graphs.interpreter import SCRATCH_BYTES, address_of, execute
 
 Stage = Array | Callable[[], object]  # [parts, instructions, 5, 6], or a call of PyTorch
 ALIGNMENT = 64
@@ -92,7 +92,7 @@ def _run_stages(
         for turn in range(parts):
             part = (thread + turn) % parts
             if _count(counters, stage, CLAIMED + part) == 0:
-                execute(instructions[first + part * length :][:length], address)
+                execute(address_of(instructions, first + part * length), length, address)
                 _count(counters, stage, FINISHED)
         if thread == 0:
             _wait(counters, stage, FINISHED, parts)
