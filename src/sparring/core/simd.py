@@ -208,6 +208,19 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @_native
+def prefetch(_: Any, address: Any) -> Any:
+    """Its line, into the second-level cache. Any address will do."""
+
+    def code(_: Any, builder: Any, __: Any, given: Any) -> None:
+        place, number = builder.inttoptr(given[0], cgutils.voidptr_t), INTEGERS.element
+        kind = ir.FunctionType(ir.VoidType(), [place.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [place, number(0), number(2), number(1)])  # to read, level 2, data
+
+    return types.void(address), code
+
+
+@_native
 def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
     """From 8 rows of 4 floats to 4 rows of 8, by their addresses and their strides in bytes."""
 

@@ -68,7 +68,11 @@ def _sparse(
         if rows > FEW or b[2] != 4:
             _pack(source, panel, WIDE)
             source = scratch, 4 * WIDE, 4
+        following = _from(b, 0, left + WIDE) if left + WIDE < columns else _from(b, FLAGS, 0)
         for i in range(rows):
+            if FEW < rows <= FLAGS or depth < FLAGS:  # there is little work for each line of memory
+                _fetch(following, i, rows)
+                _fetch_line(_from(out, i + 4, left)[0], WIDE)
             sums, row, bits = floats(_from(start, i, left)[0], WIDE), _from(a, i, 0), flags[i]
             c, d = load(sums, (0,)), load(sums, (LANES,))
             e, f = load(sums, (2 * LANES,)), load(sums, (3 * LANES,))
@@ -94,6 +98,20 @@ def _dots(out: Matrix, a: Matrix, b: Matrix, start: Matrix, sides: tuple[int, in
             for k in range(inner):
                 total += row[k] * column[k]
             floats(out[0] + i * out[1], columns)[j] = floats(start[0] + i * start[1], columns)[j] + total
+
+
+@inlined
+def _fetch(b: Matrix, part: int, parts: int) -> None:
+    """A part of a panel, into the cache. Its lines are too far apart for the processor to foresee."""
+    lines, stride = (FLAGS, b[1]) if b[2] == 4 else (WIDE, b[2])
+    for line in range(part * lines // parts, (part + 1) * lines // parts):
+        _fetch_line(b[0] + line * stride, FLAGS * WIDE // lines)
+
+
+@inlined
+def _fetch_line(address: int, count: int) -> None:
+    for offset in range(0, 4 * count, 64):
+        simd.prefetch(address + offset)
 
 
 @inlined
