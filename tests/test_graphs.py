@@ -25,7 +25,7 @@ from sparring.networks.spec.description import Network
 from sparring.optim.config import OptimiserConfig
 from sparring.optim.optimiser import Optimiser, Update
 
-SHAPES = [(7,), (5, 1), (33, 2), (3, 64), (2100, 3), (2, 5, 32), (2, 3, 4, 5)]
+SHAPES = [(7,), (5, 1), (33, 2), (3, 64), (70, 20), (45, 37), (2100, 3), (2, 1100), (2, 5, 32), (2, 3, 4, 5)]
 FUNCTIONS = {
     "arithmetic": lambda a, b: (
         torch.addcmul(2 - a, a, b, value=3).add(b, alpha=2).sub(a, alpha=3) / (b.abs() + 1)
@@ -85,12 +85,32 @@ def test_values_and_gradients_equal_pytorchs(name):
 
 
 @pytest.mark.parametrize(
-    ("rows", "inner", "columns"), [(1, 1, 1), (7, 4, 2), (13, 64, 32), (64, 5, 70), (300, 270, 150)]
+    ("rows", "inner", "columns"),
+    [(1, 1, 1), (7, 4, 2), (3, 70, 140), (140, 70, 2), (13, 64, 32), (64, 5, 70), (300, 270, 150)],
 )
 def test_products_equal_pytorchs(rows, inner, columns):
     check(functional.linear, (rows, inner), (columns, inner), (columns,))
     check(torch.baddbmm, (2, 1, columns), (2, rows, inner), (2, inner, columns))
     check(lambda c, a, b: c.addmm(a.T, b, beta=-2, alpha=3), (rows, columns), (inner, rows), (inner, columns))
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(32, 200, 128), (270, 77, 300), (140, 19, 257)])
+@pytest.mark.parametrize("flipped", ["neither", "first", "second"])
+def test_passing_over_zeros_changes_no_number(rows, inner, columns, flipped):
+    """A graph that is recorded again on resuming may choose otherwise, from the batch that it then sees."""
+    torch.manual_seed(0)
+    a, b, tiny = torch.randn(rows, inner).relu(), torch.randn(inner, columns).relu(), 1e-38
+    a, b = a.T.contiguous().T if flipped == "first" else a, b.T.contiguous().T if flipped == "second" else b
+    found = [Program().product(a + one, b + other) for one, other in [(0, 0), (tiny, 0), (tiny, tiny)]]
+    torch.testing.assert_close(found[0], a @ b)
+    assert all(torch.equal(found[0] + 1e-20, each + 1e-20) for each in found[1:])
+
+
+def test_nan_is_not_taken_for_a_zero():
+    a = torch.zeros(40, 70)
+    a[3, 5] = a[9, 69] = torch.nan
+    for each in (a, a.T.contiguous().T):
+        assert Program().product(each, torch.ones(70, 128)).isnan().all(1).nonzero().tolist() == [[3], [9]]
 
 
 @pytest.mark.parametrize("shape", [(9, 5), (40, 64), (3, 4, 33)])

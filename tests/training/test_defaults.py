@@ -246,3 +246,27 @@ def test_a_body_of_many_joints_gets_a_wider_actor_and_more_updates(env, network,
     recipe = resolve(WrittenRecipe.of(None, {"probe": False}, env=env))
     assert (recipe.network.name, recipe.algo["n_step"]) == (network, n_step)
     assert (recipe.algo["train_every"] < 1) == (network == "wide")
+
+
+@pytest.mark.parametrize(
+    ("env", "given", "expected"),
+    [
+        ("Hopper-v5", {}, (8, 5, 1)),
+        ("HalfCheetah-v5", {"threads": 2}, (8, 1, 0)),
+        ("Hopper-v5", {"env.wrappers": "gymnasium.wrappers:RecordEpisodeStatistics"}, (8, 5, 0)),
+        ("Hopper-v5", {"steps": 100_000}, (1, 2, 0)),
+        ("Hopper-v5", {"algo.train_every": 2}, (2, 2, 0)),
+    ],
+)
+def test_a_body_spends_steps_only_if_none_are_named(env, given, expected, monkeypatch):
+    monkeypatch.setattr("sparring.networks.compute.cores", lambda: 2)
+    monkeypatch.setattr("sparring.training.resolving.CHEAP_STEP_SECONDS", 10)
+    recipe = resolve(WrittenRecipe.of(None, given, env=env))
+    assert (recipe.algo["train_every"], recipe.algo["n_step"], recipe.env.workers) == expected
+    assert (recipe.steps > 100_000) == (expected[0] == 8)
+
+
+def test_a_slow_body_makes_the_most_of_each_step(monkeypatch):
+    monkeypatch.setattr("sparring.training.resolving.CHEAP_STEP_SECONDS", 0)
+    recipe = resolve(WrittenRecipe.of(None, {}, env="Hopper-v5"))
+    assert (recipe.steps, recipe.algo["train_every"]) == (50_000, 1)
