@@ -14,6 +14,7 @@ from speed import WORK, our_speed
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC
 from sparring.buffers.collector import Collector, PolicyRunner
+from sparring.buffers.stretch import Stretch
 from sparring.envs.gym import GymVectorEnv
 from sparring.envs.vector import GymBatch
 from sparring.graphs.operations import Op
@@ -22,15 +23,16 @@ from sparring.graphs.stages import Stages
 from sparring.networks.compute import torch_settings
 from sparring.optim.optimiser import Optimiser, Update
 from sparring.training.loop import Loop
+from sparring.training.trainer import Trainer
 
 # Each part's time leaves out that of any other that it calls.
 PARTS = {
     "game": [(kind, name) for kind in (GymBatch, GymVectorEnv) for name in ("send", "recv")],
     "acting": [(PolicyRunner, "act")],
-    "buffer": [(Collector, "send"), (Collector, "recv")]
+    "buffer": [(Collector, "send"), (Collector, "recv"), (Collector, "extend"), (Stretch, "joined")]
     + [(kind, name) for kind in (PPO, SAC) for name in ("observe", "learn")],
     "update": [(Update, "__call__")],
-    "bookkeeping": [(Loop, "tick"), (Loop, "_between_ticks")],
+    "bookkeeping": [(Trainer, "advance"), (Loop, "_between_ticks")],
 }
 
 
@@ -108,6 +110,7 @@ def breakdown(work):
         products += [each for each in program.stages if not callable(each) and each[0, 0, 0, 0] == Op.PRODUCT]
     update = spent.pop("update")
     spent.update({name: update * seconds / within.total() for name, seconds in within.items()})
+    # Products with a zero count as done, so the rate can pass the peak.
     rate = sum(int(each[0, 0, 0, 1:5].prod()) for each in products) / seconds_of(Stages(products).run)
     shares = {name: round(seconds / spent.total(), 3) for name, seconds in spent.items()}
     most = peak()

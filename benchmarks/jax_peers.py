@@ -71,7 +71,7 @@ def until(model, game, goal, period, episodes, deadline=float("inf")):
             return model.predict(normalising.normalize_obs(seen) if normalising else seen, **keywords)
 
     while score < goal and time.monotonic() < deadline:
-        model.learn(period, reset_num_timesteps=False)
+        model.learn(period, lambda *_: time.monotonic() < deadline, reset_num_timesteps=False)
         score = evaluate_policy(Player(), judged, episodes)[0]
     return {"steps": model.num_timesteps, "score": round(float(score), 1), "reached": bool(score >= goal)}
 

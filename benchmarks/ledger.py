@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import psutil
 from ale_py import ALEInterface, LoggerMode
 from ale_py.vector_env import AtariVectorEnv
 
+import sparring
 from sparring.training.summary import machine
 
 HERE = Path(__file__).parent
@@ -66,6 +69,24 @@ def timed(*command):
         raise subprocess.CalledProcessError(process.returncode, command)
     result = {key: value for key, value in json.loads(output).items() if key != "run"}
     return result | {"seconds": round(seconds, 1), "peak_mb": round(peak / 1e6)}
+
+
+def training_speed(recipe, warm_up, steps, clock=time.perf_counter, when_warm=lambda: None, **settings):
+    """Steps a second through the whole loop, with its metrics."""
+    marks = []
+
+    def note(event):
+        if event.kind == "metrics":
+            marks.append((event.steps, clock()))
+            if len(marks) == 1:
+                when_warm()
+            elif event.steps >= warm_up + steps:
+                raise KeyboardInterrupt
+
+    overrides = {"log_every": warm_up, "eval.every": 0, "eval.random": False, "stop_early": False} | settings
+    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
+        sparring.train(recipe, out=folder, overrides=overrides, callback=note, progress=False)
+    return float(np.divide(*np.subtract(marks[-1], marks[0])))
 
 
 def emulator_speed(seconds=4):

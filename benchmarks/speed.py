@@ -11,16 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import gymnasium
 import numpy as np
-from ledger import HERE, SPARRING, Ledger, timed
-
-import sparring
+from ledger import HERE, SPARRING, Ledger, timed, training_speed
 
 ROUNDS, PATIENCE, BODIES = 5, 3, {"HalfCheetah-v5": 5000, "Hopper-v5": 2000, "Walker2d-v5": 2000}
 sys.path.append(str(HERE.parent / "examples"))
@@ -41,24 +39,6 @@ WORK = {
     "plain": ({"id": "CartPole-v1", "copies": 64, "batched": False}, PPO, dense(64, "tanh"), 40_960, 163_840),
     "sac": ({"id": "HalfCheetah-v5", "copies": 1}, SAC, dense(256, "relu"), 400, 400),
 }
-
-
-def training_speed(recipe, warm_up, steps, clock, when_warm=lambda: None):
-    """Through the whole loop, with its metrics."""
-    marks = []
-
-    def note(event):
-        if event.kind == "metrics":
-            marks.append((event.steps, clock()))
-            if len(marks) == 1:
-                when_warm()
-            elif event.steps >= warm_up + steps:
-                raise KeyboardInterrupt
-
-    overrides = {"log_every": warm_up, "eval.every": 0, "eval.random": False, "stop_early": False}
-    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        sparring.train(recipe, out=folder, overrides=overrides, callback=note, progress=False)
-    return float(np.divide(*np.subtract(marks[-1], marks[0])))
 
 
 def our_speed(work, **keywords):
@@ -97,7 +77,7 @@ def against(work, other, _):
 
 
 def beside_a_busy_process(_):
-    speed = partial(training_speed, "atari", 2400, 2400, time.perf_counter)
+    speed = partial(training_speed, "atari", 2400, 2400)
     alone = speed()
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
@@ -133,11 +113,11 @@ def body_races(ledger):
     for seed in (10, 11):
         for game, goal in BODIES.items():
             ours = ledger.row(f"{game}, seed {seed}", partial(our_race, game, goal, seed))
-            task = game, goal, seed, PATIENCE * ours["seconds"]
-            peers = [
-                ledger.row(f"{game}, SBX's {algo}, seed {seed}", partial(peer, "body_race", algo, *task))
-                for algo in ("SAC", "CrossQ", "PPO")
-            ]
+            peers = []
+            for algo in ("PPO", "SAC", "CrossQ"):  # only the best counts, so none runs longer than that took
+                limit = min([PATIENCE * ours["seconds"], *(each["seconds"] for each in peers)])
+                race = partial(peer, "body_race", algo, game, goal, seed, limit)
+                peers.append(ledger.row(f"{game}, SBX's {algo}, seed {seed}", race))
             ratios.append(sooner(ours, peers))
     print(f"bodies: {geometric_mean(ratios) if all(ratios) else 0:.2f}× sooner")
 

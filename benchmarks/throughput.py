@@ -5,14 +5,10 @@ Name `dqn` or `ppo` to run only that.
 """
 
 import sys
-import tempfile
-from contextlib import suppress
 from functools import partial
 from statistics import median
 
-from ledger import HERE, Ledger, timed
-
-import sparring
+from ledger import HERE, Ledger, timed, training_speed
 
 PAIRS = 5
 PLAIN_DQN = {
@@ -33,24 +29,10 @@ WORK = {
 
 
 def our_speed(algo):
-    """Timed through the whole loop, with its metrics and plots."""
-    copies, settings, warm_up, steps = WORK[algo]
-    seconds = {}
-
-    def note(event):
-        if event.kind == "metrics":
-            seconds[event.steps] = event.seconds
-        if warm_up + steps in seconds:  # before the last evaluation, which is no part of this
-            raise KeyboardInterrupt
-
-    recipe = {
-        "env": {"id": "PongNoFrameskip-v4", "copies": copies},
-        "algo": {"name": algo, "normalize": False, "lr": 1e-4, **settings},
-        "log_every": warm_up,
-    }
-    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        sparring.train(recipe, network="nature", out=folder, callback=note, progress=False)
-    return steps / (seconds[warm_up + steps] - seconds[warm_up])
+    copies, settings, *steps = WORK[algo]
+    env = {"id": "PongNoFrameskip-v4", "copies": copies}
+    algo = {"name": algo, "normalize": False, "lr": 1e-4, **settings}
+    return training_speed({"env": env, "algo": algo, "network": "nature"}, *steps)
 
 
 def pair(algo):
