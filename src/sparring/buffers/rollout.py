@@ -69,7 +69,8 @@ class RolloutBuffer:
         for _ in range(epochs):
             if hidden is None:
                 order = np.resize(self._rng.permutation(len(rollout)), -(-len(rollout) // size) * size)
-                yield from (Minibatch(**self._rows(columns, rows)) for rows in order.reshape(-1, size))
+                # Made together, since an update between them would evict Python from the cache.
+                yield from [Minibatch(**self._rows(columns, rows)) for rows in order.reshape(-1, size)]
                 continue
             for rows, starts in self._sequences(rollout, min(length, size)):
                 batch = self._rows(columns, rows)

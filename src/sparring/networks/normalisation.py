@@ -26,7 +26,8 @@ class RunningMeanStd(nn.Module):
 
     def update(self, values: Tensor) -> None:
         """values is [batch, *shape]."""
-        variance, mean = torch.var_mean(values, 0, correction=0)
+        mean = values.mean(0)
+        variance = (values - mean).square_().mean(0)  # a few times as quick as torch.var
         self.count += len(values)
         share = len(values) / self.count
         self.variance.lerp_(variance, share).add_(share * (1 - share) * (mean - self.mean).square())

@@ -49,6 +49,7 @@ class Optimiser:
         self._config, self._max_norm = config or OptimiserConfig(), max_norm
         self._constants, self.is_adam = self._config.constants(), self._config.type not in MOMENTS
         self._lr = torch.zeros((), device=self.parameters[0].device)  # a graph would freeze a number
+        self._rate = 0.0
         self._moments = [
             (
                 *(torch.zeros_like(parameter) for _ in range(MOMENTS.get(self._config.type, 2))),
@@ -63,7 +64,9 @@ class Optimiser:
 
     def set_rate(self, lr: float) -> None:
         """The learning rate of the steps to come. It starts at 0."""
-        self._lr.fill_(lr)
+        if lr != self._rate:
+            self._rate = lr
+            self._lr.fill_(lr)
 
     def zero_grad(self) -> None:
         for parameter in self.parameters:

@@ -101,9 +101,9 @@ class PPO(Algorithm):
         if self.buffer.size >= config.rollout:
             rollout = self.buffer.take()
             normalise_observations(self.agent.module, rollout.observation)
-            columns = self.columns(rollout, clock)
+            columns, lr = self.columns(rollout, clock), config.lr.at(clock.steps)
             for batch in self.buffer.minibatches(rollout, columns, config.epochs, config.sequence_length):
-                self.update(batch, config.lr.at(clock.steps))
+                self.update(batch, lr)
         return self.update.metrics()
 
     def columns(self, rollout: Experience, clock: Clock) -> dict[str, Nested]:

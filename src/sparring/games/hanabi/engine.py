@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
 from sparring.core.nested import Array
 from sparring.games.hanabi.rules import Rules
@@ -191,7 +191,8 @@ def _one_hot(bits: Array, value: int, width: int) -> Array:
 
 @njit(cache=True, inline="always")
 def _level(bits: Array, count: int, width: int) -> Array:
-    bits[:count] = 1
+    for bit in range(count):  # a slice takes longer to make than to fill
+        bits[bit] = 1
     return bits[width:]
 
 
@@ -230,10 +231,9 @@ def _show_knowledge(bits: Array, hands: Array, sizes: Sizes, seat: int) -> None:
         for slot in hands[(seat + offset) % sizes.players]:
             if slot.card != NONE:
                 for colour in range(sizes.colours):
+                    ranks = slot.ranks * (slot.colours >> colour & 1)
                     for rank in range(sizes.ranks):
-                        bits[at + colour * sizes.ranks + rank] = (
-                            slot.colours >> colour & slot.ranks >> rank & 1
-                        )
+                        bits[uint64(at + colour * sizes.ranks + rank)], ranks = ranks & 1, ranks >> 1
                 told = _one_hot(bits[at + cards :], slot.told_colour, sizes.colours)
                 _one_hot(told, slot.told_rank, sizes.ranks)
             at += cards + sizes.colours + sizes.ranks
