@@ -255,10 +255,11 @@ def test_a_body_of_many_joints_gets_a_wider_actor_and_more_updates(env, network,
         ("HalfCheetah-v5", {"threads": 2}, (8, 1, 0)),
         ("Hopper-v5", {"env.wrappers": "gymnasium.wrappers:RecordEpisodeStatistics"}, (8, 5, 0)),
         ("Hopper-v5", {"steps": 100_000}, (1, 2, 0)),
+        ("Hopper-v5", {"steps": 1_000_000}, (8, 5, 1)),
         ("Hopper-v5", {"algo.train_every": 2}, (2, 2, 0)),
     ],
 )
-def test_a_body_spends_steps_only_if_none_are_named(env, given, expected, monkeypatch):
+def test_a_body_spends_steps_unless_few_are_named(env, given, expected, monkeypatch):
     monkeypatch.setattr("sparring.networks.compute.cores", lambda: 2)
     monkeypatch.setattr("sparring.training.resolving.CHEAP_STEP_SECONDS", 10)
     recipe = resolve(WrittenRecipe.of(None, given, env=env))

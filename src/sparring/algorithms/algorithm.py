@@ -116,7 +116,7 @@ class Task(NamedTuple):
     is_sparse: bool = False  # random play is hardly ever rewarded
     has_data: bool = False
     episode_steps: int = 1000  # of all seats, in the longest episode of random play, or else at most
-    has_cheap_steps: bool = False  # the game is quick and the user has named no steps, so only time counts
+    has_cheap_steps: bool = False  # the game is quick, and the user has named no steps or plenty
     terminates: bool = False  # random play ends its episodes, as by falling over. Known if steps are cheap
 
 

@@ -92,7 +92,7 @@ class Collector:
     def extend(self, stretch: Stretch, policy: Policy) -> None:
         """By one tick."""
         action, extras = self._runner.act(policy, self._current_turn())
-        choice = nested.copy(action), extras
+        choice = {"action": nested.copy(action), "extras": extras}
         self._env.send(action)
         self._turn, outcome = self._env.recv()
         stretch.add(choice, outcome, self._turn, self._scores(outcome))

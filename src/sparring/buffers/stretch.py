@@ -19,7 +19,7 @@ class Stretch:
         self._finals: dict[int, Nested] = {}  # by their tick
 
     def add(self, choice: Nested, outcome: Outcome, turn: Turn, scores: list[float]) -> None:
-        """The action and extras for the last turn, and what came of them."""
+        """The "action" and "extras" for the last turn, and what came of them."""
         if outcome.final is not None:
             self._finals[len(self._choices)] = _seen(outcome.final)
         self._scores += scores
@@ -27,7 +27,12 @@ class Stretch:
         self.steps += len(self._turns[-1][0])
         self._choices.append(choice)
         self._outcomes.append(
-            nested.copy((outcome.reward, outcome.terminated, outcome.truncated, outcome.lost_life))
+            {
+                "reward": outcome.reward.astype(float),
+                "terminated": outcome.terminated.copy(),
+                "truncated": outcome.truncated.copy(),
+                "lost_life": nested.copy(outcome.lost_life),
+            }
         )
         self._turns.append(_seen(turn))
 
@@ -40,21 +45,17 @@ class Stretch:
         # The tick that each row answers. The last observations of episodes follow that tick's other rows.
         order = [*range(-2, 2 * ticks, 2), *(2 * tick + 1 for tick in self._finals)]
         tick, is_final = np.divmod(np.repeat(order, [len(part[0]) for part in parts]), 2)
-        rows = np.full((ticks + 1, len(self._outcomes[0][0])), -1)  # of each tick's turn, by stream
+        rows = np.full((ticks + 1, len(self._outcomes[0]["reward"])), -1)  # of each tick's turn, by stream
         rows[tick[: self.steps] + 1, stream[: self.steps]] = np.arange(self.steps)
         closing = np.flatnonzero((rows[tick, stream] >= 0) & ((is_final > 0) | ~first))
         closing = closing[np.argsort((2 * tick + is_final)[closing], kind="stable")]
         places = tick[closing] * rows.shape[1] + stream[closing]
-        opening = rows.take(places)
-        reward, terminated, truncated, lost_life = _rows(nested.concatenate(self._outcomes), places)
+        opened = {"stream": stream, "first": first, "observation": observation, "mask": mask}
         experience = Experience(
-            *_rows((stream, first, observation, mask, *nested.concatenate(self._choices)), opening),
-            reward.astype(float),
-            *_rows((observation, mask), closing),
-            terminated,
-            truncated,
-            np.ones(len(closing), np.int64),
-            lost_life,
+            **_rows(opened | nested.concatenate(self._choices), rows.take(places)),
+            **_rows({"next_observation": observation, "next_mask": mask}, closing),
+            **_rows(nested.concatenate(self._outcomes), places),
+            duration=np.ones(len(closing), np.int64),
         )
         return Tick(experience, self.steps, self._scores, facts=tuple(self._facts))
 

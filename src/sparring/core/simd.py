@@ -26,7 +26,7 @@ INLINE: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrappe
 kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 inlined: Callable[[Loop], Loop] = njit(error_model="numpy", **INLINE)
 # For one that calls much other code, which each function that is compiled by itself optimises anew.
-pasted: Callable[[Loop], Loop] = njit(inline="always")
+pasted: Callable[[Loop], Loop] = njit(inline="always")  # type: ignore[assignment]
 
 
 class Vector(types.Type):
@@ -232,13 +232,13 @@ def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_strid
         def mixed(one: Any, other: Any, lanes: Any) -> Any:
             return builder.shuffle_vector(one, other, ir.VectorType(INTEGERS.element, 8)([*lanes]))
 
-        rows = [builder.load(row(*given[:2], number, 4), align=4) for number in range(8)]
+        rows = [builder.load(row(given[0], given[1], number, 4), align=4) for number in range(8)]
         rows = [mixed(rows[number], rows[number + 4], range(8)) for number in range(4)]
         for _round in range(2):  # interleaving twice transposes each half
             halves = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
             rows = [mixed(rows[number], rows[number + 2], lanes) for number in range(2) for lanes in halves]
         for number, each in enumerate(rows):
-            builder.store(each, row(*given[2:], number, 8), align=4)
+            builder.store(each, row(given[2], given[3], number, 8), align=4)
 
     return types.void(source, source_stride, target, target_stride), code
 

@@ -15,11 +15,8 @@ from sparring.core.simd import LANES, floats, inlined, kernel, load, pasted, poi
 
 Matrix = tuple[int, int, int]  # its address, and the strides in bytes from row to row and column to column
 ROWS, DEPTH = 258, 256  # of a block of the first matrix, which fits the second-level cache
-FLAGS, WIDE = (
-    64,
-    4 * LANES,
-)  # the rows and columns of a panel of the second matrix, where zeros are passed over
-SAMPLES, MOST_NONZERO = 64, 42
+FLAGS, WIDE = 64, 4 * LANES  # the rows and columns of a panel of the second, where zeros are passed over
+SAMPLES, MOST_NONZERO = 64, 42  # with more among them, passing over zeros saves nothing
 FEW = 4  # rows or columns, for which copying the other matrix costs more than it saves
 PANEL_BYTES = 4 * FLAGS * WIDE
 SCRATCH_BYTES = PANEL_BYTES + 8 * ROWS
@@ -43,9 +40,8 @@ def product(
         wide, start_rows = columns - columns % WIDE if is_sparse else 0, _from(start, top, 0)
         for first in range(0, inner if wide else 0, FLAGS):
             block, begun = _from(a_rows, 0, first), out_rows if first else start_rows
-            _sparse(
-                out_rows, block, _from(b, first, 0), begun, (height, wide, min(FLAGS, inner - first)), scratch
-            )
+            depth = min(FLAGS, inner - first)
+            _sparse(out_rows, block, _from(b, first, 0), begun, (height, wide, depth), scratch)
         for first in range(0, inner, DEPTH):
             depth, begun = min(DEPTH, inner - first), out_rows if first else start_rows
             block, panel = _array(_from(a_rows, 0, first), height, depth), _panel(scratch, depth, LANES)

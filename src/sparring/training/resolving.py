@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 INHERITED = ("shared_torso", "critic_network", "atoms")  # by a run with --init, like its network
 ROWS, EVALUATIONS, SNAPSHOTS = 100, 10, 10  # in a run, by default
-GOAL_PERIOD = 40_000
+GOAL_PERIOD, PLENTY_OF_STEPS = 40_000, 500_000
 CHEAP_STEP_SECONDS = 0.002  # a few times a simulated body's, so that the machine's speed seldom decides
 EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of an offline run that names no steps
 
@@ -52,7 +52,8 @@ def resolve(
     catalogue.check_fit(name, spec, recipe.algo, recipe.env.name)
 
     task, given = _task(recipe, algorithm, spec, inputs), recipe.given
-    if (are_steps_planned or recipe.steps is None) and (probe := inputs.probe(recipe)):
+    are_plenty = are_steps_planned or recipe.steps is None or recipe.steps >= PLENTY_OF_STEPS
+    if are_plenty and (probe := inputs.probe(recipe)):
         is_quick, terminates = probe.step_seconds < CHEAP_STEP_SECONDS, bool(probe.steps.terminated.any())
         task = task._replace(has_cheap_steps=is_quick, terminates=terminates)
     network, steps = task.network, recipe.steps or _usual_steps(algorithm, task, inputs.data)

@@ -53,8 +53,9 @@ class Trainer:
         if recipe.steps == 0 and len(self.algorithm.phases) == 1:
             raise InputError("With 0 steps, this run would learn nothing. Give it more.")
         self.algorithm.agent.game = recipe.env if game else None
-        self.collector: Any = self.game and Collector(self.game, derive(recipe.seed, "play"))
-        self.phase_sources: list[Source] = [phase.source or self.collector for phase in self.algorithm.phases]
+        collector: Any = self.game and Collector(self.game, derive(recipe.seed, "play"))
+        self.collector = collector
+        self.phase_sources: list[Source] = [phase.source or collector for phase in self.algorithm.phases]
         self._sources = list({id(source): source for source in self.phase_sources if source}.values())
         self._profiled = [source for source in self._sources if isinstance(source, Profiled)]
         follows_ticks = self._opponents or self._novelty or (shaping and shaping.penalty_share.steps > 1)
