@@ -276,3 +276,9 @@ def test_play_follows_the_observation_through_a_convolution_with_its_own_kernel(
     for seen in rng.random((2, 32, 32, 8, 8), np.float32):
         found = agent.explore(Turn(rows, rows < 0, seen), None, rng)[1]["value"]
         np.testing.assert_allclose(found, agent._state_values(torch.tensor(seen)), atol=1e-5)
+
+
+def test_a_batchs_parts_are_matched_by_name():
+    graph = CpuGraph(lambda batch: batch["seen"]["a"] - batch["seen"]["b"], otherwise=None)
+    graph({"seen": {"a": torch.zeros(2), "b": torch.zeros(2)}})
+    assert graph({"seen": {"b": torch.ones(2), "a": torch.zeros(2)}}).tolist() == [-1, -1]

@@ -29,7 +29,7 @@ class Recording:
     """Of `function(inputs)`, which has been called once. It raises `Refused` if that cannot be replayed."""
 
     def __init__(self, function: Callable[[Nested], Nested], inputs: Nested) -> None:
-        self.inputs, self._program = nested.leaves(inputs), Program()
+        self.inputs, self._program = inputs, Program()
         with _Recorder(self._program):
             outputs = function(inputs)
         self.outputs, self.replay = nested.apply(Tensor.detach, outputs), Stages(self._program.stages).run
@@ -50,8 +50,8 @@ class CpuGraph:
         if self.is_refused:
             return self._otherwise(batch)
         given = nested.leaves(fields := batch if isinstance(batch, dict) else vars(batch))
-        if recording := self._recorded.get(key := (*fields, *[(each.shape, each.dtype) for each in given])):
-            torch._foreach_copy_(recording.inputs, given)
+        if recording := self._recorded.get(key := tuple([(each.shape, each.dtype) for each in given])):
+            nested.apply(Tensor.copy_, recording.inputs, fields)
             recording.replay()
             return recording.outputs
         inputs = nested.apply(partial(torch.clone, memory_format=torch.contiguous_format), fields)
