@@ -160,9 +160,8 @@ class Batcher:
             if self.parts is self.space:  # the commonest case, at every step
                 batch = _cast(self.space, given := gather(self.space, *observations))
             else:
-                batch = nested.apply(
-                    _cast, self.parts, given := nested.apply(gather, self.parts, *observations)
-                )
+                given = nested.apply(gather, self.parts, *observations)
+                batch = nested.apply(_cast, self.parts, given)
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"An observation does not fit the space {self.space}: {error!r}.") from None
         if self._may_blur and len(nested.leaves(given)[0]):

@@ -28,9 +28,8 @@ from sparring.graphs import products
 from sparring.graphs.operations import REGISTERS, Op, Type
 
 CHUNK = 1024  # numbers at a time: a piece of a long row, or several short ones
-Rows = tuple[
-    int, int, int
-]  # of floats: an address, and strides in bytes. Within a row it is 4, or 0 for one vector
+# Of floats: an address, and strides in bytes. That within a row is 4, or 0 if one vector stands for the row.
+Rows = tuple[int, int, int]
 SCRATCH_BYTES = max(4 * (REGISTERS + 4) * CHUNK, products.SCRATCH_BYTES)
 
 

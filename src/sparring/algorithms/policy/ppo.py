@@ -92,9 +92,8 @@ class PPO(Algorithm):
         self.buffer.add(experience)
 
     def steps_to_gather(self) -> int:
-        return (
-            self.config.rollout - self.buffer.size if type(self) is PPO else 0
-        )  # a subclass expects each tick
+        """A subclass expects to see each tick."""
+        return self.config.rollout - self.buffer.size if type(self) is PPO else 0
 
     def learn(self, clock: Clock) -> Metrics:
         config = self.config

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sparring.networks.kernels.plain import is_plain
 from sparring.networks.kernels.threads import in_parts
 
 UNIT = 32  # the kernel takes multiples of so many columns
@@ -21,8 +22,7 @@ class SparseLinear(nn.Linear):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """It is PyTorch's own, wherever that is as fast."""
-    is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if is_plain and not torch.jit.is_tracing() and x.shape[1:] == weight.shape[1:]:  # type: ignore[attr-defined]
+    if is_plain(x) and x.shape[1:] == weight.shape[1:]:
         fits = all(side % UNIT == 0 for side in weight.shape) and len(weight) > UNIT
         if fits and len(x) * weight.numel() >= LEAST_MULTIPLY_ADDS:
             return _Linear.apply(x, weight, bias)

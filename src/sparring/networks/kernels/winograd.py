@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.core.nested import Array
+from sparring.networks.kernels.plain import is_plain
 from sparring.networks.kernels.threads import in_parts
 
 CHANNELS = 32  # the kernels take multiples of this
@@ -23,8 +24,7 @@ class Conv3x3(nn.Conv2d):
     """With a stride of 1 and a padding of 1. It is PyTorch's own, wherever that is as fast."""
 
     def forward(self, x: Tensor) -> Tensor:
-        is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        if is_plain and not torch.jit.is_tracing() and x[:, 0].numel() >= LEAST_PLACES:  # type: ignore[attr-defined]
+        if is_plain(x) and x[:, 0].numel() >= LEAST_PLACES:
             return _Winograd.apply(x, self.weight, self.bias)
         return super().forward(x)
 
