@@ -48,7 +48,7 @@ def test_a_stretch_has_the_rows_of_its_ticks(game):
 
 
 def test_a_run_does_not_depend_on_how_its_ticks_are_grouped(tmp_path):
-    keywords = {"env": "LunarLander-v3", "algo": "ppo", "steps": 3001, "overrides": {"log_every": 170}}
+    keywords = {"env": "Acrobot-v1", "algo": "ppo", "steps": 5001, "overrides": {"log_every": 170}}
     train(out=tmp_path / "whole", **keywords)
     with patch.object(PPO, "steps_to_gather", return_value=0):
         train(out=tmp_path / "ticks", **keywords)
