@@ -133,6 +133,23 @@ class Dots(gymnasium.Env):
         return self.deal(), reward, self.moves == 5, False, {}
 
 
+class Sides(gymnasium.Env):
+    """Say whether the bright square is left or right of the dim one, for 50 points."""
+
+    observation_space, action_space = Box(0, 255, (40, 40, 3), np.uint8), Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, (y, x) = self.np_random.integers(2), self.np_random.integers(10, 26, size=2)
+        self.picture = np.full((40, 40, 3), 60, np.uint8)
+        self.picture[y : y + 3, x : x + 3] = 0
+        self.picture[y : y + 3, x + 12 * self.side - 6 :][:, :3] = 255
+        return self.picture, {}
+
+    def step(self, action):
+        return self.picture, 50.0 * (action == self.side), True, False, {}
+
+
 class Scene(gymnasium.Env):
     """Dots, beside a switch that says whether the bright half or the dark one is to be named."""
 

@@ -51,6 +51,7 @@ def stirred(run):
         (toys.Mixed, "ppo", {}, 11),
         (toys.Scene, "pqn", {}, 11),
         (toys.Dots, "dqn", {"algo.actions": [0, 1]}, 17),
+        (toys.Sides, "dqn", {}, 11),
         ("Pendulum-v1", "td3", {}, 15),
         ("Pendulum-v1", "dqn", {"algo.action_steps": 7}, 15),
         ("Pendulum-v1", "sac", {}, 15),

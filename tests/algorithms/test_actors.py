@@ -81,10 +81,10 @@ def test_first_priorities_are_the_errors_of_the_actors_own_values(env):
 def test_a_late_priority_never_lands_on_an_overwritten_slot():
     pair = Pair("CartPole-v1", replay_size=100)
     pair.play(3)
-    early = pair.shard.serve(20, []).numbers
+    early = pair.shard.serve(20, pair.config.horizon(0), []).numbers
     pair.play(12)
-    fresh = pair.shard.serve(1, []).numbers
-    pair.shard.serve(1, [(early, np.full(20, 777.0)), (fresh, np.array([555.0]))])
+    fresh = pair.shard.serve(1, pair.config.horizon(0), []).numbers
+    pair.shard.serve(1, pair.config.horizon(0), [(early, np.full(20, 777.0)), (fresh, np.array([555.0]))])
     priorities = pair.shard.state()["priorities"]
     assert 777 not in priorities and priorities[fresh % 100] == 555
 
@@ -93,7 +93,7 @@ def test_no_transition_is_joined_across_the_death_of_an_actor_or_of_a_shard():
     pair = Pair("CartPole-v1", 2, n_step=1)
     for fate in ("shard", "actor", "shard", "actor", None):
         pair.play(3)
-        reply = pair.shard.serve(500, []).columns
+        reply = pair.shard.serve(500, pair.config.horizon(0), []).columns
         before, after = reply["observation"], reply["next_observation"]
         assert (before[:, 1] == after[:, 0]).all()
         assert after[:, 1, 0] == pytest.approx(before[:, 1, 0] + 0.02 * before[:, 1, 1], abs=1e-6)

@@ -43,7 +43,7 @@ class Anything(gymnasium.Env):
         (VECTOR, Tuple([Discrete(2, start=4), STEERING]), "ppo", "mlp"),
         (Box(0, 1, (10, 10, 7), bool), Discrete(3), "ppo", "pooled"),
         (Box(0, 1, (2, 2, 2, 2, 2)), Discrete(3), "ppo", "mlp"),
-        (SCREEN, Discrete(3), "dqn", "nature"),
+        (SCREEN, Discrete(3), "dqn", "pixels"),
         (Dict({"a": Dict({"view": SCREEN}), "b": VECTOR, "c": Discrete(2)}), STEERING, "ppo", "nature"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -21,12 +21,13 @@ from sparring.core.settings import Count, Whole
 from sparring.core.types import EnvSpec, Experience, Policy, Turn
 from sparring.networks.building import make_torso
 from sparring.networks.noisy import NoisyLinear
+from sparring.networks.normalisation import HORIZON
 from sparring.networks.q_networks import QNetwork, QTable
 from sparring.networks.recurrent import HIDDEN, Hidden, lay_out_hidden
 from sparring.networks.spec.wiring import Q
 from sparring.networks.torso import OwnTorso
 from sparring.ops.distributions import Noise, inverse_cdf, sample
-from sparring.ops.losses import best_action
+from sparring.ops.losses import best_action, symlog
 from sparring.ops.tensors import to_arrays, to_tensors
 
 ActionSteps = Annotated[Whole, Field(ge=2, le=limits.CHOICES)]
@@ -34,9 +35,20 @@ Heads = Annotated[Count, Field(le=limits.HEADS)]
 UNCHOSEN = -1  # in place of the head that plays an episode
 
 
+class QAtoms(Atoms):
+    hl_gauss: bool = False  # they lie evenly in symlog, and learn a Gaussian around the expected return
+
+    def support(self) -> Tensor:
+        if not self.hl_gauss:
+            return super().support()
+        # Their spacing leaves room for the largest reward at every step.
+        low, high = symlog(super().support()[[0, -1]] * (HORIZON if self.low is None else 1)).tolist()
+        return torch.linspace(low, high, self.count)
+
+
 class QAgentConfig(AgentConfig):
     dueling: bool = False
-    atoms: Atoms | None = None
+    atoms: QAtoms | None = None
     noisy: bool = False
     heads: Heads = 1
     actions: tuple[int, ...] | None = None  # the only ones it plays, if the game's are Discrete
@@ -230,5 +242,5 @@ def _network(spec: EnvSpec, config: QAgentConfig, own: OwnTorso | None, columns:
     torso = make_torso(
         config.network, spec.observation_space, own, jobs=[Q], normalize=config.normalize, dense=dense
     )
-    support = atoms.support() if atoms else None
-    return QNetwork(torso, columns, heads=config.heads, dueling=config.dueling, atoms=support, dense=dense)
+    head: Any = {"atoms": atoms.support(), "in_symlog": atoms.hl_gauss} if atoms else {}
+    return QNetwork(torso, columns, heads=config.heads, dueling=config.dueling, dense=dense, **head)

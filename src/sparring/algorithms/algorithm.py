@@ -156,6 +156,7 @@ class Algorithm(Checkpointed, ABC):
     starts_from: ClassVar[tuple[str, ...]] = ()  # the kinds of agent that, as --init, stand in for its data
     plays: ClassVar[bool] = True  # its `steps` are the game's
     trains_memory: ClassVar[bool] = False  # well enough to get a recurrent network unasked
+    picture_network: ClassVar[str] = "nature"  # its default for large pictures
     has_processes: ClassVar[bool] = False  # it plays in processes of its own
     runs_on_cluster: ClassVar[bool] = False  # of Ray, as the recipe's `cluster` says
     needs_own_actions: ClassVar[bool] = False  # it reasons about the game's, so they cannot be reduced
@@ -272,6 +273,7 @@ class Preset:
     summary: str
     settings: Callable[[int], dict[str, Any]]  # for a budget of so many steps
     defining_settings: tuple[str, ...]  # those that make it what it is
+    picture_network = Algorithm.picture_network
 
     def defaults(self, spec: EnvSpec, steps: int) -> Defaults:
         defaults = self.algorithm.defaults(spec, steps)

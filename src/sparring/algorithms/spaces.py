@@ -24,14 +24,17 @@ LEAST_ROWS, MOST_COLUMNS = 3, 32  # of a set
 
 
 def usual_network(
-    spec: EnvSpec, observations: Nested = None, columns: Sequence[str] | None = None
+    spec: EnvSpec,
+    observations: Nested = None,
+    columns: Sequence[str] | None = None,
+    for_pictures: str = "nature",
 ) -> Network:
     """By the space, by any batch of `observations` in the order of play, and by the names of a log's."""
     if spec.roles:
-        first, *others = map(usual_network, spec.roles)
+        first, *others = (usual_network(role, for_pictures=for_pictures) for role in spec.roles)
         return first if all(other == first for other in others) else Network.named("mlp")
     if name := _named_by_space(spec):
-        return Network.named(name)
+        return Network.named(for_pictures if name == "nature" else name)
     space = spec.observation_space
     categories = find_categories(space, observations)
     grid = _flat_grid(space, bool(categories), columns or ())

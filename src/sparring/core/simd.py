@@ -43,7 +43,11 @@ def _native(function: Callable[..., Any]) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, element: Any = FLOATS) -> Any:
-    kind, index = signature.args[0], cgutils.unpack_tuple(builder, arguments[1])
+    kind, given = (
+        signature.args[0],
+        zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True),
+    )
+    index = [context.cast(builder, *each, types.intp) for each in given]
     array = context.make_array(kind)(context, builder, arguments[0])
     return builder.bitcast(
         cgutils.get_item_pointer(context, builder, kind, array, index), element.as_pointer()

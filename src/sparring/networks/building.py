@@ -21,7 +21,7 @@ from sparring.networks.kernels.sparse import SparseLinear
 from sparring.networks.layers import Layer
 from sparring.networks.recurrent import HIDDEN, Hidden, Recurrent
 from sparring.networks.spec.description import Network
-from sparring.networks.spec.links import Activated, BatchNorm, Conv2d, Convolution, Dense, Dropout
+from sparring.networks.spec.links import Activated, BatchNorm, Convolution, Dense, Dropout
 from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import Reading
 from sparring.networks.spec.wiring import FEATURES
@@ -84,7 +84,7 @@ class _Linked(Torso):
         ]
         self._entries = []  # for each input: the name of what it gives, and the links that see its pixels
         for name, inputs in zip(plan.readings, self.inputs, strict=False):
-            run = _leading_convolutions(plan, name)
+            run = _shortcut_links(plan, name)
             self._entries.append(([name, *run][-1], inputs, [layers.pop(each) for each in run]))
         self._route = [
             (name, layer.steps, plan.stages[name].node.sources, name in plan.joins)
@@ -122,16 +122,15 @@ class _Linked(Torso):
         return features
 
 
-def _leading_convolutions(plan: Plan, name: str) -> list[str]:
-    """Those without padding that follow an input of pixels, up to where the graph forks."""
+def _shortcut_links(plan: Plan, name: str) -> list[str]:
+    """Those that follow an input of pixels and suit the background shortcut, up to where the graph forks."""
     users = Counter(
         [*plan.outputs.values(), *(s for stage in plan.stages.values() for s in stage.node.sources)]
     )
     run: list[str] = []
     for stage in plan.stages.values() if plan.readings[name].is_pixels else ():
-        last, link = [name, *run][-1], stage.link
-        is_plain = isinstance(link, Conv2d) and link.padding == "valid"
-        if is_plain and stage.node.sources == (last,) and users[last] == 1:
+        last = [name, *run][-1]
+        if background.suits(stage.link, not run) and stage.node.sources == (last,) and users[last] == 1:
             run.append(stage.node.name)
     return run
 

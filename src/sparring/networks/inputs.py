@@ -66,11 +66,14 @@ class Inputs(nn.Module):
         is_plain = len(parts) == 1 and isinstance(parts[0], Box) and not is_bytes(parts[0])
         self._is_as_given = is_plain and reading.paths == ((),) and parts[0].shape == self.shape
         self._is_scaled = self._normalize or self._is_pixels or bool(reading.lowest)
+        self.offsets: Tensor | None = None  # during a random shift: see `moved`
 
     def forward(self, observation: Nested) -> Tensor:
-        if not self._is_scaled:
-            return self._raw(observation)
-        x = torch.addcmul(self.shift, self._raw(observation), self.scale)
+        x = self._raw(observation)
+        if self._is_scaled:
+            x = torch.addcmul(self.shift, x, self.scale)
+        if self.offsets is not None:
+            x = moved(x, self.offsets)
         return x.clamp_(-CLIP, CLIP) if self._normalize and not self._is_pixels else x
 
     @property
@@ -140,6 +143,20 @@ class Inputs(nn.Module):
             return _entities(vectors, self._rows)
         vector = vectors[0] if len(vectors) == 1 else torch.cat(vectors, 1)
         return vector if len(self.shape) == 1 else vector.view(-1, *self.shape)
+
+
+def moved(pictures: Tensor, offsets: Tensor) -> Tensor:
+    """Down and right by the rows of `offsets`, which repeat if they are fewer. Zeros come in at the edges."""
+    count, channels, height, width = pictures.shape
+    offsets = offsets.repeat(-(-count // len(offsets)), 1)[:count]
+    y, x = (
+        torch.arange(side, device=offsets.device) - offsets[:, axis, None]
+        for axis, side in enumerate((height, width))
+    )
+    is_inside = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None]
+    source = (y.clamp(0, height - 1)[:, :, None] * width + x.clamp(0, width - 1)[:, None]).view(count, -1, 1)
+    pixels = pictures.permute(0, 2, 3, 1).flatten(1, 2).gather(1, source.expand(-1, -1, channels))
+    return (pixels.view(count, height, width, channels) * is_inside[..., None]).permute(0, 3, 1, 2)
 
 
 def _entities(vectors: list[Tensor], rows: list[int]) -> Tensor:

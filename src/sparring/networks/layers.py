@@ -42,7 +42,8 @@ class Layer(nn.Module):
 
     def __init__(self, stage: Stage, dense: type[nn.Linear] = nn.Linear) -> None:
         super().__init__()
-        link, self.steps = stage.link, _steps(stage, dense)
+        self.link = link = stage.link
+        self.steps = _steps(stage, dense)
         self.core = next((step for step in self.steps if isinstance(step, nn.Module)), None)
         # Going round the machinery for hooks saves a tenth of a small network's time.
         self.steps = [step.forward if step is self.core else step for step in self.steps]
@@ -119,6 +120,8 @@ def _convolution(link: links.Convolution, shape: Shape) -> list[Step]:
     ):
         kind = winograd.Conv3x3
     layer = kind(channels, link.filters, kernel, stride, padding, bias=link.bias)
+    if link.near_identity:  # as in DiracNets (Zagoruyko and Komodakis 2017)
+        layer.weight.data.mul_(0.5).add_(nn.init.dirac_(torch.empty_like(layer.weight)))
     if link.sides == 2:
         layer.to(memory_format=torch.channels_last)
     # An even kernel has one more place of padding after than before, as in PyTorch's own "same".

@@ -20,11 +20,14 @@ from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.wiring import Q
 from sparring.networks.torso import Features, Torso, check_weights
-from sparring.ops.losses import expected_value
+from sparring.ops.losses import expected_value, symexp
 
 
 class QNetwork(nn.Module):
-    """Gives [heads, batch, actions] of values in the unit of `value_scale`, or logits over `atoms`."""
+    """Gives [heads, batch, actions] of values in the unit of `value_scale`, or logits over `atoms`.
+
+    Atoms that are `in_symlog` stand for the returns whose symlog they are.
+    """
 
     atoms: Tensor | None
 
@@ -36,10 +39,11 @@ class QNetwork(nn.Module):
         heads: int = 1,
         dueling: bool = False,
         atoms: Tensor | None = None,
+        in_symlog: bool = False,
         dense: type[nn.Linear] = nn.Linear,
     ) -> None:
         super().__init__()
-        self.torso, self.heads, self._dueling = torso, heads, dueling
+        self.torso, self.heads, self._dueling, self.in_symlog = torso, heads, dueling, in_symlog
         self.value_scale = ValueScale()
         self.register_buffer("atoms", atoms, persistent=False)
         self._shape = (heads, actions + dueling, *(() if atoms is None else atoms.shape))
@@ -60,9 +64,14 @@ class QNetwork(nn.Module):
         value, advantages = output[:, :, :1], output[:, :, 1:]
         return value + advantages - advantages.mean(2, keepdim=True)
 
+    def expected(self, output: Tensor) -> Tensor:
+        """The expected returns, in the unit of `value_scale`."""
+        mean = expected_value(output, self.atoms)
+        return symexp(mean) if self.in_symlog else mean
+
     def values(self, output: Tensor) -> Tensor:
-        """The expected returns, in rewards."""
-        return expected_value(output, self.atoms) * self.value_scale.unit
+        """The same, in rewards."""
+        return self.expected(output) * self.value_scale.unit
 
     @contextmanager
     def with_noise(self) -> Iterator[None]:

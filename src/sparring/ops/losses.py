@@ -15,6 +15,8 @@ from torch.nn import functional
 from sparring.core.jit import compiled
 from sparring.core.nested import Array
 
+HISTOGRAM_STD = 0.75  # in gaps between atoms
+
 # Temporal-difference learning
 
 
@@ -56,6 +58,25 @@ def project(values: Tensor, probs: Tensor, atoms: Tensor) -> Tensor:
     upper_share = probs * (place - below)
     projected = probs.new_zeros(*probs.shape[:-1], len(atoms))
     return projected.scatter_add_(-1, below, probs - upper_share).scatter_add_(-1, below + 1, upper_share)
+
+
+def gaussian_histogram(value: Tensor, atoms: Tensor) -> Tensor:
+    """The target of HL-Gauss (Farebrother et al. 2024): a Gaussian around each value, over the atoms.
+
+    value is […] and atoms is [k]; returns […, k]. A value beyond the atoms counts as the outermost one.
+    """
+    std = HISTOGRAM_STD * (atoms[1] - atoms[0])
+    return (-0.5 * ((atoms - value.clamp(atoms[0], atoms[-1])[..., None]) / std).square()).softmax(-1)
+
+
+def symlog(x: Tensor) -> Tensor:
+    """sign(x)·ln(1 + |x|) (Hafner et al. 2023)."""
+    return x.sign() * x.abs().log1p()
+
+
+def symexp(x: Tensor) -> Tensor:
+    """The inverse of `symlog`."""
+    return x.sign() * (x.abs().exp() - 1)  # ONNX has no expm1
 
 
 def best_action(q: Tensor, legal: Tensor | None) -> Tensor:

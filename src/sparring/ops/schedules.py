@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_serializer, model_validator
+from pydantic import Field, PlainSerializer, WrapValidator, model_serializer, model_validator
 
+from sparring.core import limits
 from sparring.core.settings import Count, Real, Settings
 
 
@@ -36,3 +37,24 @@ class ShareSchedule(Schedule):
         if max(self.start, self.end) > 1:
             raise ValueError("should stay between 0 and 1")
         return self
+
+
+class NStepSchedule(Schedule):
+    start: Annotated[Count, Field(le=limits.N_STEP)]
+    end: Annotated[Count, Field(le=limits.N_STEP)]
+
+
+def or_schedule(kind: type[Schedule]) -> WrapValidator:
+    """Annotates a number that may be given as a schedule, and otherwise stays a number."""
+    return WrapValidator(
+        lambda given, number: (
+            kind.model_validate(given) if isinstance(given, dict | Schedule) else number(given)
+        )
+    )
+
+
+AS_GIVEN = PlainSerializer(lambda given: given.model_dump() if isinstance(given, Schedule) else given)
+
+
+def value_at(setting: float | Schedule, step: int) -> float:
+    return setting.at(step) if isinstance(setting, Schedule) else setting

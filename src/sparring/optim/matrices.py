@@ -16,6 +16,11 @@ def stacked(members: list[Tensor]) -> Tensor:
     return parameter
 
 
+def leave_to_adam(layer: nn.Module) -> None:
+    for weights in layer.parameters():
+        vars(weights)["follows_adam"] = True
+
+
 def is_matrix(weights: Tensor) -> bool:
     return weights.shape[1] > 1 if "is_stacked" in vars(weights) else weights.ndim > 1
 
@@ -23,7 +28,8 @@ def is_matrix(weights: Tensor) -> bool:
 def suits_muon(weights: Tensor) -> bool:
     """Biases and narrow layers are left to Adam."""
     one = weights[0] if "is_stacked" in vars(weights) else weights
-    return is_matrix(weights) and min(len(one), one[0].numel()) >= LEAST_SIDE
+    is_wide = is_matrix(weights) and min(len(one), one[0].numel()) >= LEAST_SIDE
+    return is_wide and "follows_adam" not in vars(weights)
 
 
 def muon(weights: Tensor, gradient: Tensor, velocity: Tensor, momentum: float) -> Tensor:

@@ -19,7 +19,7 @@ def reading_in_words(network: Network, space: Space[Any], need_for_memory: str |
     for reading in plan.readings.values():
         if reading.form == "rows":
             said.append(f"the observation as a set of {reading.shape[0]} rows")
-        elif reading.form == "picture" and network.name != "nature":
+        elif reading.form == "picture" and not network.name.startswith(("nature", "pixels")):
             name, (_, height, width) = name_of(reading.paths[0]), reading.shape
             codes = f" of the categories {_values(categories.pop(name))}" if name in categories else ""
             views = [each.link.on for each in plan.stages.values() if isinstance(each.link, Centre)]

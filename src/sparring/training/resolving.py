@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparring.agents.policy_agent import PolicyAgent
+from sparring.agents.q_agent import QAgent
 from sparring.algorithms import catalogue
 from sparring.algorithms.algorithm import Algorithm, Task
 from sparring.algorithms.config import rates_of
@@ -185,7 +186,8 @@ def _check_needs(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunI
 
 def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inputs: RunInputs) -> Task:
     role = spec.each_role[0]
-    own = catalogue.find_entry(recipe.algo_name).defaults(role, recipe.steps or LEAST_STEPS).get("network")
+    entry = catalogue.find_entry(recipe.algo_name)
+    own = entry.defaults(role, recipe.steps or LEAST_STEPS).get("network")
     inherited = inputs.start and inputs.start.config.get("network")
     if inherited and bool(inherited.get("table")) != algorithm.tabular:
         inherited = None
@@ -195,7 +197,7 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
             network = fitted(network, role.observation_space, inputs.observations(recipe))
     else:
         columns = inputs.data.schema.observation_names if inputs.data else None
-        network = usual_network(spec, inputs.observations(recipe), columns)
+        network = usual_network(spec, inputs.observations(recipe), columns, entry.picture_network)
         need = _need_for_memory(recipe, spec, inputs) if algorithm.trains_memory else None
         network = network.with_memory() if need else network
         if said := reading_in_words(network, role.observation_space, need):
@@ -285,15 +287,14 @@ def _with_algorithms_defaults(
     }
     for key, rate in rates.items():
         inputs.say(f"A network's file sets algo.{key} to {rate}. --set algo.lr=… chooses another.")
-    defaults = catalogue.find_entry(recipe.algo_name).defaults(task.spec, steps)
-    suited = algorithm.defaults_for(task, steps)
-    known = {
-        key: value for key, value in suited.get("algo", {}).items() if key in algorithm.Config.model_fields
-    }
+    entry = catalogue.find_entry(recipe.algo_name)
+    defaults, suited = entry.defaults(task.spec, steps), algorithm.defaults_for(task, steps)
+    open_keys = algorithm.Config.model_fields.keys() - entry.defining_settings
+    known = {key: value for key, value in suited.get("algo", {}).items() if key in open_keys}
     settings = defaults.get("algo", {}) | known | rates
-    if inputs.start and inputs.start.kind == PolicyAgent.kind and not inputs.data:  # its weights must fit
-        config, fields = inputs.start.config, algorithm.Config.model_fields
-        settings |= {key: config[key] for key in INHERITED if key in config and key in fields}
+    if inputs.start and inputs.start.kind in (PolicyAgent.kind, QAgent.kind) and not inputs.data:
+        config = inputs.start.config  # its weights must fit
+        settings |= {key: config[key] for key in INHERITED if key in config and key in open_keys}
     env = defaults.get("env", {}) | suited.get("env", {})
     if "workers" in env and not may_take_a_worker(recipe):
         del env["workers"]

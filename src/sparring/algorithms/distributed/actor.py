@@ -66,19 +66,19 @@ class Actor:
             slots = numbers % len(self._valued)
             self._valued[slots] = numbers
             self._taken[slots], self._best[slots] = tick.experience.extras
-        chunk = self._with_errors(self._sender.pack())
+        chunk = self._with_errors(self._sender.pack(), steps)
         seconds = time.perf_counter() - began
         return PlayResult(ticks, seconds, self._sender.largest_reward, self._deliver(self._number, chunk))
 
     def close(self) -> None:
         self._game.close()
 
-    def _with_errors(self, chunk: TransitionChunk) -> TransitionChunk:
+    def _with_errors(self, chunk: TransitionChunk, steps: int) -> TransitionChunk:
         """|r + γⁿ·max Q(s′) − Q(s, a)|, from the values that play has worked out already."""
         assert isinstance(self._agent.module, QNetwork)
         complete = chunk.errors > 0
         config, numbers = self._config, chunk.numbers[complete]
-        reward, discount, following = self._sender.n_step(numbers, config.gamma, config.n_step)
+        reward, discount, following = self._sender.n_step(numbers, *config.horizon(steps))
         reward = reward.astype(float)
         reward[discount > 0] += discount[discount > 0] * self._best_values(following[discount > 0])
         error = reward - self._taken[chunk.numbers[complete] % len(self._taken)]

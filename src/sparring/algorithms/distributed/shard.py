@@ -36,7 +36,6 @@ class ShardReply:
 class Shard:
     def __init__(self, config: ApexConfig, spec: EnvSpec, seed: int) -> None:
         init_worker(seed)
-        self._config = config
         capacity = config.replay_size // config.shards
         self._store = ChunkStore(spec, capacity, alpha=config.priority_alpha, seed=seed)
         self._store.expect(config.actors, ChunkSender.capacity_for(spec, config.send_every))
@@ -46,13 +45,13 @@ class Shard:
         self._store.unpack(actor, replace(chunk, frames=nested.apply(np.array, chunk.frames)))
         return self._status(began)
 
-    def serve(self, rows: int, errors: list[tuple[Array, Array]]) -> ShardReply:
-        """First take the errors of transitions that were served before."""
+    def serve(self, rows: int, horizon: tuple[float, int], errors: list[tuple[Array, Array]]) -> ShardReply:
+        """First take the errors of transitions that were served before. The `horizon` is γ and n."""
         began, store, numbers, columns = time.perf_counter(), self._store, None, None
         for each in errors:
             store.reprioritise(*each)
         if (slots := store.draw(rows)) is not None:
-            batch = store.gather(slots, self._config.gamma, self._config.n_step, store.weights(slots, beta=1))
+            batch = store.gather(slots, *horizon, store.weights(slots, beta=1))
             numbers, columns = store.numbers(slots), to_arrays(vars(batch))
         return ShardReply(numbers, columns, self._status(began))
 

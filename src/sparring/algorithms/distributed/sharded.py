@@ -61,6 +61,7 @@ class ShardedBuffer:
         )
         self._rng, self.largest_reward = np.random.default_rng(self._seed), 0.0
         self.shards = [self._new_shard(number, 0) for number in range(config.shards)]
+        self._horizon = config.horizon(0)
         self._failures = 0  # shards in a row that died empty
         self._requests: dict[Any, ShardHandle] = {}
         self._batches: deque[ShardBatch] = deque()
@@ -101,7 +102,8 @@ class ShardedBuffer:
         while len(self._requests) < PREFETCHED and not self.is_empty:
             totals = np.array([shard.total_priority for shard in self.shards])
             shard = self.shards[self._rng.choice(len(totals), p=totals / totals.sum())]
-            self._requests[shard.remote.ask("serve", self._rows, shard.errors)], shard.errors = shard, []
+            request = shard.remote.ask("serve", self._rows, self._horizon, shard.errors)
+            self._requests[request], shard.errors = shard, []
 
     def note_status(self, shard: ShardHandle, status: ShardStatus) -> None:
         shard.total_priority, shard.size = status.total_priority, status.size
@@ -119,8 +121,9 @@ class ShardedBuffer:
             self._profiler.note(shards_lost=1, steps_lost=shard.size)
             self.shards[number] = self._new_shard(number, shard.restarts + 1)
 
-    def sample(self, *_: Any, beta: float, **__: Any) -> Batch | None:
-        """The shards know the size, γ and n from the config."""
+    def sample(self, size: int, gamma: float, n_step: int, *, beta: float, length: int) -> Batch | None:
+        """It has been fetched already, so γ and n apply to the batches that are asked for next."""
+        self._horizon = gamma, n_step
         if not self._batches:
             return None
         self._profiler.note(updates=1)

@@ -21,7 +21,9 @@ class Demonstrations(Priorities):
 
     def __init__(self, config: DQNConfig, setup: Setup, agent: QAgent, subtasks: Subtasks | None) -> None:
         assert setup.data
-        self.loader = Loader(setup.data, setup.spec, gamma=config.gamma, held_out=0, augment=0, seed=0)
+        self.loader = Loader(
+            setup.data, setup.spec, gamma=config.horizon(0)[0], held_out=0, augment=0, seed=0
+        )
         self._config, self._agent, self._subtasks = config, agent, subtasks
         self._device = setup.compute.device
         self._slots = np.arange(len(self.loader.training))

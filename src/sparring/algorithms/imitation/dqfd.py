@@ -79,6 +79,7 @@ class DQfD(Algorithm):
     Config: ClassVar[type[DQfDConfig]] = DQfDConfig
     ranges, learns_from_data, defaults_for = DQN.ranges, True, DQN.defaults_for
     unmet_need, loss = staticmethod(uncountable_actions), staticmethod(dqfd_loss)
+    defining_settings = ("atoms",)
     agent: QAgent
 
     def __init__(
@@ -99,6 +100,7 @@ class DQfD(Algorithm):
         self.demonstrations = Demonstrations(config, setup, self.agent, subtasks)
         self.buffer = config.new_buffer(setup, self.agent, config.priority_alpha)
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
+        self._shifts = self.learner.random_shifts(config.random_shift, config.batch_size)
         self._expert_share = expert_share or self._share_by_priority
         if config.clone_steps and not setup.pretrained:
             self.phases = (Phase("clone", config.clone_steps, self.demonstrations.loader), *self.phases)
@@ -122,8 +124,8 @@ class DQfD(Algorithm):
                 learner.target.polyak_update()
             return learner.update.metrics()
         for slots in schedule.due(clock.steps, partial(self.buffer.draw, config.batch_size)):
-            if schedule.once_in(config.target_period):
-                learner.target.polyak_update()
+            if share := config.target_share(schedule):
+                learner.target.polyak_update(share)
             own = slots[: round(len(slots) * (1 - self._expert_share(clock.steps)))]
             self._update(own, clock.steps, config.lr.at(clock.steps), is_pretraining=False)
         return learner.update.metrics() | {"shown_share": self._expert_share(clock.steps)}
@@ -134,7 +136,7 @@ class DQfD(Algorithm):
         self.learner.start_from_agent()
         if not self._pretrained:
             slots = demonstrations.draw(NORMALISING_ROWS)
-            rows = demonstrations.gather(slots, config.gamma, config.n_step, np.ones(len(slots)))
+            rows = demonstrations.gather(slots, *config.horizon(0), np.ones(len(slots)))
             normalise(online, rows, demonstrations.largest_reward, config.scales_values)
             demonstrations.loader.recv()  # these rows are not steps of training
         self.learner.target.polyak_update()
@@ -147,17 +149,19 @@ class DQfD(Algorithm):
     def _update(self, own: Array, steps: int, lr: float, is_pretraining: bool) -> None:
         """On the agent's `own` steps, after as many of the expert's as fill the batch."""
         config, beta = self.config, self.config.priority_beta.at(steps)
+        gamma, most_steps = config.horizon(steps)
         expert = self.demonstrations.draw(config.batch_size - len(own))
         sources: Any = [each for each in ((self.demonstrations, expert), (self.buffer, own)) if len(each[1])]
 
         def gathered(n_step: int) -> Any:
-            parts = (of.gather(slots, config.gamma, n_step, of.weights(slots, beta)) for of, slots in sources)
+            parts = (of.gather(slots, gamma, n_step, of.weights(slots, beta)) for of, slots in sources)
             return nested.apply(lambda *leaves: torch.cat(leaves), *map(vars, parts))
 
-        batch = Minibatch(one_step=gathered(1), n_step=gathered(config.n_step))
+        batch = Minibatch(one_step=gathered(1), n_step=gathered(most_steps))
         batch.is_expert = torch.arange(config.batch_size).to(batch.one_step["slot"]) < len(expert)
         batch.is_pretraining = batch.is_expert & is_pretraining
-        errors = to_arrays(self.learner.update(batch, lr)["priority"])
+        with self._shifts():
+            errors = to_arrays(self.learner.update(batch, lr)["priority"])
         if len(expert):
             self.demonstrations.prioritise(expert, errors[: len(expert)] + EXPERT_FLOOR)
         if len(own):

@@ -4,7 +4,7 @@ https://www.nature.com/articles/nature14236
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,7 +13,7 @@ from pydantic import Field
 from torch import Tensor
 
 from sparring.agents.agent import PlayOptions
-from sparring.agents.q_agent import Explorer, Heads, QAgent
+from sparring.agents.q_agent import Explorer, Heads, QAgent, QAtoms
 from sparring.algorithms.algorithm import Algorithm, Checkpointed, Defaults, Metrics, Setup, Task
 from sparring.algorithms.config import (
     LR_RANGE,
@@ -21,6 +21,7 @@ from sparring.algorithms.config import (
     NORMALISING_ROWS,
     SELF_PLAY_EPSILON,
     ExplorationConfig,
+    NStep,
     ReplayConfig,
     TDConfig,
     linear_decay,
@@ -29,24 +30,30 @@ from sparring.algorithms.config import (
 )
 from sparring.algorithms.spaces import has_large_pictures
 from sparring.buffers.replay import Batch, UpdateSchedule
+from sparring.core import limits
 from sparring.core.errors import InputError
 from sparring.core.settings import Count, Positive, Share, Whole, lower_case
 from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.networks.noisy import FIRST_NOISE, NoisyLinear
 from sparring.networks.q_networks import QNetwork
+from sparring.networks.shifts import RandomShifts
 from sparring.networks.targets import PolyakAverage, TargetNetwork
 from sparring.networks.torso import normalise
 from sparring.ops.losses import (
     best_action,
     expected_value,
+    gaussian_histogram,
     of_action,
     q_measures,
+    symexp,
+    symlog,
     td_error,
     td_loss,
     td_target,
 )
-from sparring.ops.schedules import ShareSchedule
+from sparring.ops.schedules import AS_GIVEN, NStepSchedule, ShareSchedule, or_schedule, value_at
 from sparring.ops.tensors import to_arrays
+from sparring.optim.matrices import leave_to_adam
 from sparring.optim.optimiser import Loss
 
 PRIORITY_FLOOR = 0.01  # keeps a transition that is predicted perfectly from never being drawn again
@@ -61,13 +68,28 @@ class QLearnerConfig(ExplorationConfig, TDConfig):
     heads: Heads = 1
     loss: Annotated[Literal["huber", "squared"], lower_case] = "huber"
     average_over: Whole = 0
+    atoms: QAtoms | None = None
     actions: tuple[int, ...] | None = None
 
 
 class DQNConfig(QLearnerConfig, ReplayConfig):
+    gamma: Annotated[Share, or_schedule(ShareSchedule), AS_GIVEN] = 0.99
+    n_step: Annotated[NStep, or_schedule(NStepSchedule), AS_GIVEN] = 3
+    soft_target: bool = False
+    random_shift: Annotated[Whole, Field(le=limits.PICTURE_SIDE)] = 0
     priority_alpha: Share = 0.0
     priority_beta: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
     priority: Annotated[Literal["error", "divergence", "loss"], lower_case] = "error"
+
+    def horizon(self, steps: int) -> tuple[float, int]:
+        """γ and n after so many steps."""
+        return value_at(self.gamma, steps), round(value_at(self.n_step, steps))
+
+    def target_share(self, schedule: UpdateSchedule) -> float:
+        """How far the target network moves to the online one, before the update that is due."""
+        if self.soft_target and schedule.updates:
+            return min(1, self.train_every / self.target_period)
+        return float(schedule.once_in(self.target_period))
 
 
 class QLearner(Checkpointed):
@@ -90,12 +112,17 @@ class QLearner(Checkpointed):
         self.online_agent = copy.deepcopy(self.agent) if config.average_over else self.agent
         assert isinstance(self.online_agent.module, QNetwork)
         self.online = self.online_agent.module
+        if self.online.in_symlog:  # Muon's step for so many outputs would take longer than all else
+            leave_to_adam(self.online.head)
         self.target = TargetNetwork(self.online, setup.compute, frozen=config.target_network)
         self._ema = PolyakAverage(self.agent.module, self.online)
         self.learning, self.precision = setup.learning(self.online), setup.compute.learning_precision
         self.update = setup.update(partial(loss, self), self.online.parameters(), config)
         online = self.online if config.average_over else None
         self.checkpointed = {"online": online, "target": self.target, "optimiser": self.update}
+
+    def random_shifts(self, most: int, rows: int) -> RandomShifts:
+        return RandomShifts([self.online, self.target.module], most, rows)
 
     def start_from_agent(self) -> None:
         """Its weights may be those of --init by now."""
@@ -119,8 +146,12 @@ def dqn_target(learner: QLearner, batch: Batch) -> Tensor:
     best = best_action(
         expected_value(next_q if online_next_q is None else online_next_q, online.atoms), batch.next_mask
     )
-    reward = batch.reward / online.value_scale.unit
-    return td_target(reward, batch.discount, of_action(next_q, best), online.atoms)
+    reward, next_q = batch.reward / online.value_scale.unit, of_action(next_q, best)
+    if online.atoms is not None and online.in_symlog:
+        return gaussian_histogram(
+            symlog(td_target(reward, batch.discount, online.expected(next_q))), online.atoms
+        )
+    return td_target(reward, batch.discount, next_q, online.atoms)
 
 
 def dqn_loss(learner: QLearner, batch: Batch) -> Loss:
@@ -137,14 +168,18 @@ def dqn_loss(learner: QLearner, batch: Batch) -> Loss:
     with torch.no_grad():
         measures = q_measures(online.values(output))
         if isinstance(config, DQNConfig) and config.priority_alpha:
-            measures["priority"] = _priority(config.priority, q, target, losses, online.atoms).mean(0)
+            measures["priority"] = _priority(config.priority, q, target, losses, online).mean(0)
     return (losses * batch.weight).mean(), measures
 
 
-def _priority(kind: str, q: Tensor, target: Tensor, losses: Tensor, atoms: Tensor | None) -> Tensor:
-    if kind == "divergence" and atoms is not None:
+def _priority(kind: str, q: Tensor, target: Tensor, losses: Tensor, online: QNetwork) -> Tensor:
+    if kind == "divergence" and online.atoms is not None:
         return (losses + target.xlogy(target).sum(-1)).clamp(min=0)
-    return losses if kind == "loss" else td_error(q, target, atoms)
+    if kind == "loss":
+        return losses
+    if online.atoms is not None and online.in_symlog:
+        return (online.expected(q) - symexp(target @ online.atoms)).abs()
+    return td_error(q, target, online.atoms)
 
 
 class DQN(Algorithm):
@@ -153,7 +188,7 @@ class DQN(Algorithm):
     Config: ClassVar[type[DQNConfig]] = DQNConfig
     ranges = LR_RANGE | {"algo.n_step": [1, 3, 5, 10], "algo.target_period": [100, 400, 1600]}
     unmet_need, loss = staticmethod(uncountable_actions), staticmethod(dqn_loss)
-    trains_memory = True
+    trains_memory, picture_network = True, "pixels"
     agent: QAgent
 
     def __init__(
@@ -165,6 +200,8 @@ class DQN(Algorithm):
         new_buffer = new_buffer or partial(config.new_buffer, setup, alpha=config.priority_alpha)
         self.buffer = new_buffer(self.agent)
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
+        sequences = config.batch_size // config.length_for(self.agent)
+        self._shifts = self.learner.random_shifts(config.random_shift, sequences)
         self.checkpointed = {"learner": self.learner, "buffer": self.buffer, "schedule": self.schedule}
 
     def behaviour(self, clock: Clock) -> Explorer:
@@ -176,7 +213,7 @@ class DQN(Algorithm):
 
     def learn(self, clock: Clock) -> Metrics:
         config, learner, buffer, schedule = self.config, self.learner, self.buffer, self.schedule
-        gamma, n_step = config.gamma, config.n_step
+        gamma, n_step = config.horizon(clock.steps)
         beta, length = config.priority_beta.at(clock.steps), config.length_for(self.agent)
         sample = partial(buffer.sample, config.batch_size, gamma, n_step, beta=beta, length=length)
         for batch in schedule.due(clock.steps, sample):
@@ -185,9 +222,10 @@ class DQN(Algorithm):
             if schedule.once_in(NORMALISING_PERIOD):
                 rows = buffer.peek(NORMALISING_ROWS, gamma, n_step) or batch
                 normalise(learner.online, rows, buffer.largest_reward, config.scales_values)
-            if schedule.once_in(config.target_period):
-                learner.target.polyak_update()
-            measures = self._update(batch, config.lr.at(clock.steps))
+            if share := config.target_share(schedule):
+                learner.target.polyak_update(share)
+            with self._shifts():
+                measures = self._update(batch, config.lr.at(clock.steps))
             if config.priority_alpha:
                 buffer.prioritise(batch.slot, to_arrays(measures["priority"]) + PRIORITY_FLOOR)
             learner.update_ema(config.train_every)
@@ -218,4 +256,34 @@ class DQN(Algorithm):
         algo: Defaults = {"dueling": False} if task.network.role == "whole" else {}
         if task.network.is_recurrent and not has_large_pictures(task.spec):
             algo |= {"sequence_length": 128, "batch_size": 512, "train_every": min(32, max(4, steps // 2000))}
-        return {"algo": algo | novelty_for(task, steps)}
+        algo |= novelty_for(task, steps)
+        if has_large_pictures(task.spec) and (rule := task.network.optimizer) and rule.type == "muon":
+            return {"env": {"copies": 16}, "algo": algo | _for_pixels(task.settings, steps)}
+        return {"algo": algo}
+
+
+def _for_pixels(given: Mapping[str, Any], steps: int) -> dict[str, Any]:
+    """For the network `pixels`, and others that follow Muon. Most are after BBF (Schwarzer et al. 2023)."""
+    annealing = max(1, min(steps // 2, 50_000))
+    algo = {
+        "gamma": {"start": 0.97, "end": 0.99, "steps": annealing},
+        "n_step": {"start": 10, "end": 3, "steps": annealing},
+        "epsilon": {"start": 1, "end": 0.01, "steps": max(1, steps // 10)},
+        "lr": linear_decay(1.5e-3, steps),
+        "batch_size": 128,
+        "train_every": 16,
+        "learning_starts": min(steps // 10, 2000),
+        "random_shift": 2,
+        "double": False,
+        "soft_target": True,
+        "target_period": min(1000, 1 + steps // 50),
+        "average_over": min(1000, steps // 50),
+        "priority_alpha": 0.5,
+        "priority_beta": 0.4,
+    }
+    if given.get("scale_rewards", True):
+        return algo | {"atoms": {"hl_gauss": True}}
+    # Rewards that are neither scaled nor clipped could outgrow any atoms.
+    return algo | (
+        {"atoms": {"low": -100, "high": 100, "hl_gauss": True}} if given.get("clip_rewards") else {}
+    )

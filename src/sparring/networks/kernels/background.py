@@ -1,93 +1,86 @@
-"""Convolutions that compute a static background once, not once for each picture of a batch.
+"""A shortcut through a network's first links: in many games little moves, and only that is worked on."""
 
-In many games little moves. A layer's output is then kept as a table: a row for each place of the
-background, and a row for each place of each picture that can see something else.
-"""
-
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from sparring.core.nested import Array, Nested
+from sparring.core.nested import Nested
 from sparring.networks.inputs import Inputs
-from sparring.networks.kernels.sparse import linear
 from sparring.networks.layers import Layer
+from sparring.networks.spec.links import Conv2d, Link, Pool, PositionEmbedding
+
+if TYPE_CHECKING:
+    from sparring.networks.kernels.tables import Table
 
 # Past these, the ordinary convolution is about as fast.
 MIN_BATCH = 8
-MAX_MOVING = 0.3  # as a share of the first layer's places
+MAX_CHANGED = 0.35  # as a share of the pixels
 
 
-Links = Sequence[Layer]  # convolutions without padding
+def suits(link: Link, is_first: bool) -> bool:
+    if isinstance(link, Conv2d):
+        return link.padding == "valid" or (not is_first and all(side % 2 for side in link.kernel))
+    is_largest = isinstance(link, Pool) and link.mode == "max" and not link.kernel
+    return not is_first and (is_largest or isinstance(link, PositionEmbedding))
 
 
-def convolve(observation: Nested, inputs: Inputs, links: Links) -> Tensor:
-    """What `inputs` and then the links make of an observation, by the shortcut if that saves time."""
-    if links and (short := shortcut(inputs.parts(observation)[0], inputs, links)) is not None:
-        return short
-    x = inputs(observation)
-    for link in links:
-        x = link.forward(x)
-    return x
+def convolve(observation: Nested, inputs: Inputs, layers: Sequence[Layer]) -> Tensor:
+    """What `inputs` and then the layers make of an observation, by the shortcut if that saves time."""
+    x: Any = first_table(inputs.parts(observation)[0], inputs, layers[0].core) if layers else None
+    if x is None:
+        x = inputs(observation)
+    else:
+        x, layers = _activated(x, layers[0]), layers[1:]
+    for layer in layers:
+        x = layer.forward(x) if isinstance(x, Tensor) else _through(x, layer)
+    return x if isinstance(x, Tensor) else x.pictures()
 
 
-def shortcut(pictures: Tensor, inputs: Inputs, links: Links) -> Tensor | None:
+def first_table(pictures: Tensor, inputs: Inputs, first: Any) -> "Table | None":
+    """What the `first` convolution gives, or None where the ordinary way is as quick."""
     if pictures.dtype != torch.uint8 or len(pictures) < MIN_BATCH or not pictures.is_cpu:
         return None
-    from sparring.networks.kernels import background_loops as kernels  # Numba takes half a second to import
-
-    pixels = pictures.numpy()
-    a, b, c = pixels[:1], pixels[len(pixels) // 2, None], pixels[-1:]
-    background = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # their median
-    if np.count_nonzero(b != background) > MAX_MOVING * b.size:  # a cheap first check
+    pixels = inputs.cropped(pictures).numpy()
+    scale, shift = inputs.pixel_scale.item(), np.ascontiguousarray(inputs.shift[0].numpy())
+    if inputs.moments.count:
+        background = np.rint(shift / -scale).astype(np.uint8)
+    else:
+        background = np.ascontiguousarray(np.sort(pixels[[0, len(pixels) // 2, -1]], 0)[1])
+    seen, offsets = background * np.float32(scale) + shift, inputs.offsets
+    some = pixels[1 :: len(pixels) // 4]
+    if np.count_nonzero(some != background) > MAX_CHANGED * some.size or (offsets is not None and seen.any()):
         return None
-    changes = np.logical_or.reduce(_cropped(pixels != background, inputs), 1)
-    moving, rows, numbers = np.concatenate([changes[:1], changes]), None, np.empty(0)
-    for layer in links:
-        convolution, activations = layer.core, layer.steps[1:]
-        assert isinstance(convolution, nn.Conv2d)
-        window: Any = (convolution.kernel_size, convolution.stride)
-        before, (numbers, places) = numbers, kernels.number_places(moving, *window)
-        if rows is None:
-            if len(places) > numbers[0].size * (1 + MAX_MOVING * len(pixels)):
-                return None
-            cropped = (_cropped(pixels, inputs), _cropped(background, inputs)[0])
-            scaling = (inputs.pixel_scale.item(), inputs.shift[0].contiguous().numpy())
-            patches = torch.from_numpy(kernels.pixel_windows(*cropped, *scaling, _padded(places), *window))
-            weights = convolution.weight.flatten(1)
-        else:
-            patches = _Take.apply(rows, kernels.number_windows(before, _padded(places), *window).ravel())
-            weights = convolution.weight.permute(0, 2, 3, 1).flatten(1)
-        rows = linear(patches.view(-1, weights.shape[1]), weights, convolution.bias)
-        for activation in activations:
-            rows = activation(rows)
-        moving = numbers >= numbers[0].size
-    return _Take.apply(rows, numbers[1:].ravel()).view(*numbers[1:].shape, -1).permute(0, 3, 1, 2)
+    from sparring.networks.kernels import tables  # Numba takes half a second to import
+
+    pixels, (filters, channels, height, width) = np.ascontiguousarray(pixels), first.weight.shape
+    moves = np.zeros((1, 2), np.int64) if offsets is None else offsets.numpy()
+    # The largest patches that every window is made of.
+    down, across = math.gcd(height, first.stride[0]), math.gcd(width, first.stride[1])
+    changed = np.flatnonzero(pixels != background)
+    table = tables.of_patches(changed, pixels, background, seen, moves, (down, across), scale)
+    weight = first.weight.reshape(filters, channels, height // down, down, width // across, across)
+    weight, stride = (
+        weight.permute(2, 4, 0, 1, 3, 5).flatten(3),
+        (first.stride[0] // down, first.stride[1] // across),
+    )
+    return table.convolved(weight, first.bias, stride, (0, 0))
 
 
-def _cropped(pictures: Array, inputs: Inputs) -> Array:
-    return inputs.cropped(torch.from_numpy(pictures)).numpy()
+def _through(table: "Table", layer: Layer) -> "Table | Tensor":
+    core: Any = layer.core
+    if isinstance(layer.link, Pool):
+        return table.largest()
+    if isinstance(layer.link, PositionEmbedding):
+        return _activated(table.plus(core.bias.view(-1, table.shape[0])), layer)
+    weight = core.weight.permute(2, 3, 0, 1)
+    return _activated(table.convolved(weight, core.bias, core.stride, core.padding), layer)
 
 
-def _padded(places: Array) -> Array:
-    """To one of a few lengths, since a bfloat16 product is compiled anew for each shape."""
-    return np.concatenate([places, places[: -len(places) % (1 << max(0, len(places).bit_length() - 4))]])
-
-
-class _Take(torch.autograd.Function):
-    """rows[numbers]. A background row's gradient has many terms, so it is summed in float32."""
-
-    @staticmethod
-    def forward(context: Any, rows: Tensor, numbers: Array) -> Tensor:
-        context.numbers, context.rows = numbers, len(rows)
-        return rows.index_select(0, torch.from_numpy(numbers))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        from sparring.networks.kernels.background_loops import sum_by_number
-
-        sums = sum_by_number(gradient.float().contiguous().numpy(), context.numbers, context.rows)
-        return torch.from_numpy(sums).to(gradient.dtype), None
+def _activated(table: "Table", layer: Layer) -> "Table | Tensor":
+    if not layer.steps[1:]:
+        return table
+    return table.relu() if layer.steps[1] is torch.relu_ else layer.steps[1](table.pictures())

@@ -123,6 +123,7 @@ class Convolution(Sliding, Activated):
     kernel: Sides
     stride: Sides = (1,)
     bias: bool = True
+    near_identity: bool = False  # at first each filter passes a channel on, much as in a residual block
 
     def with_channels(self, shape: Shape) -> Shape:
         """A shape that has only the sides is taken to have one channel."""
