@@ -87,7 +87,6 @@ def flattened():
 
 VARIANTS = {
     "recipe": {},
-    "recipe, another seed": {"seed": 21},
     "no random shifts": {"algo.random_shift": 0},
     "no pooling": {"algo.name": f"{__name__}:Flattened", "network": flattened(), "algo.train_every": 22},
     "no HL-Gauss": {"algo.atoms": None},

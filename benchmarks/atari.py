@@ -1,31 +1,53 @@
-"""The `atari` recipe on three games with sticky actions, through `sparring.compare`: one seed of each.
+"""The `atari` recipe with sticky actions, scored on 20 fresh games. Name rows to run only those.
 
-Name games to run only those. An interrupted run resumes.
+Timed rows take the whole machine, and cannot resume. The others have one thread, so two can run side by side.
 """
 
+import shutil
 import sys
 from functools import partial
 
-from ledger import RUNS, Ledger
+from ledger import RUNS, SPARRING, Ledger, in_emulator_steps
 
 import sparring
 
-GAMES = ["Pong", "Breakout", "Boxing"]
+# The scores of random play and of the human tester (Mnih et al. 2015, Wang et al. 2016).
+TUNED_ON = {"Pong": (-20.7, 14.6), "Breakout": (1.7, 30.5), "Boxing": (0.1, 12.1)}
+HELD_OUT = {
+    "Qbert": (163.9, 13_455),
+    "MsPacman": (307.3, 6951.6),
+    "Jamesbond": (29, 302.8),
+    "RoadRunner": (11.5, 7845),
+    "Gopher": (257.6, 2412.5),
+}
 
 
-def score(game):
-    # One thread each, so that games can run side by side.
-    grid = {
-        "envs": [f"ALE/{game}-v5"],
-        "seeds": 1,
-        "episodes": 20,
-        "overrides": {"threads": 1, "eval.episodes": 5},
-    }
-    (result,) = sparring.compare("atari", **grid, out=RUNS / f"atari-{game}").results
-    return {"steps": result["steps"], "score": result["mean"], "seconds": round(result["seconds"][0])}
+def normalised(game, score):
+    random, human = (TUNED_ON | HELD_OUT)[game]
+    return {"score": score, "normalised": round((score - random) / (human - random), 2)}
 
+
+def scored(game, seed, steps):
+    folder = RUNS / f"atari-{game}-{steps}-seed{seed}"
+    settings = {"env": f"ALE/{game}-v5", "seed": seed, "steps": steps, "overrides": {"threads": 1}}
+    run = sparring.resume(folder) if folder.exists() else sparring.train("atari", **settings, out=folder)
+    return normalised(game, run.score) | {"seconds": round(run.seconds)}
+
+
+def timed(game, seed):
+    shutil.rmtree(folder := RUNS / f"atari-{game}-timed", ignore_errors=True)
+    flags = ("--env", f"ALE/{game}-v5", "--seed", seed, "--out", folder, "--json")
+    result = in_emulator_steps(*SPARRING, "train", *flags)
+    return result | normalised(game, result["score"])
+
+
+ROWS = {
+    **{f"{game}-seed{seed}": partial(scored, game, seed, 100_000) for seed in (10, 11) for game in TUNED_ON},
+    **{f"{game}-seed12-timed": partial(timed, game, 12) for game in TUNED_ON | HELD_OUT},
+    **{f"{game}-seed13-longer": partial(scored, game, 13, 300_000) for game in TUNED_ON},
+}
 
 if __name__ == "__main__":
     ledger = Ledger("atari", timings=False)
-    for game in sys.argv[1:] or GAMES:
-        ledger.row(game, partial(score, game))
+    for name in sys.argv[1:] or ROWS:
+        ledger.row(name, ROWS[name])

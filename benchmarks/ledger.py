@@ -98,3 +98,10 @@ def emulator_speed(seconds=4):
     while (spent := time.perf_counter() - began) < seconds:
         steps += len(env.step(rng.integers(6, size=4))[1])
     return steps / spent
+
+
+def in_emulator_steps(*command):
+    before = emulator_speed()
+    result = timed(*command)
+    speed = (before + emulator_speed()) / 2
+    return result | {"emulator_speed": round(speed), "emulator_steps": round(speed * result["seconds"])}

@@ -10,17 +10,10 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
-from ledger import CURVES, HERE, IMAGES, RUNS, SPARRING, Ledger, emulator_speed, keep_curve, timed
+from ledger import CURVES, HERE, IMAGES, RUNS, SPARRING, Ledger, in_emulator_steps, keep_curve
 from PIL import Image, ImageSequence
 
 import sparring
-
-
-def in_emulator_steps(*command):
-    before = emulator_speed()
-    result = timed(*command)
-    speed = (before + emulator_speed()) / 2
-    return result | {"emulator_speed": round(speed), "emulator_steps": round(speed * result["seconds"])}
 
 
 def ours(seed):

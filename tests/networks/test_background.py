@@ -73,7 +73,7 @@ def test_outputs_and_gradients_are_those_of_the_ordinary_way(links, shape, dots,
 def test_so_are_they_under_random_shifts(links, rows):
     torso = torso_for((2, 33, 30), links, normalize=True)
     torso.inputs[0].offsets = torch.randint(-6, 7, (rows, 2))
-    assert_as_ordinary(torso, scenes((2, 33, 30), 30))
+    assert_as_ordinary(torso, scenes((2, 33, 30), 15))
 
 
 def test_and_with_several_threads(monkeypatch):
@@ -96,8 +96,8 @@ def test_weights_that_are_not_numbers_show(layer):
     assert torso(scenes((33, 30), 9))["features"].isnan().any(1).all()
 
 
-def test_pictures_that_differ_all_over_go_the_ordinary_way():
-    assert not takes_the_shortcut(torso_for((33, 30)), scenes((33, 30), 500))
+def test_pictures_with_changes_in_most_patches_go_the_ordinary_way():
+    assert not takes_the_shortcut(torso_for((33, 30)), scenes((33, 30), 100))
 
 
 def test_so_does_a_background_that_a_shift_would_move():

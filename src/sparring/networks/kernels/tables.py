@@ -64,9 +64,10 @@ class Table:
 
 
 def of_patches(
-    changed: Array, pixels: Array, background: Array, seen: Array, offsets: Array, patch: Pair, scale: float
+    pixels: Array, background: Array, seen: Array, offsets: Array, patch: Pair, scale: float
 ) -> Table:
     """Each patch of pixels is a place. `seen` is the background as the network sees it."""
+    changed = np.flatnonzero(pixels != background)
     down, across = pixels.shape[2] // patch[0], pixels.shape[3] // patch[1]
     count, channels = down * across, len(background) * math.prod(patch)
     rows = np.empty(
