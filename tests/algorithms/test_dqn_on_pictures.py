@@ -53,6 +53,7 @@ def test_the_schedules_stretch_with_the_run_and_a_number_replaces_one():
 def test_other_networks_and_methods_keep_their_own_settings():
     nature = resolved(network="nature").algo
     assert (nature["random_shift"], nature["atoms"], nature["n_step"]) == (0, None, 5)
+    assert not resolved(network={"links": ["flatten"], "optimizer": "muon"}).algo["random_shift"]
     assert resolved(algo="rainbow").network.name == "nature"
     assert not resolved(algo="rainbow", network="pixels").algo["atoms"]["hl_gauss"]
     assert resolved(**{"algo.clip_rewards": False}).algo["atoms"] is None

@@ -222,6 +222,7 @@ class Wrapper(Algorithm):
 
     def __init_subclass__(cls) -> None:
         cls.ranges = cls.ranges or cls.Inner.ranges
+        cls.defining_settings = cls.defining_settings or cls.Inner.defining_settings
 
     def __init__(self, inner: Any) -> None:
         self.inner, self.agent, self.phases = inner, inner.agent, inner.phases

@@ -37,6 +37,7 @@ from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.networks.noisy import FIRST_NOISE, NoisyLinear
 from sparring.networks.q_networks import QNetwork
 from sparring.networks.shifts import RandomShifts
+from sparring.networks.spec.description import WITH_MEMORY
 from sparring.networks.targets import PolyakAverage, TargetNetwork
 from sparring.networks.torso import normalise
 from sparring.ops.losses import (
@@ -257,13 +258,14 @@ class DQN(Algorithm):
         if task.network.is_recurrent and not has_large_pictures(task.spec):
             algo |= {"sequence_length": 128, "batch_size": 512, "train_every": min(32, max(4, steps // 2000))}
         algo |= novelty_for(task, steps)
-        if has_large_pictures(task.spec) and (rule := task.network.optimizer) and rule.type == "muon":
+        name, rule = task.network.name.removesuffix(WITH_MEMORY), task.network.optimizer
+        if name == DQN.picture_network and rule and rule.type == "muon":  # a user's file may have that name
             return {"env": {"copies": 16}, "algo": algo | _for_pixels(task.settings, steps)}
         return {"algo": algo}
 
 
 def _for_pixels(given: Mapping[str, Any], steps: int) -> dict[str, Any]:
-    """For the network `pixels`, and others that follow Muon. Most are after BBF (Schwarzer et al. 2023)."""
+    """The hyperparameters that go with the network `pixels`. Most are after BBF (Schwarzer et al. 2023)."""
     annealing = max(1, min(steps // 2, 50_000))
     algo = {
         "gamma": {"start": 0.97, "end": 0.99, "steps": annealing},

@@ -7,3 +7,4 @@ algo:
   end_at_lost_life: true
   eval_epsilon: 0.001  # without it, a game that waits for a button may wait for ever
 steps: 1e5
+threads: 1  # the emulator and the target network keep a second core busy, and more were slower on two
