@@ -22,6 +22,9 @@ HELD_OUT = {
 }
 
 
+UNTIMED = {"threads": 1, "eval.every": 0}
+
+
 def normalised(game, score):
     random, human = (TUNED_ON | HELD_OUT)[game]
     return {"score": score, "normalised": round((score - random) / (human - random), 2)}
@@ -29,7 +32,7 @@ def normalised(game, score):
 
 def scored(game, seed, steps):
     folder = RUNS / f"atari-{game}-{steps}-seed{seed}"
-    settings = {"env": f"ALE/{game}-v5", "seed": seed, "steps": steps, "overrides": {"threads": 1}}
+    settings = {"env": f"ALE/{game}-v5", "seed": seed, "steps": steps, "overrides": UNTIMED}
     run = sparring.resume(folder) if folder.exists() else sparring.train("atari", **settings, out=folder)
     return normalised(game, run.score) | {"seconds": round(run.seconds)}
 
