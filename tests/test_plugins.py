@@ -157,7 +157,14 @@ def test_every_part_of_every_built_in_game_loads():
     for plugin in registry.all_plugins():
         hooks = plugin.vector_env, plugin.describe, plugin.importer, plugin.private_information
         pairs = (each for pair in plugin.features.values() for each in pair)
-        parts = [*hooks, plugin.commentary, *plugin.bots.values(), *plugin.ladder.values(), *pairs]
+        parts = [
+            *hooks,
+            plugin.search,
+            plugin.commentary,
+            *plugin.bots.values(),
+            *plugin.ladder.values(),
+            *pairs,
+        ]
         assert all(callable(plugin.load(each)) for each in parts if each)
 
 

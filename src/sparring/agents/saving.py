@@ -27,7 +27,7 @@ from sparring.agents.team import TeamAgent
 from sparring.agents.tiered_agent import TieredAgent
 from sparring.core import nested, roles, spaces
 from sparring.core.errors import InputError, check_format
-from sparring.core.plugins import all_plugins
+from sparring.core.plugins import all_plugins, plugin_of_space
 from sparring.core.reduction import Reduction
 from sparring.core.types import EnvSpec
 from sparring.envs.config import EnvConfig
@@ -88,6 +88,9 @@ def load(
         game = card["game"] and EnvConfig.model_validate(card["game"]).stored()
         weights = read_weights(folder / WEIGHTS)
         stored = [_read_member(each, kind) for each in card.get("members", [card])]
+    plugin, search = plugin_of_space(spec.shown_space), None
+    if plugin.search and "search" not in stored[0][0].Options.model_fields:
+        search = options.pop("search", card.get("search"))
     members = []  # made only now, so that a fault in a user's own code is not called damage
     for (its_kind, config, usual), role in zip(stored, spec.each_role, strict=True):
         with torch.random.fork_rng(devices=[]):  # making weights must not disturb the caller's generator
@@ -99,7 +102,8 @@ def load(
     set_weights(agent, weights, f"The weights in {folder}")
     agent.game = game
     if seat is None:
-        return in_full(agent, reduction)
+        agent = in_full(agent, reduction)
+        return agent if search is None else plugin.call(plugin.search, agent, search)
     if not isinstance(agent, TeamAgent):
         raise InputError(f"The agent in {folder} has one network for every seat. Leave out @seat=.")
     return agent.member(seat)

@@ -58,7 +58,9 @@ class GamePlugin:
     # These go by the label of the observation space, since a saved agent or a data set may have no more.
     network: str | None = None  # the default
     private_information: Lazy | None = None  # (EnvSpec) -> a PrivateInformation for BAD, or None
-    commentary: Lazy | None = None  # (OpenSpiel's state, EnvSpec, agent, hidden state) -> lines for `watch`
+    search: Lazy | None = None  # (agent, N) -> the agent of `@search=N`, where its kind has no search
+    # (OpenSpiel's state, EnvSpec, agent, hidden state, the seat of a person or None) -> lines of text
+    commentary: Lazy | None = None
 
     def register(self) -> None:
         import_module(GROUP)  # the built-in games come first, so that a clash leaves out the newcomer

@@ -1,7 +1,7 @@
 """Rolling out policies in a vector environment, and adding up each episode's return."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 import numpy as np
@@ -37,6 +37,10 @@ class Seating:
             rows = players == number
             nested.put(action, rows, self._runners[number].act(self._policies[number], turn[rows])[0])
         return action
+
+    def hidden(self, number: int, turn: Turn) -> Nested:
+        """The state that a policy was left in, by its move at that turn."""
+        return self._runners[number].hidden(self._policies[number], replace(turn, first=turn.first & False))
 
 
 def seats_of(agent: Agent, other: Agent | None, seats: int, number: int) -> Array:

@@ -16,6 +16,7 @@ from sparring.buffers.collector import PolicyRunner
 from sparring.core import nested
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
+from sparring.core.plugins import plugin_of_space
 from sparring.core.seeds import derive
 from sparring.core.types import Policy, Turn, VectorEnv
 from sparring.envs.catalogue import Maker
@@ -95,12 +96,17 @@ def play(
         seating = Seating(game.spec, (Person(game, adviser=other), other), seed)
         turn, score = game.start(derive(seed, "play")), 0.0
         state, withheld = spiel and spiel.states[0], []
+        plugin = plugin_of_space(game.spec.shown_space)
         while True:
             try:
                 action = seating.act(turn, np.arange(seats) != seat)
             except EOFError:
                 raise InputError("The input ended before the game did.") from None
-            mover = turn.stream.item()
+            if (mover := turn.stream.item()) != seat and spiel and plugin.commentary:
+                lines = plugin.call(
+                    plugin.commentary, state, spiel.spec, other, seating.hidden(1, turn), seat
+                )
+                print("", *lines, sep="\n")
             move = f"Seat {mover}: {state.action_to_string(mover, action.item()) if state else action.item()}"
             if mover == seat or are_public:
                 print(move)

@@ -1,7 +1,6 @@
 """A video of one episode."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
@@ -24,6 +23,7 @@ from sparring.core.types import VectorEnv
 from sparring.envs.catalogue import Maker
 from sparring.envs.spiel import spiel_within
 from sparring.evaluation.episodes import Request, seated
+from sparring.evaluation.rollouts import Seating
 from sparring.networks.torso import OwnTorso
 
 TEXT_SIZE = 14
@@ -113,17 +113,17 @@ def _write_mp4(pictures: Iterator[Array], fps: float, path: Path) -> None:
 
 def _pages(agent: Agent, game: VectorEnv, seed: int) -> Iterator[str]:
     """For an OpenSpiel game: each position, with the move that was made in it."""
-    player = PolicyRunner(game.spec.streams, derive(seed, "video choices"))
+    player = Seating(game.spec, [agent], derive(seed, "video choices"))
     turn, spiel = game.start(derive(seed, "video")), spiel_within(game)
     assert spiel is not None
     plugin = plugin_of_space(spiel.spec.observation_space)
     state, moves = spiel.states[0], 0
     while not state.is_terminal():
-        action, moves = player.act(agent, turn)[0], moves + 1
-        seat, hidden = state.current_player(), player.hidden(agent, replace(turn, first=np.zeros(1, bool)))
+        action, moves = player.act(turn, turn.stream), moves + 1
+        seat, hidden = state.current_player(), player.hidden(0, turn)
         lines = [
             str(state).strip(),
-            *(plugin.call(plugin.commentary, state, spiel.spec, agent, hidden) or ()),
+            *(plugin.call(plugin.commentary, state, spiel.spec, agent, hidden, None) or ()),
         ]
         yield "\n".join([*lines, f"Move {moves}, seat {seat}: {state.action_to_string(seat, action.item())}"])
         game.send(action)

@@ -12,6 +12,7 @@ GamePlugin(
     importer=".importer:HanabLive",
     network="hanabi",
     private_information=".private_information:of_hanabi",
+    search=".search:searching",
     commentary=".commentary:beliefs",
 ).register()
 GamePlugin(

@@ -71,10 +71,13 @@ class CardCounting(nn.Module):
         rules = self.rules
         return bits[:, rules.layout["hands"]].reshape(-1, rules.slots - rules.hand_size, rules.cards)
 
+    def unseen(self, bits: Tensor) -> Tensor:
+        """The copies of each card that are in the observer's own hand or in the deck."""
+        return (self.counts(bits) - self.seen(bits).sum(1)).clamp(min=0)  # BAD supposes any hand
+
     def own_belief(self, bits: Tensor) -> Tensor:
         """V0 for the observer's own slots, less the cards that it sees in the others' hands."""
-        unseen = (self.counts(bits) - self.seen(bits).sum(1)).clamp(min=0)  # BAD supposes any hand
-        return grounded(unseen, self.knowledge(bits)[0][:, : self.rules.hand_size])
+        return grounded(self.unseen(bits), self.knowledge(bits)[0][:, : self.rules.hand_size])
 
     def fates(self, bits: Tensor) -> Tensor:
         """[batch, cards, fates]."""

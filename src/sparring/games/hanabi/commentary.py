@@ -1,4 +1,4 @@
-"""What each player can tell of its own hand, for `sparring watch`."""
+"""What each player can tell of its own hand, for `sparring watch` and `sparring play`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,19 +12,27 @@ from sparring.core.nested import Array, Nested
 from sparring.core.types import EnvSpec
 from sparring.games.hanabi.card_counting import PLAYABLE, CardCounting
 from sparring.games.hanabi.rules import Rules
+from sparring.games.hanabi.search import Searcher
+from sparring.ops.beliefs import grounded
 
 COLOURS, GUESSES = "RYGWB", 3
 
 
-def beliefs(state: Any, spec: EnvSpec, agent: Agent, hidden: Nested) -> Iterator[str]:
-    rules = Rules.of(spec.observation_space)
+def beliefs(state: Any, spec: EnvSpec, agent: Agent, hidden: Nested, person: int | None) -> Iterator[str]:
+    """A `person` at the table is shown only the mover's, and none that would give their own cards away."""
+    rules, mover = Rules.of(spec.observation_space), state.current_player()
     assert rules is not None
     counting = CardCounting(rules)
-    for seat in range(rules.players):
+    for seat in range(rules.players) if person is None else [mover]:
         bits = torch.tensor([state.observation_tensor(seat)])
         if isinstance(agent, BADAgent):
             hands = torch.from_numpy(hidden["belief"][0]).split(rules.hand_size)
-            belief, source = hands[seat != state.current_player()], "the public belief"
+            belief, source = hands[seat != mover], "the public belief"
+        elif person is not None:
+            possible = counting.knowledge(bits)[0][:, : rules.hand_size]
+            belief, source = grounded(counting.counts(bits), possible)[0], "the cards that all can see"
+        elif isinstance(agent, Searcher) and seat == mover and hidden["belief"].any():
+            belief, source = torch.from_numpy(hidden["belief"][0]), "the others' moves"
         else:
             belief, source = counting.own_belief(bits)[0], "counting cards"
         yield f"Seat {seat} on its own hand, by {source}:"

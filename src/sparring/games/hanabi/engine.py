@@ -40,16 +40,23 @@ class Tables(NamedTuple):
     fireworks: Array  # [games, colours]
     discards: Array  # [games, cards]
 
+    def take(self, games: Array) -> "Tables":
+        """Copies of those games, by their numbers."""
+        return Tables(*(column.take(games, 0) for column in self))
 
-def blank_tables(games: int, sizes: Sizes, deck: int) -> Tables:
+
+def sizes_of(rules: Rules) -> Sizes:
+    tokens = rules.max_information_tokens, rules.max_life_tokens
+    return Sizes(rules.players, rules.colors, rules.ranks, rules.hand_size, *tokens)
+
+
+def blank_tables(rules: Rules, games: int) -> Tables:
     records = (
         np.zeros(games, TABLE),
         np.zeros(games, MOVE),
-        np.zeros((games, sizes.players, sizes.slots), SLOT),
+        np.zeros((games, rules.players, rules.hand_size), SLOT),
     )
-    counts = (
-        np.zeros((games, width), np.int8) for width in (deck, sizes.colours, sizes.colours * sizes.ranks)
-    )
+    counts = (np.zeros((games, width), np.int8) for width in (rules.copies.sum(), rules.colors, rules.cards))
     return Tables(*records, *counts)
 
 
@@ -140,9 +147,15 @@ def _hint(tables: Tables, sizes: Sizes, game: int, hint: int) -> None:
             slot.ranks, slot.told_rank = slot.ranks & allowed, value if touched else slot.told_rank
 
 
+def legal(tables: Tables, rules: Rules) -> Array:
+    """The mask of each mover."""
+    blank = np.zeros((len(tables.table), rules.actions), bool)
+    _legal(tables, sizes_of(rules), blank)
+    return blank
+
+
 @njit(cache=True, nogil=True)
-def legal(tables: Tables, sizes: Sizes, mask: Array) -> None:
-    """Flag each mover's actions in a blank `mask`."""
+def _legal(tables: Tables, sizes: Sizes, mask: Array) -> None:
     colour_hints = 2 * sizes.slots
     rank_hints = colour_hints + (sizes.players - 1) * sizes.colours
     for game in range(len(mask)):
@@ -157,10 +170,10 @@ def legal(tables: Tables, sizes: Sizes, mask: Array) -> None:
                     mask[game, rank_hints + offset * sizes.ranks + card % sizes.ranks] = True
 
 
-def observe(tables: Tables, sizes: Sizes, rules: Rules, games: Array, seats: Array) -> Array:
+def observe(tables: Tables, rules: Rules, games: Array, seats: Array) -> Array:
     """What each of `seats` sees of its game."""
     blank = np.zeros((len(games), rules.bits), np.uint8)
-    _observe(tables, sizes, rules.copies, games, seats, blank)
+    _observe(tables, sizes_of(rules), rules.copies, games, seats, blank)
     return blank
 
 

@@ -24,9 +24,9 @@ class Hanabi:
         self.spec = rules.spec(copies)
         self._rules = rules
         self._games = np.arange(copies)
-        self._sizes = engine.Sizes(*rules.model_dump().values())
+        self._sizes = engine.sizes_of(rules)
         self._deck = np.repeat(np.arange(rules.cards, dtype=np.int8), rules.copies)
-        self._tables = engine.blank_tables(copies, self._sizes, len(self._deck))
+        self._tables = engine.blank_tables(rules, copies)
         self._moves, self._rng = np.zeros(copies, int), np.random.default_rng()
 
     def start(self, seed: int) -> Turn:
@@ -40,8 +40,7 @@ class Hanabi:
 
     def turn(self) -> Turn:
         movers = self._tables.table["mover"].astype(int)
-        self._mask = np.zeros((len(movers), self._rules.actions), bool)
-        engine.legal(self._tables, self._sizes, self._mask)
+        self._mask = engine.legal(self._tables, self._rules)
         first = self._moves < self.spec.seats
         return Turn(self._games * self.spec.seats + movers, first, self._see(self._games, movers), self._mask)
 
@@ -81,4 +80,4 @@ class Hanabi:
         self.deal(games, self._rng.permuted(np.tile(self._deck, (len(games), 1)), axis=1))
 
     def _see(self, games: Array, seats: Array) -> Array:
-        return engine.observe(self._tables, self._sizes, self._rules, games, seats)
+        return engine.observe(self._tables, self._rules, games, seats)
