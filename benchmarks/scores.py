@@ -11,7 +11,7 @@ ROWS = {
     **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed, "until": 15} for seed in (5, 6, 7)},
     "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature", "until": 13},
     "pong-linear": {"recipe": "pong-linear"},
-    "pong-classic-start": {"recipe": "pong-classic", "steps": 60_000},
+    "pong-classic": {"recipe": "pong-classic", "steps": 1_500_000},
 }
 
 

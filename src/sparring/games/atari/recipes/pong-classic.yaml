@@ -1,7 +1,7 @@
 # DQN on Pong with the classic settings: 5 million steps, which take many hours on a CPU.
 env:
   id: ALE/Pong-v5
-  copies: 1
+  copies: 4
   preprocessing: {height: 80, width: 80, frame_stack: 4, frame_skip: 4}
 network: nature
 algo:
@@ -10,7 +10,7 @@ algo:
   n_step: 1
   double: false
   dueling: false
-  normalize: false
+  normalize: true  # on raw pixels, the background drives every ReLU of the first layer to 0 for good
   average_over: 0
   loss: squared
   lr: {start: 2.5e-4, end: 5e-5, steps: 2.5e6}
@@ -24,5 +24,6 @@ algo:
   epsilon: {start: 1, end: 0.1, steps: 1e6}
   eval_epsilon: 0.05
 steps: 5e6
+precision: float32  # on a CPU it is the quicker, for so small a batch
 log_every: 1e4
 eval: {every: 2.5e5}
