@@ -45,9 +45,10 @@ def timed(game, seed):
 
 
 ROWS = {
-    **{f"{game}-seed{seed}": partial(scored, game, seed, 100_000) for seed in (10, 11) for game in TUNED_ON},
-    **{f"{game}-seed12-timed": partial(timed, game, 12) for game in TUNED_ON | HELD_OUT},
-    **{f"{game}-seed13-longer": partial(scored, game, 13, 300_000) for game in TUNED_ON},
+    **{f"{game}-seed{seed}": partial(scored, game, seed, 100_000) for seed in (14, 15) for game in TUNED_ON},
+    **{f"{game}-seed16": partial(scored, game, 16, 100_000) for game in ("Pong", "Breakout", *HELD_OUT)},
+    "Boxing-seed16-timed": partial(timed, "Boxing", 16),  # the slowest of the three
+    **{f"{game}-seed17-longer": partial(scored, game, 17, 300_000) for game in TUNED_ON},
 }
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def resolved(**overrides):
 @pytest.mark.game("atari")
 def test_the_schedules_stretch_with_the_run_and_a_number_replaces_one():
     algo = resolved(**{"steps": 20_000, "algo.gamma": 0.9}).algo
-    assert algo["n_step"] == {"start": 12, "end": 5, "steps": 10_000}
+    assert algo["n_step"] == {"start": 10, "end": 3, "steps": 10_000}
     assert algo["gamma"] == 0.9 and algo["lr"]["steps"] == 20_000
 
 

@@ -269,7 +269,7 @@ def _for_pixels(given: Mapping[str, Any], steps: int) -> dict[str, Any]:
     annealing = max(1, min(steps // 2, 50_000))
     algo = {
         "gamma": {"start": 0.97, "end": 0.99, "steps": annealing},
-        "n_step": {"start": 12, "end": 5, "steps": annealing},
+        "n_step": {"start": 10, "end": 3, "steps": annealing},
         "epsilon": {"start": 1, "end": 0.01, "steps": max(1, steps // 10)},
         "lr": linear_decay(1.5e-3, steps),
         "batch_size": 128,
