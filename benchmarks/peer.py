@@ -16,9 +16,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 from sparring.core import documents
-from sparring.networks.spec.description import NETWORKS
-from sparring.optim.config import OptimiserConfig
-from sparring.optim.optimiser import Optimiser
 from sparring.training.recipe import EvalSettings
 from sparring.training.written import RECIPES
 
@@ -68,54 +65,39 @@ class Pong(VecEnv):
 
 
 class Features(BaseFeaturesExtractor):
-    """The recipe's network in plain PyTorch, on pixels less their mean."""
+    """The recipe's network, on pixels less their mean."""
 
     def __init__(self, space, links):
-        first, second, _, third, fourth, _, _, dense, _ = links
+        *convolutions, _, dense, _ = links
         super().__init__(space, dense["units"])
         self.register_buffer("mean", torch.zeros(space.shape))
-
-        def conv(channels, link):
-            sides = link["kernel"], link.get("stride", 1), link.get("padding", 0)
-            return nn.Conv2d(channels, link["filters"], *sides)
-
-        self.early = nn.Sequential(conv(space.shape[0], first), nn.ReLU(), conv(first["filters"], second))
-        self.places = nn.Parameter(torch.zeros(self.early(self.mean).numel()))
-        near_identity = conv(second["filters"], third)
-        near_identity.weight.data.mul_(0.5).add_(nn.init.dirac_(torch.empty_like(near_identity.weight)))
-        self.late = nn.Sequential(nn.ReLU(), near_identity, nn.ReLU(), conv(third["filters"], fourth))
-        units = dense["units"]
-        self.dense = nn.Sequential(nn.Linear(fourth["filters"], units), nn.LayerNorm(units), nn.ReLU())
+        self.layers, channels = nn.Sequential(), space.shape[0]
+        for link in convolutions:
+            self.layers.extend(
+                [nn.Conv2d(channels, link["filters"], link["kernel"], link["stride"]), nn.ReLU()]
+            )
+            channels = link["filters"]
+        width = self.layers(self.mean).numel()
+        self.layers.extend(
+            [nn.Flatten(), nn.Linear(width, dense["units"]), nn.LayerNorm(dense["units"]), nn.ReLU()]
+        )
 
     def forward(self, pixels):
-        early = self.early((pixels - self.mean) / 32)
-        return self.dense(self.late(early + self.places.view(early.shape[1:])).amax((2, 3)))
-
-
-class Muon(torch.optim.Optimizer):
-    """Ours, since PyTorch's takes no convolutions."""
-
-    def __init__(self, parameters, lr, config):
-        super().__init__(parameters := [*parameters], {"lr": lr})
-        self.ours = Optimiser(parameters, OptimiserConfig.read(config))
-
-    def step(self):
-        self.ours.set_rate(self.param_groups[0]["lr"])
-        self.ours.step()
+        return self.layers((pixels - self.mean) / 32)
 
 
 class Referee(BaseCallback):
     """Evaluates by the recipe's own rule, and stops at its goal or when time is up."""
 
-    def __init__(self, recipe, make_env, seconds):
+    def __init__(self, recipe, make_env, minutes):
         super().__init__()
         self.best_balance = -1.0
         self.recipe, self.make_env, self.env = recipe, make_env, None
-        self.deadline, self.points, self.score = time.monotonic() + seconds, [], None
+        self.deadline, self.points, self.score = time.monotonic() + 60 * minutes, [], None
 
     def _on_step(self):
         model, period = self.model, self.recipe["log_every"]
-        if 0 <= model.learning_starts - self.num_timesteps < model.n_envs:
+        if self.num_timesteps == model.learning_starts:
             mean = torch.tensor(model.replay_buffer.observations[: model.replay_buffer.pos].mean((0, 1)))
             for network in (model.q_net, model.q_net_target):
                 network.features_extractor.mean.copy_(mean)
@@ -144,11 +126,10 @@ class Referee(BaseCallback):
         return self.score
 
 
-def learn_pong(seed, seconds):
+def learn_pong(seed, minutes):
     """It has no dueling head, distributions, priorities or averaged weights; the rest is the recipe's."""
     recipe = documents.read(RECIPES.find("pong"))
-    network = documents.read(NETWORKS.find(recipe["network"]))
-    algo, crop, copies, endless = recipe["algo"], network["crop"], recipe["env"]["copies"], 10**8
+    algo, crop, copies, endless = recipe["algo"], recipe["network"]["crop"], recipe["env"]["copies"], 10**8
     view = {
         **recipe["env"]["preprocessing"],
         "rows": slice(crop["top"], -crop["bottom"]),
@@ -168,21 +149,19 @@ def learn_pong(seed, seconds):
         n_steps=algo["n_step"],
         train_freq=1,
         gradient_steps=copies // algo["train_every"],
-        target_update_interval=copies,
-        tau=copies / algo["target_period"],
+        target_update_interval=algo["target_period"],
         exploration_fraction=algo["epsilon"]["steps"] / endless,
         exploration_final_eps=algo["epsilon"]["end"],
         policy_kwargs={
             "features_extractor_class": Features,
-            "features_extractor_kwargs": {"links": network["links"]},
+            "features_extractor_kwargs": {"links": recipe["network"]["links"]},
             "net_arch": [],
             "normalize_images": False,
-            "optimizer_class": Muon,
-            "optimizer_kwargs": {"config": network["optimizer"]},
+            "optimizer_kwargs": {"eps": 1e-5},
         },
         seed=seed,
     )
-    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view), seconds)
+    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view), minutes)
     model.learn(endless, callback=referee)
     return {"steps": model.num_timesteps, "score": referee.score, "best_balance": referee.best_balance}
 
