@@ -4,6 +4,7 @@ Every run has one thread, so that rows can run side by side. An interrupted run 
 """
 
 import sys
+import time
 from contextlib import closing
 from functools import partial
 from itertools import combinations
@@ -19,6 +20,7 @@ from sparring.evaluation.rollouts import play_episodes
 from sparring.networks.compute import torch_settings
 
 GAMES, SEEDS = 2000, (10, 11, 12)
+SEARCHED_GAMES, HANDS = 300, 256
 START = {"init": str(RUNS / "hanabi-seed10")}
 # Plain self-play from the same agent, for as many moves as BAD and with its settings.
 MORE = {
@@ -61,11 +63,15 @@ def scored(evaluation):
     return {"score": evaluation.mean, "ci95": evaluation.ci95, **evaluation.facts}
 
 
-def trained(name):
+def run_of(name):
     given, folder = {"seed": SEEDS[0], **TRAINED[name]}, RUNS / name
     given["overrides"] = {"threads": 1, "eval.episodes": 20, **given.get("overrides", {})}
-    run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
-    keep_curve(folder)
+    return sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+
+
+def trained(name):
+    run = run_of(name)
+    keep_curve(run.path)
     result = {"steps": run.steps, "seconds": round(run.seconds)}
     if run.agent.kind != "bad":
         return result | scored(sparring.evaluate(run, episodes=GAMES))
@@ -79,8 +85,19 @@ def together(agent, partner):
     return scored(sparring.evaluate(agent, env="openspiel/hanabi", episodes=GAMES, with_=partner))
 
 
+def searched(seed):
+    """With search and without it, on the same deals."""
+    run, began = run_of(f"hanabi-seed{seed}").path, time.process_time()
+    with torch_settings(1, 0):
+        found = sparring.evaluate(f"{run}@search={HANDS}", episodes=SEARCHED_GAMES)
+    seconds = round((time.process_time() - began) / SEARCHED_GAMES, 1)
+    without = sparring.evaluate(run, episodes=SEARCHED_GAMES).mean
+    return scored(found) | {"without": without, "seconds_a_game": seconds}
+
+
 ROWS = {
     **{name: partial(trained, name) for name in TRAINED},
+    **{f"search-seed{seed}": partial(searched, seed) for seed in SEEDS},
     **{
         f"cross-{one}-{other}": partial(together, RUNS / f"hanabi-seed{one}", RUNS / f"hanabi-seed{other}")
         for one, other in combinations(SEEDS, 2)
