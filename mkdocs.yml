@@ -85,11 +85,13 @@ nav:
           - algorithms/bad.md
       - From a data set alone:
           - algorithms/bc.md
+          - algorithms/iql.md
           - algorithms/oac.md
           - algorithms/eoac.md
           - algorithms/mzs.md
       - From demonstrations and play:
           - algorithms/bc-ppo.md
+          - algorithms/dagger.md
           - algorithms/dqfd.md
           - algorithms/hdqfd.md
           - algorithms/options.md

@@ -36,6 +36,8 @@ TRAINED = {
     "alphazero": {"env": "openspiel/tic_tac_toe", "steps": 20_000},
     "cfr": {"env": "openspiel/kuhn_poker", "steps": 300_000},
     "bc": {"data": "door-v0", "steps": 50_000},
+    "iql": {"data": "random-v0", "steps": 100_000},
+    "dagger": {"env": DOOR, "teacher": "bot:locksmith", "steps": 10_000},
     **dict.fromkeys(("oac", "eoac", "mzs"), ON_STATES),
     **dict.fromkeys(("bc-ppo", "dqfd", "hdqfd", "options", "mlsh"), ON_DOOR),
     **dict.fromkeys(("gail", "airl"), ON_POLE),

@@ -39,6 +39,7 @@ def readings(name):
     recipe = {
         "env": {"id": game, "copies": 32},
         "algo": {"name": name, **settings},
+        "teacher": "random" if algorithm.has_teacher else None,
         "network": "table" if algorithm.tabular else NETWORK,
         "eval": {"every": STEPS // 20, "episodes": 2},
         "checkpoint_seconds": 0.5,

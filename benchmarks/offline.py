@@ -43,7 +43,10 @@ def cartpole_log(folder):
     data = import_tables(
         [folder / "log.csv"], folder / "data", ["x", "v", "angle", "spin"], ["push"], "episode"
     )
-    runs = [sparring.train(data=data, seed=seed, out=folder / f"clone{seed}", **QUIET) for seed in SEEDS]
+    runs = [
+        sparring.train(data=data, algo="bc", seed=seed, out=folder / f"clone{seed}", **QUIET)
+        for seed in SEEDS
+    ]
     scores = [sparring.evaluate(run, env="CartPole-v1", episodes=100, seed=1).mean for run in runs]
     return {"expert": expert.score, "held_out": [run.score for run in runs], "scores": scores}
 
@@ -80,7 +83,9 @@ def loader_share(folder):
         for name, method in usual.items():
             setattr(Loader, name, timed(method))
         overrides = QUIET["overrides"] | {"algo.batch_size": 256}
-        sparring.train(data=data, steps=steps, out=data.path / "run", overrides=overrides, callback=note)
+        sparring.train(
+            data=data, algo="bc", steps=steps, out=data.path / "run", overrides=overrides, callback=note
+        )
         for name, method in usual.items():
             setattr(Loader, name, method)
         found[game] = (marks[-2][1] - marks[5][1]) / (marks[-2][0] - marks[5][0])
@@ -97,7 +102,18 @@ def memory(folder):
         )
         process, peak = (
             psutil.Popen(
-                [*SPARRING, "train", "--data", data.path, "--steps", "3e5", "--out", folder / f"{steps}"]
+                [
+                    *SPARRING,
+                    "train",
+                    "--data",
+                    data.path,
+                    "--algo",
+                    "bc",
+                    "--steps",
+                    "3e5",
+                    "--out",
+                    folder / f"{steps}",
+                ]
             ),
             0,
         )

@@ -72,6 +72,7 @@ def trained(tmp_path_factory):
             found = train(
                 env=errand(algo, ending),
                 data=data(ending) if algorithm.learns_from_data else None,
+                teacher="random" if algorithm.has_teacher else None,
                 algo=algo,
                 network="table" if algorithm.tabular else TINY,
                 steps=steps,
@@ -93,8 +94,10 @@ def behaviour(agent):
         return [each.tolist() for each in agent.module.state_dict().values()]
     game = Errand(continuous=isinstance(agent.action_space, Box))
     (observation, info), found = game.reset(), []
+    has_value = getattr(agent, "critic", True) is not None
+    judge = agent.value if has_value else lambda *seen: agent.probabilities(*seen).tolist()
     for _ in range(3):
-        value, action = (ask(observation, info.get("action_mask")) for ask in (agent.value, agent.act))
+        value, action = (ask(observation, info.get("action_mask")) for ask in (judge, agent.act))
         found.append((value, np.asarray(action).tolist()))
         observation, *_, info = game.step(action)
     return found
@@ -126,7 +129,7 @@ def test_the_seed_alone_decides_the_weights(trained, algo):
     assert weights(first) == weights(again) != weights(other)
 
 
-@marked(name for name in repeatable if name not in OF_TWO)  # whose games have no time limit
+@marked(name for name in repeatable if name not in (*OF_TWO, "dagger"))  # no time limit, or no values
 def test_a_time_limit_is_learned_from_otherwise_than_an_end_unless_it_is_one_too(trained, algo):
     cut, ended, both = (trained(algo, *ending)[0] for ending in ((), ["terminated"], ["both"]))
     assert weights(cut) != weights(ended) == weights(both)

@@ -1,6 +1,7 @@
 """The methods that learn from demonstrations and from their own play."""
 
 import contextlib
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -17,6 +18,8 @@ from sparring.algorithms.catalogue import ALGORITHMS
 from sparring.datasets.subtasks import Subtasks
 from sparring.ops.losses import margin_loss
 from sparring.training.checkpoints import Checkpoints
+from sparring.training.resolving import resolve
+from sparring.training.written import WrittenRecipe
 
 DOOR = "sparring/KeyDoor-v0"
 CLONING = ["bc-ppo", "dqfd", "hdqfd", "options", "mlsh"]
@@ -130,7 +133,7 @@ def test_it_never_reads_the_games_reward(algo):
 
 def test_ppo_from_a_clone_warms_its_critic_first_and_then_leaves_the_clone_as_far_as_the_pull_allows():
     data = sparring.record("random", env=guessing, episodes=200, out="data")
-    clone = train(data=data, env=guessing, steps=2000, network=SMALL)
+    clone = train(data=data, env=guessing, algo="bc", steps=2000, network=SMALL)
 
     def refined(**settings):
         overrides = {f"algo.{key}": value for key, value in (settings | {"lr": 3e-3}).items()}
@@ -153,6 +156,51 @@ def test_the_clones_values_are_kept_only_for_the_same_rewards(squash, value):
     data = sparring.record("random", env=guessing, episodes=200, out="data")
     run = quickly(data, "bc-ppo", 8, {"clone_steps": 1000, "squash_rewards": squash}, env=guessing)
     assert run.agent.value([5100]) == pytest.approx(value, rel=0.3)
+
+
+def test_data_and_a_game_are_enough_to_clone_and_then_to_improve():
+    data = sparring.record("random", env=guessing, episodes=200, out="data")
+    phases = []
+    train(
+        data=data, env=guessing, steps=64, callback=lambda event: phases.append((event.phase, event.planned))
+    )
+    assert [*dict.fromkeys(phases)] == [("clone", 100_000), ("play", 64)]
+
+
+@pytest.mark.parametrize(
+    ("given", "algo"),
+    [
+        ({}, "iql"),
+        ({"env": "CartPole-v1"}, "bc-ppo"),
+        ({"env": "CartPole-v1", "network": "mlp+memory"}, "bc"),
+        ({"algo": {"rollout": 4}}, "bc"),
+        ({"env": "CartPole-v1", "algo": {"conditioned": False}}, "iql"),
+    ],
+)
+def test_the_default_for_data_is_the_best_that_fits(given, algo):
+    data = sparring.record("random", env="CartPole-v1", episodes=3, out="data")
+    assert resolve(WrittenRecipe.of({"data": str(data.path), **given})).algo_name == algo
+
+
+def test_a_run_that_play_has_made_worse_ends_with_its_clone(door, caplog):
+    class Perverse(ALGORITHMS["bc-ppo"]):
+        def observe(self, experience, clock):
+            super().observe(replace(experience, reward=-experience.reward), clock)
+
+    settings = {"clone_steps": 30_000, "clone_lr": 1e-2, "clone_batch_size": 128, "lr": 0.03, "pull": 0}
+    given = {"data": door, "algo": Perverse, "network": SMALL}
+    given["overrides"] = {"eval.episodes": 20, **{f"algo.{key}": value for key, value in settings.items()}}
+    clone, run = train(**given, steps=0), train(**given, steps=2000)
+    assert float(rows(run)[-1]["eval_score"]) < 0.5 < run.score and "did not clearly improve" in caplog.text
+    assert weights(run) == weights(clone) == weights(sparring.resume(run, progress=False))
+    assert sparring.evaluate(run.path / "played").mean < 0.5
+
+
+def test_a_finished_run_keeps_its_agent_when_it_is_resumed(door, monkeypatch):
+    monkeypatch.setattr("sparring.training.loop.is_no_worse", lambda *_: True)
+    before = weights(run := quickly(door, "bc-ppo", 256, {"clone_steps": 256}))
+    monkeypatch.setattr("sparring.training.loop.is_no_worse", lambda *_: False)
+    assert weights(sparring.resume(run, progress=False)) == before
 
 
 def test_what_a_method_lacks_is_said_before_it_starts(door):

@@ -4,11 +4,13 @@ import contextlib
 from pathlib import Path
 from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pyspiel
 import pytest
 import torch
 import toys
+from gymnasium.spaces import Discrete
 from tools import learning_state, rows, stop_at, train
 from written import othello
 
@@ -21,7 +23,7 @@ from sparring.datasets.importing import import_games
 from sparring.datasets.writing import writing
 from sparring.ops.distributions import Categorical
 
-OFFLINE = ["bc", "oac", "eoac", "mzs"]
+OFFLINE = ["bc", "iql", "oac", "eoac", "mzs"]
 SMALL = {"links": [{"type": "flatten"}, {"type": "dense", "units": 64, "activation": "relu"}]}
 
 
@@ -63,6 +65,30 @@ def test_an_actor_critic_finds_the_best_play_in_random_play(nim, algo):
     assert run.agent.value(heap(2)) == pytest.approx(0, abs=0.25)  # of the data's play, and not of its own
 
 
+def test_iql_finds_the_best_play_in_random_play():
+    data = sparring.record("random", env="sparring/FourStates-v0", episodes=500, out="data")
+    assert train(data=data, steps=30_000, overrides={"eval.episodes": 20}).score > 3.5  # random play has 0.2
+
+
+class Once(gymnasium.Env):
+    """One step, which pays its action: 0 or 10."""
+
+    observation_space = action_space = Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 1, 10.0 * action, True, False, {}
+
+
+@pytest.mark.parametrize("expectile", [0.5, 0.9])
+def test_iql_values_a_state_at_the_expectile_of_its_actions(expectile):
+    data = sparring.dataset([0] * 400, [0, 1] * 200, [0, 10] * 200, episodes=range(400), env=Once)
+    run = train(data=data, algo="iql", steps=30_000, overrides={"algo.expectile": expectile})
+    assert run.agent.value(0) == pytest.approx(10 * expectile, abs=0.5) and run.agent.act(0) == 1
+
+
 def test_muzero_finds_it_by_searching_its_model(nim):
     run = on_nim(nim, "mzs", 16_000, {"algo.lr": 5e-3, "algo.clone_steps": 2000})
     for root in ("puct", "gumbel"):
@@ -87,7 +113,7 @@ def test_the_policy_loss_is_the_cross_entropy_and_an_illegal_action_teaches_noth
         assert found == pytest.approx(-0.5 * np.log(0.8) - 0.25 * np.log(0.2))
 
 
-@pytest.mark.parametrize("algo", ["bc", "oac", "mzs"])
+@pytest.mark.parametrize("algo", ["bc", "iql", "oac", "mzs"])
 def test_each_loss_can_be_replaced(nim, algo):
     class Own(ALGORITHMS[algo]):
         def loss(self, batch):

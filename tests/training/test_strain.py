@@ -38,6 +38,7 @@ def recipe(algo, data):
     game = {"id": "sparring/KeyDoor-v0" if source else GAMES.get(algo, "toys:Echo-v0"), "copies": 16}
     return {
         **source,
+        **({"teacher": "random"} if algorithm.has_teacher else {}),
         "env": game,
         "algo": {"name": algo, **settings, **({"replay_size": 2000} if algo == "apex" else {})},
         "network": "table" if algorithm.tabular else TINY,

@@ -45,6 +45,7 @@ class Setup:
     make_vector_env: Callable[[], VectorEnv] | None = None  # more copies, also in another process
     data: Dataset | None = None
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
+    teacher: Agent | None = None  # it takes observations without their origins taken off
 
     @property
     def pretrained(self) -> bool:
@@ -67,7 +68,10 @@ class Setup:
 
     def policy_agent(self, config: Settings | None = None, **settings: Any) -> PolicyAgent:
         """An agent with an actor and, if `critic` is "state" or "action", a critic of that."""
-        agent = self.agent(PolicyAgent, config, **settings)
+        return self.with_graphs(self.agent(PolicyAgent, config, **settings))
+
+    def with_graphs(self, agent: PolicyAgent) -> PolicyAgent:
+        """It explores by CPU graphs from now on, if this run can."""
         if self.compute.cpu_graphs and self.compute.can_replay(self.network, agent.config.critic_network):
             agent.use_graphs()
         return agent
@@ -118,6 +122,7 @@ class Task(NamedTuple):
     episode_steps: int = 1000  # of all seats, in the longest episode of random play, or else at most
     has_cheap_steps: bool = False  # the game is quick, and the user has named no steps or plenty
     terminates: bool = False  # random play ends its episodes, as by falling over. Known if steps are cheap
+    clone_steps: int = 0  # the samples that suit the size of its data
 
 
 class Checkpointed:
@@ -153,6 +158,7 @@ class Algorithm(Checkpointed, ABC):
     defining_settings: ClassVar[tuple[str, ...]] = ()  # whose defaults set it apart from a method like it
     tabular: ClassVar[bool] = False
     learns_from_data: ClassVar[bool] = False
+    has_teacher: ClassVar[bool] = False  # that it asks what to do
     starts_from: ClassVar[tuple[str, ...]] = ()  # the kinds of agent that, as --init, stand in for its data
     plays: ClassVar[bool] = True  # its `steps` are the game's
     trains_memory: ClassVar[bool] = False  # well enough to get a recurrent network unasked
@@ -162,6 +168,7 @@ class Algorithm(Checkpointed, ABC):
     needs_own_actions: ClassVar[bool] = False  # it reasons about the game's, so they cannot be reduced
     takes_others: ClassVar[bool] = True  # as opponents or partners, if it plays in the loop's own game
     agent: Agent
+    baseline: Agent | None = None  # whose weights the run ends with, unless the agent has come to play better
     phases: tuple[Phase, ...] = (Phase("play"),)
 
     @abstractmethod

@@ -36,6 +36,7 @@ PLACES = {
     "bad": "cooperative.bad:BAD",
     "bc": "offline.bc:BC",
     "bc-ppo": "imitation.bc_ppo:BCPPO",
+    "dagger": "imitation.dagger:DAgger",
     "dqfd": "imitation.dqfd:DQfD",
     "hdqfd": "hierarchy.hdqfd:HDQfD",
     "options": "hierarchy.options:Options",
@@ -43,6 +44,7 @@ PLACES = {
     "gail": "imitation.adversarial:GAIL",
     "airl": "imitation.adversarial:AIRL",
     "airl-sac": "imitation.adversarial:SoftAIRL",
+    "iql": "offline.iql:IQL",
     "oac": "offline.oac:OAC",
     "eoac": "offline.oac:EMPHATIC_OAC",
     "mzs": "offline.muzero:MuZeroSupervised",
@@ -74,8 +76,7 @@ def find_algorithm(name: str) -> type[Algorithm]:
 
 
 ALGORITHMS = {name: find_algorithm(name) for name in PLACES}
-BY_PLAY = [name for name, algorithm in ALGORITHMS.items() if not algorithm.learns_from_data]
-FOR_DATA = "bc"  # the default of a run that has a data set
+BY_PLAY = [name for name, each in ALGORITHMS.items() if not (each.learns_from_data or each.has_teacher)]
 TABLE_CELLS = 1_000_000  # a network could do no better on states that are only numbered
 TABLE_CELLS_WITH_PARTS = 5000  # past this, learning what states share pays
 FEW_ACTIONS, SEARCHED_ACTIONS = 32, 1000
@@ -84,6 +85,12 @@ FEW_ACTIONS, SEARCHED_ACTIONS = 32, 1000
 def summary_of(name: str) -> str:
     entry = find_entry(name)
     return entry.summary if isinstance(entry, Preset) else (entry.__doc__ or "").partition("\n")[0]
+
+
+def for_data(settings: Mapping[str, Any], network: Network | None, may_play: bool, may_improve: bool) -> str:
+    """Of those that the data allows, the one that knows the settings given and can take the network."""
+    names = ["bc-ppo"] * may_play + ["iql"] * may_improve + ["bc"]
+    return "bc" if network and network.is_recurrent else _knowing_most(names, settings)
 
 
 def guided(settings: Mapping[str, Any], has_demonstrations: bool, initial_kind: str | None) -> str | None:
@@ -125,12 +132,17 @@ def suitable(
     ]
     if not names:
         return "q-learning"  # only a table can leave none, and this says why
+    return _knowing_most(names, settings)
+
+
+def _knowing_most(names: list[str], settings: Mapping[str, Any]) -> str:
     return min(names, key=lambda name: len(settings.keys() - ALGORITHMS[name].Config.model_fields.keys()))
 
 
 def check_fit(name: str, spec: EnvSpec, settings: Mapping[str, Any], game: str) -> None:
     if need := unmet_need(name, spec, settings):
-        alike = [other for other in ALGORITHMS if (other in BY_PLAY) != find_algorithm(name).learns_from_data]
+        from_data = [other for other, each in ALGORITHMS.items() if each.learns_from_data]
+        alike = from_data if find_algorithm(name).learns_from_data else BY_PLAY
         fitting = [other for other in alike if not unmet_need(other, spec, {})]
         raise InputError(
             f"{name} needs {need}. {game} has {spec.in_brief}. These algorithms fit it: {', '.join(fitting)}."
@@ -146,7 +158,7 @@ def check_network(name: str, network: Network) -> None:
 
 def unmet_need(name: str, spec: EnvSpec, settings: Mapping[str, Any]) -> str | None:
     algorithm = find_algorithm(name)
-    if spec.roles and (algorithm.has_processes or algorithm.learns_from_data):
+    if spec.roles and (algorithm.has_processes or algorithm.learns_from_data or algorithm.has_teacher):
         return "seats that all have the same spaces"
     return next(filter(None, (algorithm.unmet_need(role, settings) for role in spec.each_role)), None)
 

@@ -130,19 +130,19 @@ class ReplayConfig(TDConfig):
         }
 
     def new_buffer(self, setup: Setup, agent: Agent, alpha: float = 0.0) -> ReplayBuffer:
-        spec, device = setup.spec, setup.compute.device
-        step_bytes = ReplayBuffer.bytes_per_step(spec) + 8 * agent.hidden_size
-        check_memory(self.replay_size, step_bytes, free_memory(device))
-        if self.replay_size < (least := ReplayBuffer.least_capacity(spec)):
-            raise InputError(
-                f"algo.replay_size is {self.replay_size}, but these copies need {least} or more."
-            )
-        seed = derive(setup.seed, "replay")
-        return ReplayBuffer(spec, self.replay_size, alpha=alpha, seed=seed, device=device)
+        return new_replay_buffer(self.replay_size, setup, agent, alpha)
 
     def length_for(self, agent: Agent) -> int:
         """Of the sequences that it learns from."""
         return min(self.sequence_length, self.batch_size) if agent.hidden_size else 1
+
+
+def new_replay_buffer(size: int, setup: Setup, agent: Agent, alpha: float = 0.0) -> ReplayBuffer:
+    spec, device = setup.spec, setup.compute.device
+    check_memory(size, ReplayBuffer.bytes_per_step(spec) + 8 * agent.hidden_size, free_memory(device))
+    if size < (least := ReplayBuffer.least_capacity(spec)):
+        raise InputError(f"algo.replay_size is {size}, but these copies need {least} or more.")
+    return ReplayBuffer(spec, size, alpha=alpha, seed=derive(setup.seed, "replay"), device=device)
 
 
 def check_memory(replay_size: int, step_bytes: int, free: int) -> None:

@@ -48,6 +48,7 @@ def train(
     others: Annotated[
         list[str] | None, Option("--with", metavar="AGENT", help="An opponent or partner; repeat for more.")
     ] = None,
+    teacher: Annotated[str | None, Option(metavar="AGENT", help="Imitate this agent or bot.")] = None,
     steps: Steps = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.")] = None,
     until: Annotated[
@@ -68,6 +69,7 @@ def train(
         data=data or None,
         init=init,
         with_=others,
+        teacher=teacher,
         steps=steps,
         minutes=minutes,
         until=until,

@@ -18,7 +18,7 @@ from sparring.training.events import Event
 
 SHARE_OF_TIME = 0.85  # the rest is for making the run, and for saving its agent
 RESERVE_SECONDS = 120  # at most
-OVERRULED = ("init", "until", "eval", "cluster", "tune", "data")
+OVERRULED = ("init", "teacher", "until", "eval", "cluster", "tune", "data")
 
 
 def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
@@ -36,7 +36,9 @@ def train(make_env: MakeEnv, data: Path | None, out: Path) -> None:
     allowed["env"] = {
         key: value for key, value in recipe.get("env", {}).items() if key in ("copies", "preprocessing")
     }
-    if algorithm.plays if algorithm else not wants_data:
+    if wants_data and not algorithm:  # the game is named by the rules, which is no wish to play it
+        allowed["algo"] = recipe.get("algo", {}) | {"name": "bc"}
+    elif not algorithm or algorithm.plays:
         # Default schedules stretch over the steps, so those must fit the budget.
         steps = checked("steps", allowed.get("steps"), Whole | None)
         allowed["steps"] = make_env.steps if steps is None else min(steps, make_env.steps)

@@ -92,7 +92,7 @@ def unplugged(
         settings = {"eval.episodes": 10, **given.pop("overrides", {}), **(overrides or {})}
         return train(**given, out=run, overrides=settings)
 
-    clone = trained("bc", {"data": data, "steps": steps})
+    clone = trained("bc", {"data": data, "algo": "bc", "steps": steps})
     runs = [clone.path]
     for name, given in stages(data, best, clone.path, clone.steps).items():
         runs.append(trained(name, given).path)

@@ -12,6 +12,7 @@ from sparring.training.recipe import Recipe, differences
 from sparring.training.written import FORMAT
 
 RECIPE, AGENT, BEST, CHECKPOINT = "recipe.yaml", "agent", "best", "checkpoint"
+PLAYED = "played"  # the agent that play made, in a run that has ended with its clone instead
 SCORES, SUMMARY, INPUTS, LOCK = "scores.png", "summary.json", "inputs.json", ".lock"
 LOCK_SECONDS = 1  # enough to outwait `is_locked`
 

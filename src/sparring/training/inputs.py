@@ -13,7 +13,7 @@ import torch
 from gymnasium.spaces import Dict
 
 from sparring.agents import saving
-from sparring.agents.players import Player, is_bot, names_of
+from sparring.agents.players import Player, at_game, is_bot, known_agent, names_of
 from sparring.algorithms.algorithm import ClusterSettings, Setup, Traits
 from sparring.algorithms.catalogue import find_algorithm
 from sparring.algorithms.spaces import is_plain
@@ -106,9 +106,9 @@ class RunInputs:
             return seen
         return nested.apply(lambda leaf: leaf[:, None].repeat(spec.frame_stack, 1), seen)
 
-    def player(self, name: str) -> Player:
+    def player(self, name: str, keyword: str = "with_") -> Player:
         if is_label(name) and name not in self._passed:
-            raise InputError(f"This run plays with {name}, from Python. Pass it again, as with_=.")
+            raise InputError(f"This run plays with {name}, from Python. Pass it again, as {keyword}=.")
         return self._passed.get(name, name)
 
     def setup(self, recipe: Recipe, traits: Traits, game: VectorEnv | None) -> tuple[Setup, VectorEnv | None]:
@@ -127,6 +127,7 @@ class RunInputs:
         if self.torso is None and ":" in (recipe.network.module or ""):
             self.torso = recipe.network.module
         more_copies = partial(open_viewed, opener(recipe.env, self.games.maker), whole, self.reduction)
+        teacher = known_agent(self.player(recipe.teacher, "teacher"), self.torso) if recipe.teacher else None
         setup = Setup(
             spec,
             recipe.network,
@@ -137,6 +138,7 @@ class RunInputs:
             make_vector_env=more_copies if game else None,
             data=data if find_algorithm(recipe.algo_name).learns_from_data else None,
             cluster=recipe.cluster or ClusterSettings(),
+            teacher=at_game(teacher, replace(spec, origins={}), recipe.title) if teacher else None,
         )
         return setup, game and viewed(game, whole, self.reduction)
 
@@ -217,8 +219,10 @@ def is_label(name: str) -> bool:
 
 def stamps_of(*recipes: Recipe) -> dict[str, str]:
     """Checksums of the files that they name: their data sets, and the agents that they use."""
-    agents = {name for each in recipes for name in (each.init, each.eval.other, *(each.others or ())) if name}
-    agents = {name for name in agents if not is_bot(name)}
+    named = [
+        name for each in recipes for name in (each.init, each.teacher, each.eval.other, *(each.others or ()))
+    ]
+    agents = {name for name in named if name and not is_bot(name)}
     stamps = {name: fingerprint_of(Dataset(name).path) for each in recipes for name in each.datasets}
     return stamps | {name: str(saving.stamp_of_agent(name)) for name in sorted(agents)}
 

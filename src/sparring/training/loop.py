@@ -22,13 +22,13 @@ from sparring.core.seeds import derive
 from sparring.core.types import State, Tick
 from sparring.evaluation import episodes
 from sparring.evaluation.score import Score, held_out_measure
-from sparring.networks.weights import weights_of
+from sparring.networks.weights import restore_weights, weights_of
 from sparring.training import resuming
 from sparring.training.best import BestAgent
 from sparring.training.checkpoints import Checkpoints
 from sparring.training.curves import Curves
 from sparring.training.events import Callback, Event, Kind, progress_display
-from sparring.training.folder import AGENT, BEST, CHECKPOINT, SCORES, SUMMARY
+from sparring.training.folder import AGENT, BEST, CHECKPOINT, PLAYED, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
 from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
 from sparring.training.plots import draw
@@ -37,7 +37,7 @@ from sparring.training.recipe import Recipe
 from sparring.training.scoring import Scorer
 from sparring.training.summary import Cloning, Run, write_summary
 from sparring.training.trainer import Trainer
-from sparring.training.verdict import Verdict, advice, beats, has_levelled_off
+from sparring.training.verdict import Verdict, advice, beats, has_levelled_off, is_no_worse
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,7 @@ class Loop:
                 self._retest()
                 if self._game:
                     self._best.retest(self._scorer)
+                    self._fall_back_on_baseline()
                 verdict = self._verdict()
             except GameFailed as error:
                 self._save()
@@ -246,6 +247,26 @@ class Loop:
             self._emit("evaluating")
             row = self._scorer.row(self._trainer.agent, "retest", self.clock.total, may_be_long=True)
             self.progress.retest = {"step": self.clock.total, **row}
+
+    def _fall_back_on_baseline(self) -> None:
+        """A run that has a summary was finished before, and keeps its agent."""
+        agent, baseline, step = self._trainer.agent, self._trainer.baseline, self.clock.total
+        if not baseline or self._is_retested or (self._folder / SUMMARY).exists():
+            return
+        self._emit("evaluating")
+        seed = derive(self.recipe.seed, "baseline", step)
+        episodes = max(self.recipe.eval.episodes, self.progress.episodes // 5)
+        if is_no_worse(
+            agent, baseline, episodes, partial(self._scorer.episodes, seed=seed, may_be_long=True)
+        ):
+            return
+        row, played = self._scorer.row(baseline, "retest", step, may_be_long=True), self._folder / PLAYED
+        agent.save(played)
+        restore_weights(agent.module, weights_of(baseline.module))
+        self.progress.retest = {"step": step, **row}
+        log.warning(
+            f"Play did not clearly improve on the clone, so that is the agent. Play's is in {played}."
+        )
 
     def _score_random_play(self) -> None:
         if self._game and self.recipe.eval.random and not self.progress.random:

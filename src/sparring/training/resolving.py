@@ -22,7 +22,7 @@ from sparring.envs.config import OPENSPIEL
 from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
 from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
-from sparring.training.inputs import RunInputs, spec_with
+from sparring.training.inputs import RunInputs, data_spec, spec_with
 from sparring.training.machine import machine_settings, may_take_a_worker, multiply_adds
 from sparring.training.reading import reading_in_words
 from sparring.training.recipe import Recipe
@@ -57,7 +57,7 @@ def resolve(
     if are_plenty and (probe := inputs.probe(recipe)):
         is_quick, terminates = probe.step_seconds < CHEAP_STEP_SECONDS, bool(probe.steps.terminated.any())
         task = task._replace(has_cheap_steps=is_quick, terminates=terminates)
-    network, steps = task.network, recipe.steps or _usual_steps(algorithm, task, inputs.data)
+    network, steps = task.network, recipe.steps or _usual_steps(algorithm, task)
     recipe = _with_algorithms_defaults(recipe, algorithm, task, steps, inputs).with_defaults(
         env=_as_found(recipe, inputs),
         steps=None if recipe.minutes else steps,
@@ -82,9 +82,12 @@ def resolve(
 
 def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> WrittenRecipe:
     """The recipe with its game's defaults, and with an algorithm: if it named none, one that suits."""
+    if recipe.teacher:
+        recipe = recipe.with_defaults(algo={"name": "dagger"})
     if inputs.data:
+        may_play = recipe.env.is_named  # the data's own game only scores the run
         recipe = _with_game_of(inputs.data, recipe).model_copy(update={"data": inputs.data_paths})
-        recipe = recipe.with_defaults(algo={"name": catalogue.FOR_DATA})
+        recipe = _with_algorithm_for(inputs.data, recipe, may_play, inputs)
     elif not recipe.env.is_named:
         raise InputError(
             "Name a game: with --env, or with 'env:' in a recipe. `sparring list` shows both kinds."
@@ -105,7 +108,8 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
     if plugin.preprocessing:
         recipe = recipe.with_defaults(env={"preprocessing": {**plugin.preprocessing}})
 
-    if recipe.env.is_named and recipe.env.information_state is None and not (inputs.data or inputs.start):
+    is_free_to_choose = not (inputs.data or inputs.start or recipe.teacher)
+    if recipe.env.is_named and recipe.env.information_state is None and is_free_to_choose:
         game = inputs.games.spec(recipe.env)
         if game.information_space is not None and game.frame_space is None:
             inputs.say(
@@ -125,6 +129,23 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
         recipe = recipe.with_defaults(algo={"name": name})
     known = catalogue.find_algorithm(recipe.algo_name).Config.model_fields
     return recipe.with_defaults(algo={key: value for key, value in settings.items() if key in known})
+
+
+def _with_algorithm_for(
+    data: Dataset, recipe: WrittenRecipe, may_play: bool, inputs: RunInputs
+) -> WrittenRecipe:
+    if "name" in recipe.algo:
+        return recipe
+    spec, inherited = data_spec(data), inputs.start and inputs.start.config.get("network")
+    network = Network.named(named) if (named := recipe.network or inherited) else None
+    is_for_iql = data.flat.rewarded and spec.seats == 1 and is_plain(spec) and not (network or recipe.init)
+    name = catalogue.for_data(
+        recipe.algo, network, may_play, is_for_iql and not catalogue.unmet_need("iql", spec, {})
+    )
+    if name != "bc":
+        why = "by play" if name == "bc-ppo" else "by its rewards"
+        inputs.say(f"Picked {name}, which improves on the data {why}. --algo bc only clones it.")
+    return recipe.with_defaults(algo={"name": name})
 
 
 def _with_sharing(recipe: WrittenRecipe, is_direct: bool) -> WrittenRecipe:
@@ -168,6 +189,10 @@ def _check_needs(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunI
         raise InputError(
             f"{name} learns by playing, and takes no data. These do: {others}. With reduce_actions, any does."
         )
+    if algorithm.has_teacher and not recipe.teacher:
+        raise InputError(f"{name} imitates an agent or a bot that it can ask. Name one, with --teacher.")
+    if recipe.teacher and not algorithm.has_teacher:
+        raise InputError(f"{name} asks no teacher. Leave out --teacher, or choose dagger.")
     if algorithm.plays and recipe.steps != 0 and not recipe.env.is_named:
         raise InputError(f"{name} learns by playing, so it needs a game. Name one, with --env.")
     if algorithm.has_processes and recipe.algo.get("novelty"):
@@ -213,6 +238,7 @@ def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inpu
         is_sparse,
         bool(inputs.data),
         _episode_steps(recipe, spec, inputs),
+        clone_steps=min(max(EPOCHS * inputs.data.steps, LEAST_STEPS), MOST_STEPS) if inputs.data else 0,
     )
 
 
@@ -270,10 +296,8 @@ def _as_found(recipe: WrittenRecipe, inputs: RunInputs) -> documents.Document:
     return found
 
 
-def _usual_steps(algorithm: type[Algorithm], task: Task, data: Dataset | None) -> int:
-    if data and not algorithm.plays:
-        return min(max(EPOCHS * data.steps, LEAST_STEPS), MOST_STEPS)
-    return algorithm.budget(task)
+def _usual_steps(algorithm: type[Algorithm], task: Task) -> int:
+    return task.clone_steps if task.has_data and not algorithm.plays else algorithm.budget(task)
 
 
 def _with_algorithms_defaults(

@@ -42,6 +42,7 @@ def train(
     data: Data = None,
     init: str | PathLike[str] | None = None,
     with_: Player | Sequence[Player] | None = None,
+    teacher: Player | None = None,
     steps: float | None = None,
     minutes: float | None = None,
     until: float | None = None,
@@ -56,7 +57,8 @@ def train(
 
     `overrides` reaches any key, as in {"algo.lr": 3e-4}. `torso` is a torch.nn.Module of your own,
     to which the algorithm adds its head. `callback` is given each Event of the run. `with_` is one or
-    more opponents or partners to train with, beside itself and its past selves.
+    more opponents or partners to train with, beside itself and its past selves. `teacher` is an agent or
+    a bot to imitate, which is asked at every step.
     """
     if out is not None:
         folder.check_unused(Path(out))
@@ -65,7 +67,7 @@ def train(
     if critic_network is not None:
         critic = Network.named(critic_network).model_dump(mode="json")
         overrides = {"algo.critic_network": critic, **(overrides or {})}
-    others = labelled(with_)
+    others, teachers = labelled(with_), labelled(teacher)
     written = WrittenRecipe.of(
         recipe,
         overrides,
@@ -74,10 +76,10 @@ def train(
         network=network if torso is None else _label(torso),
         init=None if init is None else Path(init),
         **{"data": data, "steps": steps, "minutes": minutes, "until": until, "seed": seed, "device": device},
-        **{"with": [*others] or None},
+        **{"with": [*others] or None, "teacher": next(iter(teachers), None)},
     )
     with ExitStack() as cleanup:
-        inputs = RunInputs(written, env if callable(env) else None, torso, passed=others)
+        inputs = RunInputs(written, env if callable(env) else None, torso, passed=others | teachers)
         cleanup.callback(inputs.close)
         resolved, seconds = planned(written, inputs)
         loop = Loop(resolved, inputs, cleanup)
@@ -101,12 +103,13 @@ def resume(
     torso: OwnTorso | None = None,
     data: Data = None,
     with_: Player | Sequence[Player] | None = None,
+    teacher: Player | None = None,
     callback: Callback | None = None,
     progress: bool = True,
 ) -> Run:
     """Finish a run, or extend it to `steps` in all. Schedules keep their length.
 
-    Pass `env`, `torso` and `with_` again if they were objects the first time, and `data` if it has moved.
+    Pass `env`, `torso`, `with_` and `teacher` again if they were objects, and `data` if it has moved.
     """
     path = Path(run)
     folder.read_recipe(path)  # don't leave a lock file in something that is not a run
@@ -119,7 +122,7 @@ def resume(
         for name in (name for name in recipe.datasets if data is None and locate(name) is None):
             raise InputError(f"This run's data set is no longer at {name}. Say where it is now, with --data.")
         saved = path if (path / folder.AGENT / CARD).is_file() else None
-        inputs = RunInputs(recipe, _own_game(env, recipe), torso, saved, labelled(with_))
+        inputs = RunInputs(recipe, _own_game(env, recipe), torso, saved, labelled(with_) | labelled(teacher))
         cleanup.callback(inputs.close)
         if data is not None:
             recipe = recipe.model_copy(update={"data": inputs.data_paths})

@@ -67,6 +67,13 @@ class Trainer:
         return in_full(self.algorithm.agent, self._inputs.reduction)
 
     @property
+    def baseline(self) -> Agent | None:
+        """The algorithm's, likewise, once its last phase has begun."""
+        has_begun = self.clock.phase == len(self.phase_sources) - 1 and self.clock.steps
+        baseline = self.algorithm.baseline if has_begun else None
+        return baseline and in_full(baseline, self._inputs.reduction)
+
+    @property
     def seeks_novelty(self) -> bool:
         return bool(self._novelty and self._novelty.is_searching(self.clock.steps))
 

@@ -18,6 +18,7 @@ LEAST_ROWS, STEADY_EVALUATIONS = 12, 3
 LEVEL, RISING = 0.02, 0.05  # changes of the score, as shares of its lead over random play
 CLEARLY = 3.5  # standard errors, which chance gives in one run of some thousands
 MOST_EPISODES = 1000, 10_000  # that settle a close comparison, and one that is still close then
+BASELINE_EPISODES = 50, 500
 Play = Callable[[Agent, int], Evaluation]  # of so many episodes, which are the same for every agent
 
 
@@ -50,12 +51,26 @@ def beats(agent: Agent, score: Score, random: Score, episodes: int, play: Play) 
     errors = [(each.ci95[1] - each.ci95[0]) / 4 if each.ci95 else math.inf for each in (score, random)]
     if score.mean - random.mean > CLEARLY * math.hypot(*errors):
         return True
-    for count in sorted({min(max(episodes, 2), most) for most in MOST_EPISODES}):
-        ours, theirs = (np.array(play(each, count).returns) for each in (agent, RandomAgent(agent.spec)))
-        lead, error = (ours - theirs).mean(), (ours - theirs).std(ddof=1) / math.sqrt(count)
+    lead, error = _lead(agent, RandomAgent(agent.spec), MOST_EPISODES, episodes, play)
+    return lead > CLEARLY * error
+
+
+def is_no_worse(agent: Agent, baseline: Agent, episodes: int, play: Play) -> bool:
+    """Whether it leads by a standard error in up to so many `episodes`, or ties in every one."""
+    lead, error = _lead(agent, baseline, BASELINE_EPISODES, episodes, play)
+    return lead >= error
+
+
+def _lead(
+    agent: Agent, other: Agent, rounds: Sequence[int], episodes: int, play: Play
+) -> tuple[float, float]:
+    """Its mean lead and the standard error, in the first of those rounds that settles the matter."""
+    for count in sorted({min(max(episodes, 2), most) for most in rounds}):
+        ours, theirs = (np.array(play(each, count).returns) for each in (agent, other))
+        lead, error = float((ours - theirs).mean()), float((ours - theirs).std(ddof=1)) / math.sqrt(count)
         if not -error < lead <= CLEARLY * error:
             break
-    return bool(lead > CLEARLY * error)
+    return lead, error
 
 
 def advice(recipe: Recipe, rows: Sequence[Row], random_score: float, is_better: bool) -> str:

@@ -49,6 +49,7 @@ class WrittenRecipe(Settings):
     data: Annotated[str | list[str] | None, BeforeValidator(_one_or_more)] = None
     reduce_actions: ReductionSettings | None = None
     init: str | None = None
+    teacher: str | None = None  # that is asked what it would do
     others: Annotated[list[str] | None, OneOrMore] = Field(None, alias="with")  # opponents or partners
     pool: PoolSettings | None = None
     steps: Whole | None = None  # 0 stops where play would begin

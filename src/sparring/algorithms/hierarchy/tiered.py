@@ -28,6 +28,7 @@ class Tiered(Wrapper):
         cloning = self.Cloning(config, setup)
         master = cloning.agent.master
         super().__init__(self.Inner(config, setup, cloning, columns=both_advantages, also_warmed=[master]))
+        self.baseline = self.inner.baseline
 
 
 def both_advantages(ppo: PPO, rollout: Experience, clock: Clock) -> dict[str, Nested]:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import torch
 
-from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Wrapper
+from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
 from sparring.algorithms.imitation.bc_ppo import BCPPO, BCPPOConfig
 from sparring.algorithms.imitation.discriminator import Discriminator, DiscriminatorConfig
 from sparring.algorithms.offline.cloning import continuous_actions
@@ -83,6 +83,14 @@ class AdversarialPPO(Adversarial):
         defaults = PPO.defaults(spec, steps)
         defaults["algo"] |= {"warm_up": steps // 10, "gamma": 0.99}
         return defaults
+
+    @classmethod
+    def budget(cls, task: Task) -> int:
+        return PPO.budget(task)
+
+    @classmethod
+    def defaults_for(cls, task: Task, steps: int) -> Defaults:
+        return PPO.defaults_for(task, steps)
 
 
 class GAIL(AdversarialPPO):

@@ -11,8 +11,8 @@ from torch import nn
 from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
-from sparring.algorithms.config import BatchSize, Weight, linear_decay
-from sparring.algorithms.offline.cloning import Cloning, CloningConfig
+from sparring.algorithms.config import BatchSize, linear_decay
+from sparring.algorithms.offline.cloning import Cloning, CloningConfig, network_for
 from sparring.algorithms.policy.ppo import PPO, PPOConfig
 from sparring.buffers.rollout import Minibatch
 from sparring.core import nested
@@ -23,6 +23,7 @@ from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.targets import PolyakAverage
 from sparring.networks.torso import normalise_observations
 from sparring.ops.losses import kl_penalty
+from sparring.ops.schedules import Schedule
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss, Update
 
@@ -38,7 +39,7 @@ class BCPPOConfig(PPOConfig):
     held_out: Annotated[Share, Field(lt=1)] = 0.05
     warm_up: Whole  # the first steps of play, in which the actor stays as it is
     warm_up_lr: Positive = 1e-3
-    pull: Weight = 1.0
+    pull: Schedule = Field(default=1.0)  # type: ignore[assignment]
 
     def for_cloning(self) -> CloningConfig:
         shared = {key: value for key, value in self if key in CloningConfig.model_fields}
@@ -71,7 +72,8 @@ class BCPPO(Wrapper):
         else:
             own = {"network": setup.network, "critic": "state", "model": False, "gamma": config.gamma.at(0)}
             agent = setup.agent(CloneAgent, **{**(setup.inherited or {}), **own})
-        if config.pull:  # the clone would need hidden states of its own
+        self._has_pull = bool(config.pull.start or config.pull.end)
+        if self._has_pull:  # the clone would need hidden states of its own
             refuse_recurrent(agent.module)
         super().__init__(ppo := self.Inner(config, setup, agent))
         self.config, self.cloning, self._columns = config, cloning, columns or self.Inner.columns
@@ -80,10 +82,17 @@ class BCPPO(Wrapper):
         if cloning and config.clone_steps and not setup.pretrained:
             self.phases = (Phase("clone", config.clone_steps, cloning.loader), *self.phases)
         self.clone = copy.deepcopy(agent) if config.clone_steps or setup.pretrained else None
+        self.baseline = self.clone
         if self.clone:  # batch statistics stay as they are, or the policy would change with no gradient's say
             ppo.learning = ppo.precision  # type: ignore[assignment]
         warmed = [*nn.ModuleList([ppo.critic.head, *also_warmed]).parameters()]
-        self.update = Update(self.loss, ppo.update.optimiser)
+        self.pull = torch.tensor(
+            config.pull.start, device=ppo.actor.torso.device
+        )  # a graph would freeze a number
+        is_static = type(agent) is CloneAgent
+        self.update = Update(self.loss, ppo.update.optimiser, graph=is_static and ppo.update.graph)
+        if is_static:
+            setup.with_graphs(agent)
         self.warm_up = setup.update(self.loss, warmed, config, static=False) if warmed else None
         clone = self.clone and self.clone.module
         self.checkpointed = {"warm_up": self.warm_up, "cloning": cloning, "clone": clone}
@@ -101,6 +110,7 @@ class BCPPO(Wrapper):
             normalise_observations(self.agent.module, rollout.observation)
         columns = self._columns(ppo, rollout, clock) | {"clone_log_prob": self._clone_log_probs(rollout)}
         update = warm_up or self.update
+        self.pull.fill_(config.pull.at(clock.steps))
         lr = config.warm_up_lr if warm_up else config.lr.at(clock.steps)
         for batch in ppo.buffer.minibatches(rollout, columns, config.epochs, config.sequence_length):
             update(batch, lr)
@@ -112,7 +122,7 @@ class BCPPO(Wrapper):
         if batch.clone_log_prob is None:
             return loss, measures
         kl = kl_penalty(batch.clone_log_prob - measures["log_prob"])
-        return loss + self.config.pull * kl, measures | {"clone_kl": kl}
+        return loss + self.pull * kl, measures | {"clone_kl": kl}
 
     def assess(self) -> Metrics:
         found = self.cloning.assess() if self.cloning else {}
@@ -126,7 +136,7 @@ class BCPPO(Wrapper):
 
     @torch.no_grad()
     def _clone_log_probs(self, rollout: Experience) -> Array | None:
-        if not (self.config.pull and (clone := self.clone)):
+        if not (self._has_pull and (clone := self.clone)):
             return None
         inputs = (rollout.observation, rollout.mask, rollout.extras["draw"])
         size, found = self.config.batch_size, []
@@ -139,8 +149,25 @@ class BCPPO(Wrapper):
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
         defaults = super().defaults(spec, steps)
         defaults["algo"] |= {"lr": linear_decay(2e-4, steps), "warm_up": steps // 10, "entropy_weight": 0}
-        return defaults
+        if spec.seats == 1:  # with several, the pull keeps to the conventions and the openings of the data
+            defaults["algo"] |= {
+                "lr": linear_decay(5e-4, steps, 0.04),
+                "warm_up": min(steps // 10, 30_000),
+                "pull": linear_decay(0.1, max(1, steps // 2), 0),
+            }
+        return defaults | network_for(spec)
+
+    @classmethod
+    def budget(cls, task: Task) -> int:
+        return super().budget(_as_for_ppo(task))
 
     @classmethod
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
-        return super().defaults_for(task._replace(has_data=True), steps)  # a clone stands in for its data
+        defaults = super().defaults_for(_as_for_ppo(task), steps)
+        defaults["algo"] |= {"shared_torso": True, "clone_steps": task.clone_steps}
+        return defaults
+
+
+def _as_for_ppo(task: Task) -> Task:
+    """PPO's defaults for one player suit a clone too. Those for two sides would undo it."""
+    return task._replace(has_data=task.spec.seats > 1, is_sparse=False)

@@ -45,8 +45,17 @@ class CloningConfig(GradientConfig):
             "batch_size": 256 if steps >= 100_000 else 64,
             "gamma": gamma,
         }
-        network = {"network": "board"} if spec.board and spec.frame_space is None else {}
-        return {"algo": algo | others, **network}
+        return {"algo": algo | others, **network_for(spec)}
+
+
+def network_for(spec: EnvSpec) -> Defaults:
+    return {"network": "board"} if spec.board and spec.frame_space is None else {}
+
+
+def clone_settings(spec: EnvSpec) -> dict[str, Any]:
+    """What all clones of a game have in common, so that one can start from another's weights."""
+    cells = spec.board and spec.board.has_cell_actions and (spec.observation_space.shape or ())[-2:]
+    return {"shared_torso": True, "board": cells or None}
 
 
 def continuous_actions(spec: EnvSpec, settings: Mapping[str, Any]) -> str | None:
@@ -72,9 +81,7 @@ class Cloning(Checkpointed):
         data, spec, self.config = setup.data, setup.spec, config
         if needs_value and not data.flat.rewarded:
             raise InputError(f"{data.path} has no rewards, so nothing says what is better. Use --algo bc.")
-        cells = spec.board and spec.board.has_cell_actions and (spec.observation_space.shape or ())[-2:]
-        usual: dict[str, Any] = {"critic": "state" if data.flat.rewarded else None, "shared_torso": True}
-        usual |= {"board": cells or None}
+        usual = clone_settings(spec) | {"critic": "state" if data.flat.rewarded else None}
         self.agent = setup.agent(self.Agent, config, **usual | settings)
         if not self.takes_recurrent:
             refuse_recurrent(self.agent.module)
@@ -156,9 +163,13 @@ class Cloning(Checkpointed):
         for rows in self.loader.validation(VALIDATION_STEPS, self.config.batch_size):
             yield self.minibatch(self.loader.gather(rows))
 
+    def calibration_steps(self) -> Steps:
+        """Some of the training steps, always the same, from which networks take their statistics."""
+        training, rng = self.loader.training, np.random.default_rng(0)
+        return self.loader.gather(training[rng.integers(len(training), size=CALIBRATION_STEPS)])
+
     def _normalise(self) -> None:
-        training, agent, rng = self.loader.training, self.agent, np.random.default_rng(0)
-        steps = self.loader.gather(training[rng.integers(len(training), size=CALIBRATION_STEPS)])
+        steps, agent = self.calibration_steps(), self.agent
         agent.actor.torso.update_statistics(agent.tensors(steps.observation))
         if self.config.conditioned:
             agent.film.fit(self.loader.flat.episodes["rating"])

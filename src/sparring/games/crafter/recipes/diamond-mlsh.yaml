@@ -9,6 +9,7 @@ algo:
   batch_size: 512
   epochs: 1
   value_weight: 0.1
+  pull: 1
   eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
 steps: 1e5
 eval: {every: 0}
