@@ -123,7 +123,7 @@ def check_names(given):
 
 def check_training(given):
     """What `train` checks before it starts. Without the reader's own files, that is the keys alone."""
-    flags = {key: given.get(f"--{key}") for key in ("env", "algo", "network", "steps")}
+    flags = {key: given.get(f"--{key}") for key in ("env", "algo", "network", "teacher", "steps")}
     settings = dict(setting.split("=", 1) for setting in given.get("--set", ()))
     overrides = {key: documents.parse(text, key) for key, text in settings.items()}
     recipe = WrittenRecipe.of(given.get("recipe"), overrides, **flags)

@@ -87,7 +87,14 @@ def test_inherited_weights_keep_their_own_order_of_keys():
 def test_recorded_masks_follow_their_parts():
     data = sparring.record("random", env=Turret, episodes=20, out="data")
     seen = []
-    train(data=data, env=Reversed, network=SMALL, steps=64, callback=lambda event: seen.append(event.metrics))
+    train(
+        data=data,
+        env=Reversed,
+        algo="bc",
+        network=SMALL,
+        steps=64,
+        callback=lambda event: seen.append(event.metrics),
+    )
     assert seen[-1]["held_out_score"] == 1
 
 

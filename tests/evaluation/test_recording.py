@@ -127,7 +127,7 @@ def test_any_keys_are_recorded_read_by_minari_and_trained_from(keys):
     data = sparring.record("random", env=Arm, episodes=2, out="data")
     assert nested.take(next(data.read([1])).observations, 0) == Arm().reset()[0]
     assert len(minari.MinariDataset(data.path / "data")[0].observations) == len(keys)
-    assert train(data=data, env=Arm, steps=64).agent.act(Arm().reset()[0]).keys() == {*keys}
+    assert train(data=data, env=Arm, algo="bc", steps=64).agent.act(Arm().reset()[0]).keys() == {*keys}
 
 
 def test_a_recording_holds_the_games_own_rewards():

@@ -161,7 +161,7 @@ def test_the_actor_critic_and_the_search_outdo_their_clone_on_a_users_game(drill
         "data": drilled,
         "overrides": {"algo.gamma": 0.5, "algo.eval_temperature": 0},
     }
-    clone = train(**given, network=TINY, steps=10_000)
+    clone = train(**given, algo="bc", network=TINY, steps=10_000)
     actor, model = (
         train(**given, algo=algo, init=clone, steps=steps)
         for algo, steps in (("eoac", 6000), ("mzs", 12_000))

@@ -48,8 +48,10 @@ def test_another_order_of_columns_or_words_is_refused(given):
 
 
 def test_logs_in_their_games_order_may_name_things_differently():
-    first = train(data=log("./first", env=Plane), env=Plane, steps=64)
-    renamed = train(data=log("./renamed", names=["u", "v"], env=Plane), env=Plane, init=first, steps=64)
+    first = train(data=log("./first", env=Plane), env=Plane, algo="bc", steps=64)
+    renamed = train(
+        data=log("./renamed", names=["u", "v"], env=Plane), env=Plane, algo="bc", init=first, steps=64
+    )
     assert renamed.agent.spec.names == {"observation_names": ["u", "v"], "action_words": [["left", "right"]]}
 
 

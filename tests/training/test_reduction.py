@@ -113,7 +113,7 @@ def test_a_run_resumes_exactly_and_another_inherits_its_actions():
 
 
 def test_a_reduction_that_cannot_be_made_is_explained(orders):
-    plain = train(env=toys.Orders, data=orders, steps=64)
+    plain = train(env=toys.Orders, data=orders, algo="bc", steps=64)
     for keywords, settings, message in (
         ({"data": None}, True, "Give it a data set"),
         ({"env": None, "algo": "ppo"}, True, "needs a game"),

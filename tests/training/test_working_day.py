@@ -153,7 +153,7 @@ def test_a_metric_that_would_spoil_the_files_is_refused(name, value):
 
 def test_cloning_tells_its_accuracy_and_its_teachers_score():
     data = sparring.record("random", env=lambda: toys.Counter((1, 2, 4)), episodes=40, out="data")
-    run = train(data=data, env=lambda: toys.Counter((1, 2, 4)), steps=100)
+    run = train(data=data, env=lambda: toys.Counter((1, 2, 4)), algo="bc", steps=100)
     assert run.report()["teacher_score"] == 7 and "The teacher scored 7 " in str(run)
     assert f"Held-out accuracy {column(run, 'held_out_score')[-1]:.4g}." in str(run)
 
