@@ -89,11 +89,11 @@ class Features(BaseFeaturesExtractor):
 class Referee(BaseCallback):
     """Evaluates by the recipe's own rule, and stops at its goal or when time is up."""
 
-    def __init__(self, recipe, make_env, minutes):
+    def __init__(self, recipe, make_env, seconds):
         super().__init__()
         self.best_balance = -1.0
         self.recipe, self.make_env, self.env = recipe, make_env, None
-        self.deadline, self.points, self.score = time.monotonic() + 60 * minutes, [], None
+        self.deadline, self.points, self.score = time.monotonic() + seconds, [], None
 
     def _on_step(self):
         model, period = self.model, self.recipe["log_every"]
@@ -126,7 +126,7 @@ class Referee(BaseCallback):
         return self.score
 
 
-def learn_pong(seed, minutes):
+def learn_pong(seed, seconds):
     """It has no dueling head, distributions, priorities or averaged weights; the rest is the recipe's."""
     recipe = documents.read(RECIPES.find("pong"))
     algo, crop, copies, endless = recipe["algo"], recipe["network"]["crop"], recipe["env"]["copies"], 10**8
@@ -161,7 +161,7 @@ def learn_pong(seed, minutes):
         },
         seed=seed,
     )
-    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view), minutes)
+    referee = Referee(recipe, lambda: Pong(10, 10**6 + 1000 * seed, **view), seconds)
     model.learn(endless, callback=referee)
     return {"steps": model.num_timesteps, "score": referee.score, "best_balance": referee.best_balance}
 

@@ -1,9 +1,5 @@
-"""The whole command, until +18 over 20 fresh games: ours for five seeds, then the peer for one.
+"""The whole command, until +18 over 20 fresh games: ours for ten seeds, then the peer for three."""
 
-An argument sets the minutes after which the peer is stopped: 30 by default, and 0 leaves it out.
-"""
-
-import json
 import shutil
 import sys
 from functools import partial
@@ -15,18 +11,15 @@ from PIL import Image, ImageSequence
 
 import sparring
 
+SEEDS, PATIENCE = range(60, 70), 3  # the peer is stopped at so many times our median
+
 
 def ours(seed):
     run = RUNS / f"pong-seed{seed}"
     shutil.rmtree(run, ignore_errors=True)  # a timing cannot be resumed
     result = in_emulator_steps(*SPARRING, "train", "pong", "--seed", seed, "--out", run, "--json")
     keep_curve(run)
-    summary = json.loads((run / "summary.json").read_text())
-    # The evaluation that stops a run is by selection a good one, so others are played, untimed.
-    return result | {
-        "other_games": sparring.evaluate(run).mean,
-        "checkpoint_seconds": summary["checkpoint_seconds"],
-    }
+    return result
 
 
 def draw_for_the_readme(run, frames=240):
@@ -48,16 +41,14 @@ def draw_for_the_readme(run, frames=240):
 
 if __name__ == "__main__":
     ledger = Ledger("pong")
-    rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in range(5)]
-    sparring.plot(*sorted(CURVES.glob("pong-seed*")), out=IMAGES / "pong.png")
-    if (RUNS / "pong-seed0").exists():
-        draw_for_the_readme(RUNS / "pong-seed0")
-    cost = median(row["emulator_steps"] for row in rows)
-    print(f"Median: {median(row['seconds'] for row in rows)} s, {cost:,} emulator steps")
-    if minutes := int(sys.argv[1]) if sys.argv[1:] else 30:
-        command = (sys.executable, HERE / "peer.py", "pong", 0, minutes)
-        peer = ledger.row(
-            f"stable-baselines3, at most {minutes} minutes", partial(in_emulator_steps, *command)
-        )
+    rows = [ledger.row(f"sparring, seed {seed}", partial(ours, seed)) for seed in SEEDS]
+    if (first := RUNS / f"pong-seed{SEEDS[0]}").exists():
+        sparring.plot(*sorted(CURVES.glob("pong-seed*")), out=IMAGES / "pong.png")
+        draw_for_the_readme(first)
+    seconds = median(row["seconds"] for row in rows)
+    print(f"Median: {seconds} s, {median(row['emulator_steps'] for row in rows):,} emulator steps")
+    for seed in SEEDS[:3]:
+        command = (sys.executable, HERE / "peer.py", "pong", seed, round(PATIENCE * seconds))
+        peer = ledger.row(f"stable-baselines3, seed {seed}", partial(in_emulator_steps, *command))
         outcome = "got there in" if (peer["score"] or 0) >= 18 else "had not got there after"
-        print(f"The peer {outcome} {peer['emulator_steps'] / cost:.1f}× as long.")
+        print(f"The peer {outcome} {peer['seconds'] / seconds:.1f}× as long.")

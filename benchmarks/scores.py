@@ -8,7 +8,10 @@ from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
 import sparring
 
 ROWS = {
-    **{f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed, "until": 15} for seed in (5, 6, 7)},
+    **{
+        f"pong-sticky-seed{seed}": {"recipe": "pong-sticky", "seed": seed, "until": 15}
+        for seed in range(60, 65)
+    },
     "pong-sticky-nature": {"recipe": "pong-sticky", "network": "nature", "until": 13},
     "pong-linear": {"recipe": "pong-linear"},
     "pong-classic": {"recipe": "pong-classic", "steps": 1_500_000},

@@ -8,7 +8,7 @@ network:
   crop: {top: 17, bottom: 8, left: 2, right: 2}  # the playing field, 80×36, which the kernels tile exactly
   links:
     - {type: conv2d, filters: 32, kernel: [8, 6], stride: [4, 3], activation: relu}
-    - {type: conv2d, filters: 64, kernel: 3, stride: 2, activation: relu}
+    - {type: conv2d, filters: 32, kernel: 3, stride: 2, activation: relu}
     - {type: flatten}
     - {type: dense, units: 256}
     - {type: layer_norm, activation: relu}
@@ -33,5 +33,6 @@ algo:
   temperature: 0.004
 steps: 1e6
 until: 18
+threads: 1  # the emulator and the target network keep a second core busy
 log_every: 4000
 eval: {every: 0, race_to: 21}  # 20 games cost 35,000 steps, so they are played only when they may pass

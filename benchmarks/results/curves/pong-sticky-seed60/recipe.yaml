@@ -1,13 +1,14 @@
 format: 1
 env:
-  id: PongNoFrameskip-v4
+  id: ALE/Pong-v5
   copies: 16
   workers: 0
   kwargs: {}
   preprocessing: {frame_stack: 3, height: 105, width: 40, frame_skip: 4, noop_max: 30}
+  shared: false
 algo:
   name: dqn
-  lr: {start: 0.001, end: 0.0003, steps: 100000}
+  lr: {start: 0.001, end: 3e-05, steps: 250000}
   batch_size: 128
   optimizer: null
   max_grad_norm: 10.0
@@ -16,34 +17,38 @@ algo:
   squash_rewards: false
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.99
-  n_step: 8
-  replay_size: 40000
+  scale_rewards: false
+  target_network: true
+  atoms: {low: -2.0, high: 2.0, count: 21, hl_gauss: false}
+  n_step: {start: 10, end: 5, steps: 100000}
+  replay_size: 100000
   learning_starts: 2000
   train_every: 16
-  scale_rewards: false
-  exploration: both
+  sequence_length: 8
+  exploration: epsilon-greedy
   epsilon: {start: 1.0, end: 0.005, steps: 10000}
-  temperature: 0.004
+  temperature: {start: 1.0, end: 0.05, steps: 60000}
   eval_epsilon: 0.0
   action_steps: null
-  target_network: true
-  target_period: 400
+  target_period: 800
   double: false
   dueling: true
-  atoms: {low: -2.0, high: 2.0, count: 21}
   noisy: false
   first_noise: 0.5
   heads: 1
   loss: huber
-  average_over: 1600
-  actions: [1, 4, 5]
-  priority_alpha: 0.6
-  priority_beta: 0.0
+  average_over: 6000
+  actions: null
+  soft_target: false
+  random_shift: 1
+  priority_alpha: 0.5
+  priority_beta: 0.4
   priority: error
 network:
   format: 1
-  name: pong
+  name: pong-sticky
   role: torso
   crop: {top: 17, bottom: 8, left: 2, right: 2}
   links:
@@ -54,21 +59,25 @@ network:
       padding: valid
       filters: 32
       bias: true
+      near_identity: false
     - type: conv2d
       activation: relu
       kernel: [3]
       stride: [2]
       padding: valid
-      filters: 64
+      filters: 32
       bias: true
+      near_identity: false
     - {type: flatten}
     - {type: dense, activation: linear, units: 256, bias: true}
     - {type: layer_norm, activation: relu}
-steps: 1000000
-until: 18.0
-seed: 2
-eval: {every: 0, episodes: 20, race_to: 21}
-log_every: 4000
+steps: 300000
+until: 15.0
+stop_early: false
+probe: true
+seed: 60
+eval: {every: 100000, episodes: 20, random: true, race_to: 21}
+log_every: 10000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32
