@@ -16,6 +16,7 @@ SEEDS = (20, 21, 22)
 CASES = {
     "pong": "pong --steps 9000 --set log_every=1000 --set eval.episodes=2",
     "hanabi": "hanabi --steps 200000 --set eval.episodes=200",
+    "hanabi-bad": "hanabi-bad",
     "four-states": "four-states",
     "CartPole, dqn": "--env CartPole-v1 --algo dqn --steps 30000",
     "CartPole, rainbow": "--env CartPole-v1 --algo rainbow --steps 12000",
@@ -43,6 +44,7 @@ print(json.dumps([round(time.process_time(), 1), run.steps, reached]))
 
 # For their speed, these need more steps, or they would have only a few turns.
 LONGER = {"hanabi": 900_000, "four-states": 50_000, "CartPole, pqn": 180_000, "CartPole, ppo": 130_000}
+SPEED_ONLY, MOST_TURNS = ("hanabi-bad",), 60
 
 # A run that waits for its turn, and then reports its steps and the seconds that the turn took.
 IN_TURNS = """
@@ -101,7 +103,7 @@ def speed(case, other):
             for side, python in enumerate((sys.executable, other))
         ]
         turns, side = [[json.loads(run.stdout.readline())] for run in runs], 0
-        while True:
+        while len(turns[1]) < MOST_TURNS:
             print(file=runs[side].stdin, flush=True)
             if not (line := runs[side].stdout.readline()).startswith("["):
                 break
@@ -124,5 +126,5 @@ if __name__ == "__main__":
     label, other, *cases = sys.argv[1:]
     ledger = Ledger("against")
     for case in cases or CASES | GOALS:
-        for measure in (goal,) if case in GOALS else (speed, scores):
+        for measure in (goal,) if case in GOALS else (speed,) if case in SPEED_ONLY else (speed, scores):
             ledger.row(f"{case}, {measure.__name__} against {label}", partial(measure, case, other))

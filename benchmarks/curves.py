@@ -48,7 +48,7 @@ ON_CRAFTER = ("bc-ppo", "dqfd", "hdqfd", "options", "mlsh", "gail", "airl", "air
 KEPT = {  # a panel's title, and its folders in results/curves
     "apex": {"CartPole-v1, until 475": "apex-cartpole-*", "Pong, until +18": "apex-pong"},
     "async-q": {"CartPole-v1, until 475: 4 workers": "async-q-4-*", "1 worker": "async-q-1-*"},
-    "bad": {"Hanabi, from a trained PPO agent": "hanabi-bad"},
+    "bad": {"Hanabi": "hanabi-bad-seed*"},
     "bc": {"Othello": "othello-bc"},
     **{algo: {"Othello, from a trained clone": f"othello-{algo}"} for algo in ("oac", "eoac", "mzs")},
     **{algo: {"Crafter": f"diamond-{algo}"} for algo in ON_CRAFTER},

@@ -8,55 +8,27 @@ import time
 from contextlib import closing
 from functools import partial
 from itertools import combinations
-from statistics import fmean
 
 from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
 
 import sparring
-from sparring.agents.bad_agent import PublicState
-from sparring.core.types import Policy
+from sparring.core.translation import in_terms_of
 from sparring.envs.spiel import open_spiel
+from sparring.envs.views import viewed
 from sparring.evaluation.rollouts import play_episodes
 from sparring.networks.compute import torch_settings
 
 GAMES, SEEDS = 2000, (10, 11, 12)
-SEARCHED_GAMES, HANDS = 300, 256
-START = {"init": str(RUNS / "hanabi-seed10")}
-# Plain self-play from the same agent, for as many moves as BAD and with its settings.
-MORE = {
-    **{"algo.penalty_share": 1, "algo.gamma": 0.995, "algo.lr": {"start": 2e-4, "end": 4e-6, "steps": 3e5}},
-    **{"env.copies": 256, "algo.rollout": 8192},
-    **{"algo.entropy_weight": 0.01, "algo.epochs": 2, "algo.batch_size": 2048, "algo.trace_decay": 0.8},
-}
+SEARCHED_GAMES, HANDS = 300, 64
 TRAINED = {
     **{f"hanabi-seed{seed}": {"recipe": "hanabi", "seed": seed} for seed in SEEDS},
-    "hanabi-rainbow": {"recipe": "hanabi-rainbow"},
-    "hanabi-bad": {"recipe": "hanabi-bad", **START},
-    "hanabi-bad-value": {"recipe": "hanabi-bad", **START, "overrides": {"algo.form": "value"}},
-    "hanabi-more": {"recipe": "hanabi", **START, "steps": 3e5, "overrides": MORE},
-    "hanabi-reference": {"recipe": "hanabi-rainbow-reference", "steps": 1_000_000},
     **{
-        f"hanabi-{players}-players": {
-            "recipe": "hanabi",
-            "env": f"openspiel/hanabi(players={players})",
-            "steps": 4e6,
-            "overrides": {f"algo.{key}.steps": 4e6 for key in ("gamma", "lr", "penalty_share")},
-        }
+        f"hanabi-{players}-players": {"recipe": "hanabi", "env": f"openspiel/hanabi(players={players})"}
         for players in (3, 4, 5)
     },
+    "hanabi-rainbow": {"recipe": "hanabi-rainbow"},
+    "hanabi-reference": {"recipe": "hanabi-rainbow-reference", "steps": 1_000_000},
 }
-
-
-class Surprised(Policy):
-    """A BAD agent that notes how surprised each belief is by the true hands."""
-
-    def __init__(self, agent):
-        self.agent, self.initial_hidden, self.noted = agent, agent.initial_hidden, []
-
-    def choose(self, turn, memory, rng):
-        answer = self.agent.choose(turn, memory, rng)
-        self.noted.append(self.agent.cross_entropies(PublicState(**answer[2])))
-        return answer
 
 
 def scored(evaluation):
@@ -72,13 +44,16 @@ def run_of(name):
 def trained(name):
     run = run_of(name)
     keep_curve(run.path)
-    result = {"steps": run.steps, "seconds": round(run.seconds)}
-    if run.agent.kind != "bad":
-        return result | scored(sparring.evaluate(run, episodes=GAMES))
-    policy = Surprised(run.agent)
-    with closing(open_spiel("openspiel/hanabi", {}, 100)) as game, torch_settings(1, 0):
-        result |= scored(play_episodes(policy, game, GAMES, seed=0))
-    return result | {belief: fmean(each[belief] for each in policy.noted) for belief in policy.noted[0]}
+    return {"steps": run.steps, "seconds": round(run.seconds)} | played(run.agent)
+
+
+def played(agent, policy=None):
+    """Many games at once, which is several times as quick as `sparring eval`."""
+    rules = agent.observation_space.rules
+    with closing(open_spiel("openspiel/hanabi", rules, 200)) as game, torch_settings(1, 0):
+        return scored(
+            play_episodes(policy or agent, viewed(game, in_terms_of(agent.spec, game.spec), None), GAMES, 0)
+        )
 
 
 def together(agent, partner):

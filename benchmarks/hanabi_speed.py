@@ -8,7 +8,7 @@ import pyspiel
 from ledger import Ledger, training_speed
 
 # For each recipe: steps of warming up, and steps timed.
-WORK = {"hanabi": (40_000, 400_000), "hanabi-bad": (8192, 8192), "hanabi-rainbow-reference": (1000, 4000)}
+WORK = {"hanabi": (40_000, 400_000), "hanabi-bad": (20_000, 40_000), "hanabi-rainbow-reference": (1000, 4000)}
 
 
 def plain_loop(seconds=4):

@@ -14,7 +14,7 @@ MENTIONS = {
     "atari": r"ALE/|\bpong\b|\batari\b|\bdemo\b",
     "boards": r"\.pgn|\.\./games",
     "crafter": r"crafter|\bdiamond-|bot:miner|classroom|minerl-2019",
-    "hanabi": r"hanab|bot:careful|card_counting",
+    "hanabi": r"hanab|bot:careful|card_counting|card_features",
     "minatar": r"MinAtar/",
     "minigrid": r"MiniGrid-",
     "popgym": r"popgym-",

@@ -244,7 +244,8 @@ class Agent(Policy, ABC):
             return observation
         if space.is_information_state and np.size(observation) not in (*space.shape, *space.tensor_shape):
             raise InputError(
-                f"This agent remembers its game of {space.game}. Pass it state.information_state_tensor()."
+                f"This agent remembers its game of {space.game}, so it reads information states and not "
+                "observations. sparring.spiel_bot(agent) takes OpenSpiel's states, and finds those itself."
             )
         if not space.seat_flags:
             return observation

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn, Self
 
 import numpy as np
 import torch
@@ -35,6 +35,9 @@ from sparring.networks.torso import Features, OwnTorso
 from sparring.ops import beliefs
 from sparring.ops.distributions import Categorical
 from sparring.ops.tensors import to_arrays, to_tensors
+
+if TYPE_CHECKING:
+    from sparring.graphs.cpu import RowGraph
 
 Form = Annotated[Literal["policy", "value"], lower_case]
 Hands = Annotated[Count, Field(le=limits.HANDS)]
@@ -72,6 +75,7 @@ class BADAgent(Agent):
     Config = BADAgentConfig
     config: BADAgentConfig
     precision: Callable[[], AbstractContextManager[object]] = nullcontext  # of the partial policies
+    _graph: "RowGraph | None" = None
 
     def __init__(self, spec: EnvSpec, config: BADAgentConfig, torso: OwnTorso | None = None) -> None:
         super().__init__(spec)
@@ -154,10 +158,27 @@ class BADAgent(Agent):
     def policy_for_hands(self, observation: Tensor, belief_features: Tensor, hands: Tensor) -> Categorical:
         """With a part for each of `hands`, all in one forward pass."""
         observations = self.private.with_hands(observation, hands)
+        more = belief_features.repeat_interleave(hands.shape[1], 0), self.private.legal(observations)
+        if self._graph and not torch.is_grad_enabled():
+            log_probs = self.tensors(self._graph(self.inputs_of(to_arrays(observations)), *to_arrays(more)))
+        else:
+            log_probs = self._log_probs(observations, *more)
+        return Categorical(log_probs.view(*hands.shape[:2], -1))
+
+    def _log_probs(self, observation: Nested, belief_features: Tensor, mask: Tensor | None) -> Tensor:
         with self.precision():
-            features = self.actor.torso(observations, belief_features.repeat_interleave(hands.shape[1], 0))
-        each = self.policy(features, self.private.legal(observations))
-        return Categorical(each.log_probs.view(*hands.shape[:2], -1))
+            features = self.actor.torso(observation, belief_features)
+        return self.policy(features, mask).log_probs
+
+    def inputs_of(self, observation: Array) -> Nested:
+        """As its networks take it most quickly."""
+        return self.actor.torso.precompute(observation) or observation
+
+    def use_graphs(self) -> None:
+        """From now on, partial policies replay a CPU graph."""
+        from sparring.graphs.cpu import RowGraph  # Numba takes half a second to import
+
+        self._graph = RowGraph(self._log_probs)
 
     def central_value(self, observation: Tensor, central_features: Tensor) -> Tensor:
         """Standardised. The centralised critic reads the belief's features, and then the hidden hand's."""
@@ -169,7 +190,7 @@ class BADAgent(Agent):
         found = {}
         for name, own in self.module.state_dict().items():
             shared = name.replace("critic.torso", "actor.torso")
-            given = weights.get(name, weights.get(shared, own.new_empty(0)))
+            given = weights.get(name, weights.get(shared, own if ".further." in name else own.new_empty(0)))
             is_narrower = given.ndim == own.ndim == 2 and given.shape[1] < own.shape[1]
             found[name] = functional.pad(given, (0, own.shape[1] - given.shape[1])) if is_narrower else given
         return found
@@ -206,7 +227,10 @@ class BADAgent(Agent):
             hands, smoothing = beliefs.sampled_hands(belief, noise), self.config.smoothing
             weights = belief.new_ones(())
         weights = weights * beliefs.without_replacement(counts, hands)
-        agrees = self.partial_policy(last, hands) == self.tensors(last.signal)[:, None]
+        agrees = torch.ones_like(hands[:, :, 0], dtype=torch.bool)
+        if (telling := self.is_exact | self.private.is_telling(last.observation, last.signal)).any():
+            moves = self.partial_policy(last.take(telling), hands[rows := self.tensors(telling)])
+            agrees[rows] = moves == self.tensors(last.signal[telling])[:, None]
         of_move = beliefs.likelihood(hands, weights, agrees, kinds, smoothing)
         signalled = beliefs.normalised(signalled * of_move)
         signalled = signalled.where(signalled.any(2, keepdim=True), 1.0)

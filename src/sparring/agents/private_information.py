@@ -6,6 +6,7 @@ Tensors over all slots have first the partner's private information, and then th
 
 from abc import ABC, abstractmethod
 
+import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -57,6 +58,10 @@ class PrivateInformation(nn.Module, ABC):
     def kinds(self, observation: Tensor) -> Tensor:
         """A number for each card, shared by those that a policy may well treat alike: [batch, cards]."""
         return observation.new_zeros(len(observation), self.cards)
+
+    def is_telling(self, observation: Array, action: Array) -> Array:
+        """Whether each move is worth decoding, where hands must be sampled."""
+        return np.ones(len(action), bool)
 
     def after_move(self, likelihood: Tensor, observation: Tensor) -> Tensor:
         """The likelihood of what the last mover could not see, once its move has taken effect."""

@@ -7,15 +7,18 @@ from typing import Any
 from sparring.agents.agent import Agent
 from sparring.agents.saving import load
 from sparring.core.imports import import_extra
+from sparring.core.nested import Array
 from sparring.core.spaces import is_information_state
 from sparring.envs.frame_stack import stacked_spec
-from sparring.envs.spiel import spec_of, tensor_of
+from sparring.envs.spiel import spec_of, tensors_of
 
 
-def view_of(agent: Agent, state: Any) -> tuple[list[float], list[int]]:
+def view_of(agent: Agent, state: Any) -> tuple[Array | list[float], list[int]]:
     """The mover's tensor, of the kind that the agent reads, and its mask."""
-    recalls = is_information_state(agent.observation_space)
-    return tensor_of(state, state.current_player(), recalls), state.legal_actions_mask()
+    space, mask = agent.observation_space, state.legal_actions_mask()
+    if is_information_state(space):
+        return tensors_of(space, [state], [state.current_player()])[0], mask
+    return state.observation_tensor(), mask
 
 
 def spiel_bot(agent: Agent | str | PathLike[str]) -> Any:

@@ -57,6 +57,8 @@ class GamePlugin:
     hidden_packages: Sequence[str] = ()  # in which a competition's entry could play without being metered
     # These go by the label of the observation space, since a saved agent or a data set may have no more.
     network: str | None = None  # the default
+    # (its information space, OpenSpiel's states, seats) -> a batch, where OpenSpiel itself gives none
+    information_states: Lazy | None = None
     private_information: Lazy | None = None  # (EnvSpec) -> a PrivateInformation for BAD, or None
     search: Lazy | None = None  # (agent, N) -> the agent of `@search=N`, where its kind has no search
     # (OpenSpiel's state, EnvSpec, agent, hidden state, the seat of a person or None) -> lines of text

@@ -91,7 +91,7 @@ def roll(state: Any, rng: np.random.Generator) -> Any:
     return state
 
 
-def tensor_of(state: Any, seat: int, is_information_state: bool) -> list[float]:
+def _tensor_of(state: Any, seat: int, is_information_state: bool) -> list[float]:
     return (state.information_state_tensor if is_information_state else state.observation_tensor)(seat)
 
 
@@ -101,12 +101,15 @@ def observe(spec: EnvSpec, states: Sequence[Any], seats: Sequence[int]) -> tuple
     legal = [state.legal_actions(seat) for state, seat in zip(states, seats, strict=True)]
     mask = np.zeros((len(states), int(spec.action_space.n)), bool)
     mask[np.arange(len(states)).repeat([*map(len, legal)]), np.fromiter(chain(*legal), int)] = True
-    return _tensors(spec.observation_space, states, seats), mask
+    return tensors_of(spec.observation_space, states, seats), mask
 
 
-def _tensors(space: Space[Any], states: Sequence[Any], seats: Sequence[int]) -> Array:
+def tensors_of(space: Space[Any], states: Sequence[Any], seats: Sequence[int]) -> Array:
+    """What each of those seats is shown, in that space."""
     assert isinstance(space, Labelled)
-    seen = (tensor_of(*each, space.is_information_state) for each in zip(states, seats, strict=True))
+    if space.is_information_state and (plugin := plugin_of_space(space)).information_states:
+        return np.asarray(plugin.call(plugin.information_states, space, states, seats))
+    seen = (_tensor_of(*each, space.is_information_state) for each in zip(states, seats, strict=True))
     tensors = np.fromiter(chain(*seen), space.dtype).reshape(-1, *space.tensor_shape)
     return space.with_seats(tensors, seats) if space.seat_flags else tensors
 
@@ -161,7 +164,7 @@ def _marks_the_mover(game: Any, is_information_state: bool) -> bool:
             if state.is_terminal():
                 break
             seen[state.current_player()].append(
-                tensor_of(state, state.current_player(), is_information_state)
+                _tensor_of(state, state.current_player(), is_information_state)
             )
             roll(state := state.child(rng.choice(state.legal_actions())), rng)
     fixed = [np.where(np.ptp(each, 0), np.nan, each[0]) for each in seen.values()]
@@ -248,7 +251,7 @@ class SpielVectorEnv:
         spec, numbers = self.spec, seats.tolist()
         shown = positions(states) if spec.has_positions else None
         recalled = (
-            None if spec.information_space is None else _tensors(spec.information_space, states, numbers)
+            None if spec.information_space is None else tensors_of(spec.information_space, states, numbers)
         )
         return Turn(streams, ~self._has_moved[streams], *observe(spec, states, numbers), shown, recalled)
 

@@ -12,7 +12,7 @@ from sparring.core.nested import Nested
 from sparring.networks.heads import in_float32
 from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.wiring import POLICY
-from sparring.networks.torso import Features, Torso
+from sparring.networks.torso import INPUTS, Features, Torso, scored
 from sparring.ops.distributions import ActionTensors, Categorical, Distribution, Gaussian, Part
 
 INITIAL_LOG_STD = -0.5
@@ -54,6 +54,7 @@ class Actor(BaseActor):
         counts = {"logits": self._logits, "means": self._means, "log standard deviations": stds}
         what = " and ".join(f"the action's {name} ({count})" for name, count in counts.items() if count)
         self.head = torso.head(POLICY, sum(counts.values()), what)
+        self.scores = torso.action_scores(POLICY, self._logits)
         if self._squashed and torso.network.role == "whole" and torso.activations.get(POLICY) == "tanh":
             raise InputError(
                 f"The network '{torso.network.name}' ends in tanh, which this algorithm applies itself: "
@@ -70,6 +71,8 @@ class Actor(BaseActor):
 
     def distribution(self, features: Features, mask: Tensor | None) -> Distribution:
         output = in_float32(self.head, features[POLICY])
+        if self.scores and INPUTS in features:  # those that a model has imagined have none
+            output = output + scored(self.scores, features, POLICY)
         parts: dict[str, Part] = {}
         if self._is_lone:
             legal = None if mask is None else mask[:, None]

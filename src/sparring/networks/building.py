@@ -26,7 +26,7 @@ from sparring.networks.spec.plan import Plan
 from sparring.networks.spec.readings import Reading
 from sparring.networks.spec.wiring import FEATURES
 from sparring.networks.streams import StreamsTorso
-from sparring.networks.torso import Features, OwnTorso, Torso, check_weights
+from sparring.networks.torso import FURTHER, INPUTS, Features, OwnTorso, Torso, check_weights
 
 
 def make_torso(
@@ -96,6 +96,16 @@ class _Linked(Torso):
         last = {job: plan.stages[name].link for job, name in plan.outputs.items()}
         self.activations = {job: link.activation for job, link in last.items() if isinstance(link, Activated)}
         self._ends = [(job, name, plan.joins_output(name)) for job, name in plan.outputs.items()]
+        self._scoring = [each[:2] for each in self._entries if hasattr(each[1].extractor, "action_scores")][
+            :1
+        ]
+
+    def action_scores(self, job: str, actions: int, dense: type[nn.Linear] = nn.Linear) -> nn.Module | None:
+        if not self._scoring or self.network.role == "whole":
+            return None
+        extractor: Any = self._scoring[0][1].extractor
+        scores = extractor.action_scores(self.features[job], self._plan.actions, dense)
+        return scores if scores.actions == actions else None  # a run may have dropped some
 
     def forward(
         self, observation: Nested, action: Tensor | None = None, hidden: Hidden | None = None
@@ -116,6 +126,8 @@ class _Linked(Torso):
                     x = step(x)
             found[name] = x
         features = {HIDDEN: torch.cat(states, 1)} if states else {}
+        for name, _ in self._scoring:
+            features |= {INPUTS: found[name]} | ({} if action is None else {FURTHER: action})
         for job, name, joins in self._ends:
             x = found[name].flatten(1).float()
             features[job] = torch.cat([x, *joining], 1) if joins else x

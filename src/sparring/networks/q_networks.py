@@ -19,7 +19,7 @@ from sparring.networks.normalisation import ValueScale
 from sparring.networks.recurrent import Hidden
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.wiring import Q
-from sparring.networks.torso import Features, Torso, check_weights
+from sparring.networks.torso import Features, Torso, check_weights, scored
 from sparring.ops.losses import expected_value, symexp
 
 
@@ -52,6 +52,7 @@ class QNetwork(nn.Module):
         self.head = torso.head(
             Q, math.prod(self._shape), f"a value for each of {actions} actions{more}", dense
         )
+        self.scores = torso.action_scores(Q, actions, dense)
         self._noisy = [module for module in self.modules() if isinstance(module, NoisyLinear)]
 
     def forward(self, observation: Nested, hidden: Hidden | None = None) -> Tensor:
@@ -59,10 +60,14 @@ class QNetwork(nn.Module):
 
     def of_features(self, features: Features) -> Tensor:
         output = in_float32(self.head, features[Q]).view(-1, *self._shape).transpose(0, 1)
+        advantages = output[:, :, 1:] if self._dueling else output
+        if self.scores:
+            scores = scored(self.scores, features, Q)
+            # Logits that rise in step with the atoms move a distribution's mean.
+            advantages = advantages + (scores if self.atoms is None else scores[:, :, None] * self.atoms)
         if not self._dueling:
-            return output
-        value, advantages = output[:, :, :1], output[:, :, 1:]
-        return value + advantages - advantages.mean(2, keepdim=True)
+            return advantages
+        return output[:, :, :1] + advantages - advantages.mean(2, keepdim=True)
 
     def expected(self, output: Tensor) -> Tensor:
         """The expected returns, in the unit of `value_scale`."""

@@ -11,7 +11,7 @@ from sparring.core import limits, nested
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
 from sparring.networks.compute import Compute
-from sparring.networks.heads import make_head
+from sparring.networks.heads import in_float32, make_head
 from sparring.networks.normalisation import ValueScale
 from sparring.networks.spec.description import Network
 from sparring.networks.spec.links import Shape
@@ -21,6 +21,7 @@ from sparring.ops.tensors import to_tensors
 OwnTorso = nn.Module | Callable[[], nn.Module] | str  # a module, its class, or `module:Class`
 STATISTICS_ROWS = 1024
 Features = dict[str, Tensor]
+INPUTS, FURTHER = "inputs", "further"  # the keys of what action scores read, beside a job's features
 
 
 class Torso(nn.Module):
@@ -73,6 +74,15 @@ class Torso(nn.Module):
                 f"need ({outputs},): {what}. Change its last link, or give it the role 'torso'."
             )
         return nn.Identity()
+
+    def action_scores(self, job: str, actions: int, dense: type[nn.Linear] = nn.Linear) -> nn.Module | None:
+        """A game's own part of a head, if its features bring one. `scored` calls it."""
+        return None
+
+
+def scored(scores: nn.Module, features: Features, job: str) -> Tensor:
+    """[batch, actions], to be added to a head's outputs."""
+    return in_float32(lambda own: scores(own, features[INPUTS], features.get(FURTHER)), features[job])
 
 
 def torsos(network: nn.Module) -> list[Torso]:

@@ -152,8 +152,8 @@ class RunInputs:
         elif env.information_state:
             if spec.information_space is None or spec.frame_space is not None or self.data:
                 raise InputError(
-                    "env.information_state is for OpenSpiel's zero-sum games that give one, with no frame "
-                    "stack and no data. Remove it."
+                    "env.information_state is for OpenSpiel's games that give one, with no frame stack and "
+                    "no data. Remove it."
                 )
             spec = replace(spec, observation_space=spec.information_space)
         saving.check_storable(spec)

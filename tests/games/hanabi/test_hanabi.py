@@ -13,13 +13,14 @@ from PIL import Image
 from tools import learning_state, stop_at, train, weights
 
 import sparring
+from sparring.agents.spiel_bot import view_of
 from sparring.evaluation import terminal
 from sparring.games.hanabi.card_counting import CardCounting
 from sparring.games.hanabi.game import Hanabi
+from sparring.games.hanabi.information_states import of_states
 from sparring.games.hanabi.rules import Rules
 from sparring.networks.inputs import Inputs
 from sparring.ops.beliefs import grounded, self_consistent
-from sparring.ops.distributions import sample
 
 SMALL = {"colors": 2, "hand_size": 2, "max_information_tokens": 3, "max_life_tokens": 1}
 
@@ -39,6 +40,8 @@ def compare(parameters, deck, choose):
     while not theirs.is_terminal():
         assert turn.stream.tolist() == [theirs.current_player()]
         assert turn.observation[0].tolist() == theirs.observation_tensor()
+        replayed = of_states(ours.spec.information_space, [theirs], [theirs.current_player()])
+        assert (turn.information_state == replayed).all()
         assert turn.mask[0].tolist() == theirs.legal_actions_mask()
         theirs.apply_action(action := choose(theirs))
         dealt(theirs, cards)
@@ -49,6 +52,11 @@ def compare(parameters, deck, choose):
     assert outcome.final.observation.tolist() == [
         theirs.observation_tensor(seat) for seat in range(rules.players)
     ]
+    seats = range(rules.players)
+    assert (
+        outcome.final.information_state
+        == of_states(ours.spec.information_space, [theirs] * len(seats), seats)
+    ).all()
     return theirs
 
 
@@ -101,20 +109,6 @@ def test_card_counting_on_a_position_worked_out_by_hand():
     assert common[::4].tolist() == pytest.approx([2 / 9, 2 / 9, 1 / 9])  # by what both know
 
 
-@pytest.mark.parametrize("parameters", [{}, {"players": 4}, SMALL])
-def test_compiled_card_counting_equals_the_module_even_on_hands_that_are_only_supposed(parameters):
-    rules, rng = Rules.read(parameters), np.random.default_rng(0)
-    game, counting = Hanabi(rules, 40), CardCounting(rules)
-    turn, hands = game.start(0), rules.layout["hands"]
-    for _ in range(70):
-        seen = torch.tensor(turn.observation)
-        seen[:10, hands] = seen[10:20, hands]
-        assert torch.allclose(counting(seen), counting(seen.float()), atol=1e-5)
-        liking = np.where(np.arange(rules.actions) // rules.hand_size == 1, 0.1, 1)  # few plays, long games
-        game.send(sample(turn.mask * liking, rng))
-        turn, _ = game.recv()
-
-
 def test_the_cards_above_a_lost_one_are_useless():
     rules = Rules.read(SMALL | {"colors": 1})
     bits = torch.zeros(1, rules.bits)
@@ -149,7 +143,7 @@ def test_an_action_does_not_depend_on_the_movers_own_cards_or_the_deck(algo):
 
     def answer(deck):
         state = dealt(game.new_initial_state(), iter(deck))
-        return sparring.spiel_bot(agent).step(state), agent.value(state.observation_tensor())
+        return sparring.spiel_bot(agent).step(state), agent.value(view_of(agent, state)[0])
 
     deck, hidden = rng.permutation(np.arange(25).repeat(Rules.read({}).copies)), np.r_[:5, 10:50]
     first = answer(deck)

@@ -9,6 +9,7 @@ import pytest
 from tools import train
 
 import sparring
+from sparring.envs.spiel import tensors_of
 from sparring.evaluation import terminal
 from sparring.games.hanabi.bot import Careful
 from sparring.games.hanabi.card_counting import CardCounting
@@ -28,16 +29,17 @@ def shuffled(rules, seed):
     return np.random.default_rng(seed).permutation(np.arange(rules.cards).repeat(rules.copies))
 
 
-def first_seats_turns(parameters, deck, act):
+def first_seats_turns(parameters, deck, act, remembers=False):
     """Plays in OpenSpiel. At each turn of the first seat: what it sees, its move, and its cards' places."""
     rules, state = Rules.read(parameters), pyspiel.load_game("hanabi", parameters).new_initial_state()
+    space = rules.spec(1).information_space if remembers else rules.spec(1).observation_space
     places, drawn, last_mover = [*range(rules.hand_size)], 0, None
     while not state.is_terminal():
         if state.is_chance_node():
             state.apply_action(int(deck[drawn]))
             places, drawn = places + [drawn] * (last_mover == 0), drawn + 1
             continue
-        seen, last_mover = np.uint8(state.observation_tensor()), state.current_player()
+        seen, last_mover = tensors_of(space, [state], [state.current_player()])[0], state.current_player()
         action = act(last_mover, seen, np.array(state.legal_actions_mask(), bool))
         if last_mover == 0:
             yield seen, action, [*places], drawn
@@ -52,7 +54,7 @@ def by(agent):
 
 def sampler_at(parameters, turns):
     rules, (seen, actions, *_) = Rules.read(parameters), zip(*turns, strict=True)
-    simulator = Simulator(rules, careful(parameters))
+    simulator = Simulator(rules, careful(parameters), len(seen[0]))
     return HandSampler(simulator, CardCounting(rules), np.array(seen), np.array(actions[:-1], int))
 
 
@@ -82,12 +84,15 @@ def test_hands_come_as_often_as_the_deals_that_would_have_looked_the_same(player
     assert ruled_out, "the partners' moves must say more than the hints do"
 
 
+@pytest.mark.parametrize("remembers", [False, True])
 @pytest.mark.parametrize("players", [2, 3, 5])
-def test_sampled_tables_look_as_the_true_one_and_hold_every_card_once(players):
+def test_sampled_tables_look_as_the_true_one_and_hold_every_card_once(players, remembers):
     parameters = {"players": players, "colors": 3, "hand_size": 2}
     rules, rng = Rules.read(parameters), np.random.default_rng(0)
-    deck, simulator = shuffled(rules, 1), Simulator(rules, careful(parameters))
-    turns = [*first_seats_turns(parameters, deck, by(simulator.policy))]
+    bot, bits = careful(parameters), rules.remembered_bits if remembers else rules.bits
+    deck, simulator = shuffled(rules, 1), Simulator(rules, bot, bits)
+    act = lambda seat, seen, mask: bot.act(seen[: rules.bits], mask)  # noqa: E731
+    turns = [*first_seats_turns(parameters, deck, act, remembers)]
     for now, (seen, _, places, drawn) in enumerate(turns):
         tables = sampler_at(parameters, turns[: now + 1]).sample(20, rng)
         assert (simulator.seen(tables) == seen).all()

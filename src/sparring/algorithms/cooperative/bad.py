@@ -4,7 +4,6 @@ https://arxiv.org/abs/1811.01458
 """
 
 import copy
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.random import Generator
+from pydantic import Field
 
 from sparring.agents.agent import PlayOptions
 from sparring.agents.bad_agent import BADAgent, Form, Hands, PublicState, Smoothing
@@ -24,11 +24,9 @@ from sparring.core.nested import Nested
 from sparring.core.settings import Positive, Share
 from sparring.core.types import Clock, EnvSpec, Experience, Policy, State, Turn
 from sparring.ops.losses import clipped_surrogate, lambda_returns, standardised
-from sparring.ops.schedules import ShareSchedule
+from sparring.ops.schedules import Schedule, ShareSchedule
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss
-
-log = logging.getLogger(__name__)
 
 FEW_HANDS = 10
 
@@ -40,7 +38,7 @@ class BADConfig(RolloutConfig):
     counterfactual: bool = False
     trace_decay: Share = 0.8
     clip: Positive = 0.2
-    entropy_weight: Weight = 0.01
+    entropy_weight: Schedule = Field(default=0.01)  # type: ignore[assignment]
     value_weight: Weight = 0.5
     epsilon: ShareSchedule
     temperature: Weight = 0.0
@@ -100,13 +98,16 @@ class BAD(Algorithm):
             raise InputError(
                 "algo.counterfactual needs algo.hands to be enough for every hand that there is."
             )
-        if not (setup.pretrained or self.agent.is_exact):
-            log.info("BAD is slow from nothing. Train an agent by ppo first, and start from it with --init.")
         self._explorer = copy.copy(self.agent)  # the same weights, with the play options of training
         self._explorer.precision = setup.compute.learning_precision
+        if setup.compute.cpu_graphs and setup.compute.can_replay(setup.network):
+            self._explorer.use_graphs()
         self.self_play = PublicAgent(self._explorer, setup.spec, self._is_counterfactual)
         self.buffer, self._learning = config.new_buffer(setup), setup.learning(self.agent.module)
-        self.update = setup.update(self.loss, self.agent.module.parameters(), config, static=False)
+        self.update = setup.update(
+            self.loss, self.agent.module.parameters(), config, static=not self._is_counterfactual
+        )
+        self.entropy_weight = torch.zeros((), device=setup.compute.device)  # a graph would freeze a number
         self.checkpointed = {"optimiser": self.update, "rollout": self.buffer, "self_play": self.self_play}
 
     def behaviour(self, clock: Clock) -> PublicAgent:
@@ -128,7 +129,9 @@ class BAD(Algorithm):
         discount = rollout.discount(config.gamma.at(clock.steps))
         returns = lambda_returns(rollout.reward, discount, next_values, later, config.trace_decay)
         self.agent.critic.returns.update(self.agent.tensors(returns))
-        columns |= {"observation": rollout.observation, "mask": rollout.mask}
+        self.entropy_weight.fill_(config.entropy_weight.at(clock.steps))
+        seen = rollout.observation if self._is_counterfactual else self.agent.inputs_of(rollout.observation)
+        columns |= {"observation": seen, "mask": rollout.mask}
         columns |= {"returns": returns, "advantage": standardised(returns - values)}
         for batch in self.buffer.minibatches(rollout, columns, config.epochs):
             self.update(batch, config.lr.at(clock.steps))
@@ -149,7 +152,7 @@ class BAD(Algorithm):
             value = value + config.advantage_unit * (log_prob - policy.log_prob(policy.mode()))
         else:
             objective = clipped_surrogate(log_prob - batch.log_prob, batch.advantage, config.clip).mean()
-            objective = objective + config.entropy_weight * entropy
+            objective = objective + self.entropy_weight * entropy
         value_loss = (value - agent.critic.standardised(batch.returns)).square().mean()
         return config.value_weight * value_loss - objective, {"value_loss": value_loss, "entropy": entropy}
 
@@ -159,7 +162,7 @@ class BAD(Algorithm):
 
     @classmethod
     def budget(cls, task: Task) -> int:
-        return 40_000 if _has_few_hands(task.spec) else 1_000_000
+        return 40_000 if _has_few_hands(task.spec) else 5_000_000
 
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
@@ -167,16 +170,23 @@ class BAD(Algorithm):
         if _has_few_hands(spec):
             algo = {"lr": 0.01, "epochs": 1, "counterfactual": True, "entropy_weight": 0.45, "epsilon": 0.05}
             algo |= {"temperature": 0.8} | RolloutConfig.sizes(steps, rollout=256, batch_size=64)
-        else:
-            algo = {
-                "lr": linear_decay(2e-4, steps, 0.02),
-                "epochs": 2,
-                "gamma": 0.995,
-                "advantage_unit": 0.02,
-            }
-            algo |= RolloutConfig.sizes(steps, rollout=8192, batch_size=2048)
-            algo["epsilon"] = linear_decay(0.02, steps)
-        return {"env": {"copies": min(256, algo["rollout"] // 2)}, "algo": algo}
+            return {"env": {"copies": algo["rollout"] // 2}, "algo": algo}
+        rows, most = RolloutConfig.sizes(steps, 16_384, 2048)["rollout"], max(1, steps * 2 // 3)
+        algo = {
+            "hands": 12,
+            "optimizer": "muon",
+            "lr": linear_decay(4e-3, steps, 0.025),
+            "gamma": {"start": 0.98, "end": 0.995, "steps": most},
+            "entropy_weight": {"start": 0.07, "end": 0.005, "steps": most},
+            "penalty_share": {"start": 0, "end": 0.3, "steps": steps},
+            "epsilon": linear_decay(0.02, steps),
+            "advantage_unit": 0.02,
+            "value_weight": 1.5,
+            "epochs": 1,
+            "rollout": rows * 27 // 28,  # with the rest of its last tick, it fills eight batches
+            "batch_size": rows // 8,
+        }
+        return {"env": {"copies": rows // 32}, "algo": algo}
 
 
 def _has_few_hands(spec: EnvSpec) -> bool:

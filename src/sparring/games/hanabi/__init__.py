@@ -8,7 +8,11 @@ GamePlugin(
     vector_env=".game:for_training",
     describe=".rules:describe",
     bots={"careful": ".bot:Careful"},
-    features={"card_counting": (".rules:count_features", ".card_counting:of_space")},
+    information_states=".information_states:of_states",
+    features={
+        "card_features": (".rules:count_card_features", ".card_features:of_space"),
+        "card_counting": (".rules:count_features", ".card_counting:of_space"),
+    },
     importer=".importer:HanabLive",
     network="hanabi",
     private_information=".private_information:of_hanabi",

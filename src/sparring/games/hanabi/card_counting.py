@@ -12,6 +12,7 @@ from sparring.core.nested import Array
 from sparring.core.spaces import Labelled
 from sparring.games.hanabi.rules import LAST_CARDS, Rules
 from sparring.ops.beliefs import TINY, grounded
+from sparring.ops.tensors import to_arrays
 
 PLAYABLE, USELESS, LAST_COPY = range(3)
 
@@ -56,7 +57,7 @@ class CardCounting(nn.Module):
     def counts(self, bits: Tensor) -> Tensor:
         """The copies of each card that are neither played nor discarded: [batch, cards]."""
         discarded = bits[:, self.rules.layout["discards"]] @ self.to_discarded
-        return (self.copies - discarded - self._played(bits)).clamp(min=0)
+        return (self.copies - discarded - self.played(bits)).clamp(min=0)
 
     def knowledge(self, bits: Tensor) -> tuple[Tensor, Tensor]:
         """For each slot: the cards that hints allow, and the hints that have touched it."""
@@ -81,7 +82,7 @@ class CardCounting(nn.Module):
 
     def fates(self, bits: Tensor) -> Tensor:
         """[batch, cards, fates]."""
-        played, counts = self._played(bits), self.counts(bits)
+        played, counts = self.played(bits), self.counts(bits)
         wanted = (1 - played) * (((counts == 0) * (1 - played)) @ self.to_played.T == 0)
         playable = (played @ self.to_needed + self.is_lowest) * wanted
         return torch.stack([playable, 1 - wanted, (counts == 1) * wanted], 2)
@@ -96,17 +97,14 @@ class CardCounting(nn.Module):
         return by_player.sum(2).flatten(1)[:, self.hint_order]
 
     def forward(self, observation: Tensor) -> Tensor:
-        if observation.dtype != torch.uint8 or not observation.is_cpu:  # an exported agent takes floats
-            with torch.autocast(observation.device.type, enabled=False):
-                return self.in_torch(observation.float())
-        return torch.from_numpy(self.compiled(observation.numpy()))
+        with torch.autocast(observation.device.type, enabled=False):
+            return self._features(observation.float())
 
     def compiled(self, observation: Array) -> Array:
-        from sparring.games.hanabi.card_counting_kernel import count  # Numba takes half a second to import
+        """With this, a rollout keeps the features in place of working them out again."""
+        return to_arrays(self(torch.as_tensor(observation, device=self.copies.device)))
 
-        return count(self.rules, observation, self.plain.numpy(force=True))
-
-    def in_torch(self, bits: Tensor) -> Tensor:
+    def _features(self, bits: Tensor) -> Tensor:
         rules, own, colours = self.rules, self.rules.hand_size, self.rules.colors
         counts = self.counts(bits)
         fates = self.fates(bits)
@@ -122,7 +120,7 @@ class CardCounting(nn.Module):
         parts = (
             (private @ fates).transpose(1, 2),
             private @ self.traits[:, colours:],
-            self._newest((hinted * (common[:, :own, PLAYABLE] > 0))[:, :, None]),
+            self.newest((hinted * (common[:, :own, PLAYABLE] > 0))[:, :, None]),
             theirs.transpose(1, 2),
             touched[:, :, colours:],
             common.transpose(1, 2),
@@ -131,7 +129,7 @@ class CardCounting(nn.Module):
             useful,
             touched - useful,
             self.over_hints(useful * (hopes - common[:, own:, PLAYABLE, None])),
-            self.over_hints(self._newest(touched * (hopes > 0)) * (2 * useful - 1)),
+            self.over_hints(self.newest(touched * (hopes > 0)) * (2 * useful - 1)),
             self.over_hints(touched * theirs[:, :, LAST_COPY, None]),
             # The cards still to be had, without which a critic could not tell what a discard has cost.
             (fates.sum(1) - rules.cards / 2) / rules.ranks,
@@ -140,12 +138,12 @@ class CardCounting(nn.Module):
         )
         return torch.cat([part.flatten(1) for part in parts], 1)
 
-    def _newest(self, flags: Tensor) -> Tensor:
+    def newest(self, flags: Tensor) -> Tensor:
         """In each hand, the last slot that is flagged. `flags` is [batch, slots, any]."""
         hands = flags.reshape(-1, self.rules.hand_size, flags.shape[2])
         return (hands - self.later_slots @ hands).clamp(min=0).reshape(-1, *flags.shape[1:])
 
-    def _played(self, bits: Tensor) -> Tensor:
+    def played(self, bits: Tensor) -> Tensor:
         return bits[:, self.rules.layout["fireworks"]] @ self.to_played
 
 

@@ -7,12 +7,10 @@ import numpy as np
 import torch
 
 from sparring.agents.agent import Agent
-from sparring.agents.bad_agent import BADAgent
 from sparring.core.nested import Array, Nested
 from sparring.core.types import EnvSpec
 from sparring.games.hanabi.card_counting import PLAYABLE, CardCounting
 from sparring.games.hanabi.rules import Rules
-from sparring.games.hanabi.search import Searcher
 from sparring.ops.beliefs import grounded
 
 COLOURS, GUESSES = "RYGWB", 3
@@ -22,16 +20,16 @@ def beliefs(state: Any, spec: EnvSpec, agent: Agent, hidden: Nested, person: int
     """A `person` at the table is shown only the mover's, and none that would give their own cards away."""
     rules, mover = Rules.of(spec.observation_space), state.current_player()
     assert rules is not None
-    counting = CardCounting(rules)
+    counting, kept = CardCounting(rules), hidden if isinstance(hidden, dict) else {}
     for seat in range(rules.players) if person is None else [mover]:
         bits = torch.tensor([state.observation_tensor(seat)])
-        if isinstance(agent, BADAgent):
+        if "likelihood" in kept:  # BAD
             hands = torch.from_numpy(hidden["belief"][0]).split(rules.hand_size)
             belief, source = hands[seat != mover], "the public belief"
         elif person is not None:
             possible = counting.knowledge(bits)[0][:, : rules.hand_size]
             belief, source = grounded(counting.counts(bits), possible)[0], "the cards that all can see"
-        elif isinstance(agent, Searcher) and seat == mover and hidden["belief"].any():
+        elif "turns" in kept and seat == mover and hidden["belief"].any():  # a search
             belief, source = torch.from_numpy(hidden["belief"][0]), "the others' moves"
         else:
             belief, source = counting.own_belief(bits)[0], "counting cards"

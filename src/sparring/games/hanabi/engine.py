@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from sparring.core.nested import Array
+from sparring.games.hanabi import history
 from sparring.games.hanabi.rules import Rules
 
 NONE = -1
@@ -39,6 +40,8 @@ class Tables(NamedTuple):
     deck: Array  # [games, cards in all], in the order of dealing
     fireworks: Array  # [games, colours]
     discards: Array  # [games, cards]
+    notes: Array  # [games, players, slots], as bits: see history.py
+    latest: Array  # [games, players]: each one's latest move, as bits
 
     def take(self, games: Array) -> "Tables":
         """Copies of those games, by their numbers."""
@@ -51,26 +54,37 @@ def sizes_of(rules: Rules) -> Sizes:
 
 
 def blank_tables(rules: Rules, games: int) -> Tables:
-    records = (
-        np.zeros(games, TABLE),
-        np.zeros(games, MOVE),
-        np.zeros((games, rules.players, rules.hand_size), SLOT),
+    slots = games, rules.players, rules.hand_size
+    return Tables(
+        table=np.zeros(games, TABLE),
+        last=np.zeros(games, MOVE),
+        hands=np.zeros(slots, SLOT),
+        deck=np.zeros((games, rules.copies.sum()), np.int8),
+        fireworks=np.zeros((games, rules.colors), np.int8),
+        discards=np.zeros((games, rules.cards), np.int8),
+        notes=np.zeros(slots, np.uint8),
+        latest=np.zeros((games, rules.players), np.int16),
     )
-    counts = (np.zeros((games, width), np.int8) for width in (rules.copies.sum(), rules.colors, rules.cards))
-    return Tables(*records, *counts)
 
 
 @njit(cache=True, nogil=True)
 def deal(tables: Tables, sizes: Sizes, games: Array, decks: Array) -> None:
     for row, game in enumerate(games):
-        table = tables.table[game]
-        table.drawn, table.score, table.mover, table.turns_left = 0, 0, 0, sizes.players
-        table.hints, table.lives = sizes.hints, sizes.lives
-        tables.last[game].kind = NONE
-        tables.deck[game], tables.fireworks[game], tables.discards[game] = decks[row], 0, 0
-        for player in range(sizes.players):
-            for slot in range(sizes.slots):
-                _draw(tables, sizes, game, tables.hands[game, player, slot], True)
+        tables.deck[game] = decks[row]
+        begin(tables, sizes, game)
+
+
+@njit(cache=True)
+def begin(tables: Tables, sizes: Sizes, game: int) -> None:
+    """A new game, from the deck that is there."""
+    table = tables.table[game]
+    table.drawn, table.score, table.mover, table.turns_left = 0, 0, 0, sizes.players
+    table.hints, table.lives = sizes.hints, sizes.lives
+    tables.last[game].kind = NONE
+    tables.fireworks[game], tables.discards[game], tables.notes[game], tables.latest[game] = 0, 0, 0, 0
+    for player in range(sizes.players):
+        for slot in range(sizes.slots):
+            _draw(tables, sizes, game, tables.hands[game, player, slot], True)
 
 
 @njit(cache=True, nogil=True)
@@ -78,16 +92,29 @@ def move(tables: Tables, sizes: Sizes, actions: Array) -> tuple[Array, Array]:
     """One legal action at each table. Gives the change of the strict score, and which games are over."""
     reward, over = np.zeros(len(actions)), np.zeros(len(actions), np.bool_)
     for game, action in enumerate(actions):
-        table, last = tables.table[game], tables.last[game]
-        before, last.mover = table.score, table.mover
-        table.turns_left -= table.drawn == tables.deck.shape[1]
-        if action < 2 * sizes.slots:
-            _give_up(tables, sizes, game, action % sizes.slots, action >= sizes.slots)
-        else:
-            _hint(tables, sizes, game, action - 2 * sizes.slots)
-        table.mover = (table.mover + 1) % sizes.players
+        table = tables.table[game]
+        before = table.score
+        move_at(tables, sizes, game, action)
         reward[game], over[game] = (table.score if table.lives else 0) - before, _is_over(table, sizes)
     return reward, over
+
+
+@njit(cache=True, inline="always")
+def move_at(tables: Tables, sizes: Sizes, game: int, action: int) -> None:
+    table, last = tables.table[game], tables.last[game]
+    last.mover = mover = table.mover
+    table.turns_left -= table.drawn == tables.deck.shape[1]
+    for place in range(sizes.slots):
+        tables.notes[game, mover, place] &= ~history.FRESH
+    if action < sizes.slots and table.hints:
+        history.note_pass(tables.notes[game], mover)
+    if action < 2 * sizes.slots:
+        _give_up(tables, sizes, game, action % sizes.slots, action >= sizes.slots)
+        outcome = (last.kind == PLAY and not last.scored) << history.MISPLAY
+    else:
+        _hint(tables, sizes, game, action - 2 * sizes.slots)
+        outcome = 1 << history.TARGET + (last.target - mover - 1) % sizes.players
+    tables.latest[game, mover], table.mover = 1 << last.kind | outcome, (mover + 1) % sizes.players
 
 
 @njit(cache=True, inline="always")
@@ -108,7 +135,7 @@ def _draw(tables: Tables, sizes: Sizes, game: int, slot: np.void, goes_on: bool)
 @njit(cache=True)
 def _give_up(tables: Tables, sizes: Sizes, game: int, slot: int, plays: bool) -> None:
     table, last = tables.table[game], tables.last[game]
-    hand = tables.hands[game, table.mover]
+    hand, notes = tables.hands[game, table.mover], tables.notes[game, table.mover]
     card = hand[slot].card
     colour, rank = divmod(card, sizes.ranks)
     scores = plays and tables.fireworks[game, colour] == rank
@@ -121,7 +148,8 @@ def _give_up(tables: Tables, sizes: Sizes, game: int, slot: int, plays: bool) ->
     table.hints += refunds
     table.lives -= plays and not scores
     for later in range(slot + 1, sizes.slots):
-        hand[later - 1] = hand[later]
+        hand[later - 1], notes[later - 1] = hand[later], notes[later]
+    notes[-1] = 0
     _draw(tables, sizes, game, hand[-1], not _is_over(table, sizes))
 
 
@@ -134,6 +162,7 @@ def _hint(tables: Tables, sizes: Sizes, game: int, hint: int) -> None:
     last.kind, last.value, last.touched = HINT_COLOUR if of_colour else HINT_RANK, value, 0
     last.target = (table.mover + 1 + offset) % sizes.players
     table.hints -= 1
+    chop, hopeful = history.chop_of(tables.hands[game, last.target]), 0
     for place in range(sizes.slots):
         slot = tables.hands[game, last.target, place]
         touched = slot.card != NONE and value == (
@@ -145,6 +174,21 @@ def _hint(tables: Tables, sizes: Sizes, game: int, hint: int) -> None:
             slot.colours, slot.told_colour = slot.colours & allowed, value if touched else slot.told_colour
         else:
             slot.ranks, slot.told_rank = slot.ranks & allowed, value if touched else slot.told_rank
+        if touched:
+            hopeful |= _may_fit(tables, sizes, game, slot) << place
+    history.note_hint(tables.notes[game, last.target], int(not of_colour), last.touched, hopeful, chop)
+
+
+@njit(cache=True, inline="always")
+def _may_fit(tables: Tables, sizes: Sizes, game: int, slot: np.void) -> bool:
+    """Whether its hints allow a playable card that has a copy left."""
+    found = False
+    for colour in range(sizes.colours):
+        rank = tables.fireworks[game, colour]
+        if slot["colours"] >> colour & slot["ranks"] >> rank & 1:
+            copies = 3 if rank == 0 else 1 if rank == sizes.ranks - 1 else 2
+            found |= tables.discards[game, colour * sizes.ranks + rank] < copies
+    return found
 
 
 def legal(tables: Tables, rules: Rules) -> Array:
@@ -171,8 +215,8 @@ def _legal(tables: Tables, sizes: Sizes, mask: Array) -> None:
 
 
 def observe(tables: Tables, rules: Rules, games: Array, seats: Array) -> Array:
-    """What each of `seats` sees of its game."""
-    blank = np.zeros((len(games), rules.bits), np.uint8)
+    """The information state of each of `seats` in its game. That begins with the observation."""
+    blank = np.zeros((len(games), rules.remembered_bits), np.uint8)
     _observe(tables, sizes_of(rules), rules.copies, games, seats, blank)
     return blank
 
@@ -189,7 +233,9 @@ def _observe(tables: Tables, sizes: Sizes, copies: Array, games: Array, seats: A
         for card, discarded in enumerate(tables.discards[game]):
             bits = _level(bits, discarded, copies[card])
         bits = _show_move(bits, tables.last[game], sizes, seats[row])
-        _show_knowledge(bits, tables.hands[game], sizes, seats[row])
+        bits = _show_knowledge(bits, tables.hands[game], sizes, seats[row])
+        notes, latest = tables.notes[game], tables.latest[game]
+        history.show(bits, tables.hands[game], notes, latest, table.turns_left, seats[row])
 
 
 # Each of these writes at the start of `bits`, and gives what is left.
@@ -238,7 +284,7 @@ def _show_move(bits: Array, last: np.void, sizes: Sizes, seat: int) -> Array:
 
 
 @njit(cache=True)
-def _show_knowledge(bits: Array, hands: Array, sizes: Sizes, seat: int) -> None:
+def _show_knowledge(bits: Array, hands: Array, sizes: Sizes, seat: int) -> Array:
     cards, at = sizes.colours * sizes.ranks, 0
     for offset in range(sizes.players):
         for slot in hands[(seat + offset) % sizes.players]:
@@ -250,3 +296,4 @@ def _show_knowledge(bits: Array, hands: Array, sizes: Sizes, seat: int) -> None:
                 told = _one_hot(bits[at + cards :], slot.told_colour, sizes.colours)
                 _one_hot(told, slot.told_rank, sizes.ranks)
             at += cards + sizes.colours + sizes.ranks
+    return bits[at:]

@@ -42,7 +42,7 @@ class Hanabi:
         movers = self._tables.table["mover"].astype(int)
         self._mask = engine.legal(self._tables, self._rules)
         first = self._moves < self.spec.seats
-        return Turn(self._games * self.spec.seats + movers, first, self._see(self._games, movers), self._mask)
+        return self._shown(self._games * self.spec.seats + movers, first, self._mask)
 
     def send(self, action: Array) -> None:
         if not self._mask[self._games, action].all():  # the engine would write out of bounds
@@ -56,7 +56,7 @@ class Hanabi:
         ended, final = over.repeat(seats), None
         if len(streams := np.flatnonzero(ended)):
             nothing = np.zeros((len(streams), self._rules.actions), bool)
-            final = Turn(streams, nothing[:, 0], self._see(streams // seats, streams % seats), nothing)
+            final = self._shown(streams, nothing[:, 0], nothing)
             self._shuffle(np.flatnonzero(over))
         return self.turn(), Outcome(reward.repeat(seats), ended, np.zeros_like(ended), final)
 
@@ -65,7 +65,7 @@ class Hanabi:
         return {"tables": tables, "moves": self._moves, "rng": self._rng.bit_generator.state}
 
     def restore(self, state: State) -> Turn:
-        for column, saved in zip(self._tables, state["tables"], strict=True):
+        for column, saved in zip(self._tables, state["tables"], strict=False):  # format 1 has no notes
             column.view(np.int8)[:] = saved
         self._moves, self._rng.bit_generator.state = state["moves"], state["rng"]
         return self.turn()
@@ -79,5 +79,6 @@ class Hanabi:
     def _shuffle(self, games: Array) -> None:
         self.deal(games, self._rng.permuted(np.tile(self._deck, (len(games), 1)), axis=1))
 
-    def _see(self, games: Array, seats: Array) -> Array:
-        return engine.observe(self._tables, self._rules, games, seats)
+    def _shown(self, streams: Array, first: Array, mask: Array) -> Turn:
+        known = engine.observe(self._tables, self._rules, *np.divmod(streams, self.spec.seats))
+        return Turn(streams, first, known[:, : self._rules.bits], mask, information_state=known)

@@ -62,7 +62,7 @@ class HandSampler:
                 self._numbered(np.c_[before, hands[:, -1]]), return_index=True, return_inverse=True
             )
             after, agrees = self._replay(turn, before[firsts], hands[firsts, -1])
-            if turn == len(self._actions) - 1:  # this gives what no observation shows: the turns left
+            if turn == len(self._actions) - 1:  # this gives what a plain observation hides: the turns left
                 now = after.take(alike)
             hands, rows = before[agrees[alike]], rows[agrees[alike]]
             if self._actions[turn] < 2 * len(is_hidden):

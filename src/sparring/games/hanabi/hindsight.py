@@ -28,4 +28,4 @@ def partners_observation(rules: Rules, before: Array, action: Array, after: Arra
     engine.move(later, sizes, action[rows])
     bits = engine.observe(opening, rules, np.arange(len(first)), np.zeros(len(first), int))
     bits[rows] = engine.observe(later, rules, np.arange(len(rows)), np.ones(len(rows), int))
-    return bits
+    return bits[:, : after.shape[1]]

@@ -46,6 +46,12 @@ class HanabiInformation(PrivateInformation):
     def partners_observation(self, before: Array, action: Array, after: Array, first: Array) -> Array:
         return hindsight.partners_observation(self._rules, before, action, after, first)
 
+    def is_telling(self, observation: Array, action: Array) -> Array:
+        """A play, or a move made with no hint to give, seldom depends on the partner's hand."""
+        return np.asarray(
+            (action // self.slots != 1) & (observation[:, self._rules.layout["hints"].start] > 0)
+        )
+
     def after_move(self, likelihood: Tensor, observation: Tensor) -> Tensor:
         moves_down = self._rules.last_move(observation, "slot").cumsum(1)[:, :, None] > 0
         return functional.pad(likelihood[:, 1:], (0, 0, 0, 1), value=1.0).where(moves_down, likelihood)

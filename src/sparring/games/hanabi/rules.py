@@ -3,6 +3,7 @@
 A card is numbered colour × ranks + rank, both from 0. Players are numbered from the observer.
 """
 
+from enum import IntEnum, auto
 from functools import cached_property
 from itertools import accumulate
 from typing import Annotated, Any, Self
@@ -20,7 +21,22 @@ from sparring.core.types import EnvSpec
 UpToFive = Annotated[Count, Field(le=5)]
 Tokens = Annotated[Count, Field(le=100)]
 NAME = "hanabi"
-LAST_CARDS = 6  # of the deck, which card counting tells one by one
+LAST_CARDS = 6  # of the deck, which the features tell one by one
+CARD_FEATURES, PACES = 32, 5  # of each slot; and the paces that are told one by one
+SLOT_UNIT = 0.125  # a hint's slot is given in these, counted from 1
+
+
+class Note(IntEnum):
+    """What an information state remembers of a card. Fresh is since its holder last moved."""
+
+    FRESH_COLOUR = 0
+    FRESH_RANK = auto()
+    FRESH_FOCUS = auto()
+    COLOUR_FOCUS = auto()
+    RANK_FOCUS = auto()
+    WAS_CHOP = auto()
+    PASSED = auto()
+    PASSED_TWICE = auto()
 
 
 class Rules(Settings):
@@ -59,7 +75,7 @@ class Rules(Settings):
         """Discards, plays, hints of a colour, and hints of a rank."""
         return 2 * self.hand_size + self.hints
 
-    @property
+    @cached_property
     def copies(self) -> Array:
         """Of each card."""
         of_rank = [3 if rank == 0 else 1 if rank == self.ranks - 1 else 2 for rank in range(self.ranks)]
@@ -72,6 +88,19 @@ class Rules(Settings):
         plain = sum(widths[name] for name in ("short", "fireworks", "hints", "lives", "last_move"))
         counted = self.slots * (8 + self.ranks) + self.hints * (2 * self.hand_size + 3) + self.hand_size + 4
         return counted + plain + min(widths["deck"], LAST_CARDS)
+
+    @property
+    def card_features(self) -> int:
+        return self.slots * CARD_FEATURES + 7 + PACES + self.ranks + len(self.plain_bits) + self.hints
+
+    @cached_property
+    def plain_bits(self) -> Array:
+        """Those that the card features pass on as they are."""
+        bits = {name: np.arange(place.start, place.stop) for name, place in self.layout.items()}
+        whole = [bits[name] for name in ("short", "hints", "lives", "latest_moves", "last_round")]
+        return np.concatenate(
+            [*whole, bits["deck"][:LAST_CARDS], bits["last_move"][self.move_layout["kind"]]]
+        )
 
     @cached_property
     def move_layout(self) -> dict[str, slice]:
@@ -98,6 +127,10 @@ class Rules(Settings):
             "discards": deck,
             "last_move": self.move_layout["outcome"].stop,
             "knowledge": players * slots * (self.cards + self.colors + self.ranks),
+            # Only an information state has these.
+            "notes": players * slots * len(Note),
+            "latest_moves": players * (4 + players),  # each player's: its kind, a misplay, who was hinted
+            "last_round": players,  # its turns so far
         }
         return _places(widths)
 
@@ -105,10 +138,24 @@ class Rules(Settings):
     def bits(self) -> int:
         return self.layout["knowledge"].stop
 
+    @property
+    def remembered_bits(self) -> int:
+        """Of an information state."""
+        return self.layout["last_round"].stop
+
     def spec(self, copies: int) -> EnvSpec:
-        seen = Labelled(0, 1, (self.bits,), np.uint8, NAME, self.model_dump())
-        actions, seats = Discrete(self.actions), self.players
-        return EnvSpec(seen, actions, copies, seats, masked=True, fps=1, facts=self.facts, public_moves=True)
+        rules = self.model_dump()
+        return EnvSpec(
+            Labelled(0, 1, (self.bits,), np.uint8, NAME, rules),
+            Discrete(self.actions),
+            copies,
+            self.players,
+            masked=True,
+            fps=1,
+            facts=self.facts,
+            public_moves=True,
+            information_space=Labelled(0, 1, (self.remembered_bits,), np.uint8, NAME, rules, 0, True),
+        )
 
     def last_move(self, bits: Nested, part: str) -> Nested:
         return bits[:, self.layout["last_move"]][:, self.move_layout[part]]
@@ -133,9 +180,17 @@ def describe(spec: EnvSpec) -> EnvSpec:
 
 
 def count_features(space: object) -> int:
+    return _needed(space).features
+
+
+def count_card_features(space: object) -> int:
+    return _needed(space).card_features
+
+
+def _needed(space: object) -> Rules:
     if (rules := Rules.of(space)) is None:
         raise InputError("Card counting needs openspiel/hanabi, with no frame stack.")
-    return rules.features
+    return rules
 
 
 def _places(widths: dict[str, int]) -> dict[str, slice]:

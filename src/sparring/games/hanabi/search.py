@@ -44,7 +44,8 @@ class Searcher(Agent):
             )
         self.options = options
         self._blueprint, self.module, self.game = blueprint, blueprint.module, blueprint.game
-        self._hands, self._simulator = options.search, Simulator(rules, blueprint)
+        (bits,) = blueprint.observation_space.shape or ()
+        self._hands, self._simulator = options.search, Simulator(rules, blueprint, bits)
         self._rules, self._counting = rules, CardCounting(rules)
 
     def initial_hidden(self) -> Nested:
@@ -54,7 +55,7 @@ class Searcher(Agent):
         turns = (2 * rules.copies.sum() + rules.max_information_tokens) // rules.players + 1
         return {
             "turns": np.zeros(1, int),
-            "seen": np.zeros((1, turns, rules.bits), np.uint8),
+            "seen": np.zeros((1, turns, self._simulator.bits), np.uint8),
             "actions": np.zeros((1, turns), int),
             "belief": np.zeros((1, rules.hand_size, rules.cards), np.float32),
         }

@@ -18,11 +18,12 @@ class Simulator:
 
     rules: Rules
     policy: Policy
+    bits: int  # that it reads: of an observation, or of an information state
 
     def seen(self, tables: engine.Tables) -> Array:
         """By each mover."""
         movers = tables.table["mover"].astype(int)
-        return engine.observe(tables, self.rules, np.arange(len(movers)), movers)
+        return engine.observe(tables, self.rules, np.arange(len(movers)), movers)[:, : self.bits]
 
     def choices(self, tables: engine.Tables) -> Array:
         games, rng = np.arange(len(tables.table)), np.random.default_rng(0)

@@ -1,5 +1,7 @@
 """From what one player sees back to a table of the engine, at which that player has the first seat."""
 
+import math
+
 import numpy as np
 
 from sparring.core.nested import Array
@@ -8,15 +10,22 @@ from sparring.games.hanabi.rules import Rules
 
 
 def tables_of(rules: Rules, bits: Array) -> engine.Tables:
-    """For each observation of a mover. Its own cards, the deck and the last move are left blank.
+    """For each information state of a mover. Its own cards, the deck and the last move are left blank.
 
-    An observation does not show how far the last round has gone, so it is taken not to have begun.
+    From a plain observation, nothing has been noted, and the last round has not begun.
     """
+    bits = np.pad(bits, ((0, 0), (0, rules.remembered_bits - bits.shape[1])))
     tables, layout = engine.blank_tables(rules, len(bits)), rules.layout
     table, hands = tables.table, tables.hands
     table["hints"], table["lives"] = (bits[:, layout[name]].sum(1) for name in ("hints", "lives"))
     table["drawn"] = tables.deck.shape[1] - bits[:, layout["deck"]].sum(1)
-    table["turns_left"], tables.last["kind"] = rules.players, engine.NONE
+    table["turns_left"], tables.last["kind"] = (
+        rules.players - bits[:, layout["last_round"]].sum(1),
+        engine.NONE,
+    )
+    for column, name in ((tables.notes, "notes"), (tables.latest, "latest_moves")):
+        width = (layout[name].stop - layout[name].start) // math.prod(column.shape[1:])
+        column[:] = bits[:, layout[name]].reshape(*column.shape, width) @ (1 << np.arange(width))
     tables.fireworks[:], tables.discards[:] = rules.fireworks(bits), _discarded(rules, bits)
     table["score"] = tables.fireworks.sum(1)
     hands["card"][:, 1:] = others_hands(rules, bits)

@@ -51,7 +51,7 @@ class Plan:
         self.network = network
         self.wiring = Wiring(network)
         self._space = space
-        self._actions = actions
+        self.actions = actions
         self.faults = self.wiring.faults
         self.outputs = {job: self._output_for(job) for job in jobs} or self.wiring.outputs
         wanted = self.wiring.ancestors(self.outputs.values()) if jobs else self.wiring.nodes
@@ -94,7 +94,7 @@ class Plan:
 
     @property
     def joining(self) -> int:
-        return self._actions * self.joins_action + (self.side.shape[0] if self.side else 0)
+        return self.actions * self.joins_action + (self.side.shape[0] if self.side else 0)
 
     def joins_output(self, name: str) -> bool:
         return bool(self.joining) and name not in self._joined
@@ -144,13 +144,13 @@ class Plan:
                 raise InputError("Its shape comes from the game, so name one, as with --env.")
             return Stage(node, node.link, (), declared(source.shape, form, source.crop))
         if source.reads == ACTION:
-            if not self._actions:
+            if not self.actions:
                 raise InputError(
                     "It reads the action, which only the critic of ddpg, td3 or sac is given, and only a "
                     "continuous one. Pass this network as --critic-network to one of those."
                 )
             self.joins_action = False
-            return Stage(node, node.link, (), (self._actions,))
+            return Stage(node, node.link, (), (self.actions,))
         if features := Reading.of_features(self._space, source.reads):
             self.readings[node.name] = features
             return Stage(node, node.link, (), features.shape)

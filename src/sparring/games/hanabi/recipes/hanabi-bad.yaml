@@ -1,6 +1,5 @@
-# The Bayesian Action Decoder on Hanabi. Give it an agent of the recipe hanabi to start from, with --init.
-env: {id: openspiel/hanabi, copies: 256}
-network: hanabi
-algo: {name: bad, form: policy, rollout: 8192, batch_size: 2048, hands: 48}
-steps: 3e5
+# The Bayesian Action Decoder on Hanabi for two. It learns from nothing, or from an agent given with --init.
+env: openspiel/hanabi
+algo: {name: bad, form: policy}
+steps: 5e6
 eval: {every: 0, episodes: 100}

@@ -1,5 +1,5 @@
 # The published Rainbow agent for Hanabi (Bard et al. 2020), on the plain bits. In full it takes days.
-env: {id: openspiel/hanabi, copies: 4}
+env: {id: openspiel/hanabi, copies: 4, information_state: false}
 network:
   name: reference
   links:

@@ -1,4 +1,4 @@
-# Hanabi by the whole of Rainbow in self-play, on card counting.
+# Hanabi by the whole of Rainbow in self-play, on the features of each card.
 env: {id: openspiel/hanabi, copies: 256}
 network: hanabi
 algo:

@@ -1,17 +1,18 @@
-# Hanabi by PPO in self-play, on card counting: the strongest for the time. Also takes 3–5 players.
-env: {id: openspiel/hanabi, copies: 1000}
+# Hanabi for two to five players, by PPO in self-play: the strongest for the time.
+env: {id: openspiel/hanabi, copies: 512}
 network: hanabi
 algo:
   name: ppo
-  # Patient from the start, it plays from only one or two slots. Impatient to the end, it discards last copies.
-  gamma: {start: 0.9, end: 0.995, steps: 1.2e7}
-  trace_decay: 0.7
-  lr: {start: 2e-3, end: 5e-5, steps: 2e7}
-  rollout: 7500  # eight ticks, which fill eight batches
-  batch_size: 1024
+  gamma: {start: 0.98, end: 0.998, steps: 1.5e7}
+  trace_decay: 0.8
+  optimizer: {type: muon, weight_decay: 0.02}
+  lr: {start: 3e-3, end: 2e-5, steps: 3e7}
+  rollout: 15_800  # with the rest of its last tick, it fills eight batches
+  batch_size: 2048
   epochs: 1
-  entropy_weight: 0.05
+  entropy_weight: {start: 0.06, end: 0.005, steps: 1.8e7}
+  value_weight: 1.5
   shared_torso: true
-  penalty_share: {start: 0, end: 0.3, steps: 2e7}  # charged in full for the last life, it would stop playing cards
-steps: 2e7
+  penalty_share: {start: 0, end: 0.3, steps: 1.5e7}  # charged in full for the last life, it would stop playing cards
+steps: 3e7
 eval: {episodes: 100}
