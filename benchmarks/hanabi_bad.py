@@ -26,6 +26,7 @@ GAMES = {
         {"env.copies": 256, "algo.rollout": 3840, "algo.batch_size": 512, "algo.entropy_weight.start": 0.15},
     ),
     "hanabi": ("openspiel/hanabi", 5_000_000, range(10, 13), {}),
+    "plain": ("openspiel/hanabi", 5_000_000, range(10, 13), {"env.information_state": False}),
 }
 METHODS = {
     "ppo": ("ppo", {"algo.shared_torso": True, "algo.trace_decay": 0.8}),
