@@ -13,10 +13,12 @@ from sparring.envs.spiel import tensors_of
 from sparring.evaluation import terminal
 from sparring.games.hanabi.bot import Careful
 from sparring.games.hanabi.card_counting import CardCounting
+from sparring.games.hanabi.game import Hanabi
 from sparring.games.hanabi.hands import HandSampler
 from sparring.games.hanabi.rules import Rules
 from sparring.games.hanabi.search import searching
 from sparring.games.hanabi.simulation import Simulator
+from sparring.games.hanabi.view import tables_of
 
 TWO_COLOURS = {"colors": 2, "hand_size": 2, "max_information_tokens": 3}
 
@@ -149,6 +151,14 @@ def test_beside_a_partner_that_no_hand_explains_it_plays_the_policys_move():
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     return train(env="openspiel/hanabi", algo="ppo", steps=400, out=tmp_path_factory.mktemp("run")).path
+
+
+def test_the_simulator_moves_as_the_agent_does(run):
+    agent, game = sparring.load(run), Hanabi(rules := Rules.read({}), 40)
+    turn, simulator = game.start(0), Simulator(rules, agent, rules.remembered_bits)
+    own = [*map(agent.act, turn.information_state, turn.mask)]
+    assert simulator.choices(tables_of(rules, turn.information_state)).tolist() == own
+    assert len({*own}) > 1
 
 
 def test_it_is_a_play_option_that_repeats_from_a_seed_and_is_saved(run):

@@ -1,13 +1,16 @@
 """Playing tables of the engine on, with one policy at every seat."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from sparring.agents.policy_agent import PolicyAgent
 from sparring.core.nested import Array
 from sparring.core.types import Policy, Turn
 from sparring.games.hanabi import engine
 from sparring.games.hanabi.rules import Rules
+from sparring.graphs.cpu import RowGraph
 
 ROWS = 2048  # of one forward pass; more would not fit in the cache
 
@@ -26,10 +29,30 @@ class Simulator:
         return engine.observe(tables, self.rules, np.arange(len(movers)), movers)[:, : self.bits]
 
     def choices(self, tables: engine.Tables) -> Array:
-        games, rng = np.arange(len(tables.table)), np.random.default_rng(0)
-        turn = Turn(games, games < 0, self.seen(tables), engine.legal(tables, self.rules))
-        parts = (turn[games[start : start + ROWS]] for start in games[::ROWS])
-        return np.concatenate([self.policy.choose(part, None, rng)[0] for part in parts]).astype(int)
+        seen, mask = self.seen(tables), engine.legal(tables, self.rules)
+        parts = (slice(start, start + ROWS) for start in range(0, len(mask), ROWS))
+        return np.concatenate([self._choose(seen[rows], mask[rows]) for rows in parts]).astype(int)
+
+    def _choose(self, seen: Array, mask: Array) -> Array:
+        if self._graph:
+            assert isinstance(self.policy, PolicyAgent)
+            return np.asarray(self._graph(self.policy.actor.torso.precompute(seen) or seen, mask)[:, 0])
+        rows = np.arange(len(seen))
+        return np.asarray(
+            self.policy.choose(Turn(rows, rows < 0, seen, mask), None, np.random.default_rng(0))[0]
+        )
+
+    @cached_property
+    def _graph(self) -> RowGraph | None:
+        """Of an actor's likeliest action. Most batches are small, so it is several times as quick."""
+        agent = self.policy
+        if (
+            type(agent) is PolicyAgent
+            and agent.config.network.is_dense
+            and agent.actor.torso.device.type == "cpu"
+        ):
+            return RowGraph(lambda inputs, mask: agent.actor(inputs, mask).mode()["discrete"])
+        return None
 
     def move(self, tables: engine.Tables, actions: Array) -> Array:
         """In place. Gives flags for the games that go on."""
