@@ -173,8 +173,8 @@ class CFR(Algorithm):
 
     @classmethod
     def unmet_need(cls, spec: EnvSpec, settings: Mapping[str, Any]) -> str | None:
-        if not is_information_state(spec.observation_space):
-            return "a game for two that gives information states, as OpenSpiel's card games do"
+        if not (spec.zero_sum and is_information_state(spec.observation_space)):
+            return "a zero-sum game for two that gives information states, as OpenSpiel's card games do"
         return None if tree_of(spec) else f"a small game, of at most {limits.TREE_STATES:,} states"
 
     @classmethod
