@@ -244,8 +244,8 @@ class Agent(Policy, ABC):
             return observation
         if space.is_information_state and np.size(observation) not in (*space.shape, *space.tensor_shape):
             raise InputError(
-                f"This agent remembers its game of {space.game}, so it reads information states and not "
-                "observations. sparring.spiel_bot(agent) takes OpenSpiel's states, and finds those itself."
+                f"This agent remembers its game of {space.game}. Let sparring.spiel_bot seat it, or pass it "
+                "state.information_state_tensor() if the game has one."
             )
         if not space.seat_flags:
             return observation
