@@ -96,14 +96,15 @@ class _Linked(Torso):
         last = {job: plan.stages[name].link for job, name in plan.outputs.items()}
         self.activations = {job: link.activation for job, link in last.items() if isinstance(link, Activated)}
         self._ends = [(job, name, plan.joins_output(name)) for job, name in plan.outputs.items()]
-        self._scoring = [each[:2] for each in self._entries if hasattr(each[1].extractor, "action_scores")][
-            :1
-        ]
+        self._scoring: Any = None  # the first input whose features score actions: its name and module
+        for name, inputs, _ in self._entries:
+            if not self._scoring and hasattr(inputs.extractor, "action_scores"):
+                self._scoring = name, inputs.extractor
 
     def action_scores(self, job: str, actions: int, dense: type[nn.Linear] = nn.Linear) -> nn.Module | None:
         if not self._scoring or self.network.role == "whole":
             return None
-        extractor: Any = self._scoring[0][1].extractor
+        _, extractor = self._scoring
         scores = extractor.action_scores(self.features[job], self._plan.actions, dense)
         return scores if scores.actions == actions else None  # a run may have dropped some
 
@@ -126,8 +127,8 @@ class _Linked(Torso):
                     x = step(x)
             found[name] = x
         features = {HIDDEN: torch.cat(states, 1)} if states else {}
-        for name, _ in self._scoring:
-            features |= {INPUTS: found[name]} | ({} if action is None else {FURTHER: action})
+        if self._scoring:
+            features |= {INPUTS: found[self._scoring[0]]} | ({} if action is None else {FURTHER: action})
         for job, name, joins in self._ends:
             x = found[name].flatten(1).float()
             features[job] = torch.cat([x, *joining], 1) if joins else x

@@ -91,6 +91,11 @@ class CardCounting(nn.Module):
         """For each slot, the probability of each fate and of each rank."""
         return torch.cat([belief @ fates, belief @ self.traits[:, self.rules.colors :]], 2)
 
+    def hopes(self, belief: Tensor, fates: Tensor) -> Tensor:
+        """The probability that each slot is playable, once it is told each trait: [batch, slots, traits]."""
+        playable = (belief * fates[:, None, :, PLAYABLE]) @ self.traits
+        return playable / (belief @ self.traits).clamp(min=TINY)
+
     def over_hints(self, touched: Tensor) -> Tensor:
         """From [batch, the others' slots, traits] to a sum for each hint, in the order of the actions."""
         by_player = touched.reshape(-1, self.rules.players - 1, self.rules.hand_size, self.traits.shape[1])
@@ -113,9 +118,8 @@ class CardCounting(nn.Module):
         public, private = grounded(counts, possible), self.own_belief(bits)
         common, theirs = public @ fates, seen @ fates
         # What each hint would do: the cards that it touches, and how likely each would then seem to fit.
-        touched, unsure = seen @ self.traits, public[:, own:]
+        touched, hopes = seen @ self.traits, self.hopes(public[:, own:], fates)
         useful = touched * theirs[:, :, PLAYABLE, None]
-        hopes = (unsure * fates[:, None, :, PLAYABLE]) @ self.traits / (unsure @ self.traits).clamp(min=TINY)
         hinted = rules.last_move(bits, "touched") * rules.last_move(bits, "target")[:, :1]
         parts = (
             (private @ fates).transpose(1, 2),

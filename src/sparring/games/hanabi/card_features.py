@@ -14,7 +14,7 @@ from sparring.core.spaces import Labelled
 from sparring.games.hanabi.card_counting import PLAYABLE, USELESS, CardCounting
 from sparring.games.hanabi.card_scores import CardScores
 from sparring.games.hanabi.rules import CARD_FEATURES, PACES, SLOT_UNIT, Note, Rules
-from sparring.ops.beliefs import TINY, grounded
+from sparring.ops.beliefs import grounded
 
 SURE = 0.999
 
@@ -76,9 +76,7 @@ class CardFeatures(nn.Module):
         is_needless = theirs[:, :, 5:6] * (seen @ hinted[:, :, None] > is_touched[:, own:])
         has_twin = (seen @ seen.sum(1)[:, :, None] > 1).float()
         # What each hint would do: the cards that it touches, and how likely each would then seem to fit.
-        touched, unsure = seen @ counting.traits, public[:, own:]
-        hopes = (unsure * fates[:, None, :, PLAYABLE]) @ counting.traits
-        hopes = hopes / (unsure @ counting.traits).clamp(min=TINY)
+        touched, hopes = seen @ counting.traits, counting.hopes(public[:, own:], fates)
         focus = counting.newest(touched * (hopes > 0) * (1 - was_focus[:, own:]))
         about = focus + counting.newest(touched) * (1 - self._in_hand(focus))
         fits, is_useless = theirs[:, :, PLAYABLE, None], theirs[:, :, USELESS, None]

@@ -154,7 +154,9 @@ class Rules(Settings):
             fps=1,
             facts=self.facts,
             public_moves=True,
-            information_space=Labelled(0, 1, (self.remembered_bits,), np.uint8, NAME, rules, 0, True),
+            information_space=Labelled(
+                0, 1, (self.remembered_bits,), np.uint8, NAME, rules, is_information_state=True
+            ),
         )
 
     def last_move(self, bits: Nested, part: str) -> Nested:

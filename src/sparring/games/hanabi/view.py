@@ -19,10 +19,8 @@ def tables_of(rules: Rules, bits: Array) -> engine.Tables:
     table, hands = tables.table, tables.hands
     table["hints"], table["lives"] = (bits[:, layout[name]].sum(1) for name in ("hints", "lives"))
     table["drawn"] = tables.deck.shape[1] - bits[:, layout["deck"]].sum(1)
-    table["turns_left"], tables.last["kind"] = (
-        rules.players - bits[:, layout["last_round"]].sum(1),
-        engine.NONE,
-    )
+    table["turns_left"] = rules.players - bits[:, layout["last_round"]].sum(1)
+    tables.last["kind"] = engine.NONE
     for column, name in ((tables.notes, "notes"), (tables.latest, "latest_moves")):
         width = (layout[name].stop - layout[name].start) // math.prod(column.shape[1:])
         column[:] = bits[:, layout[name]].reshape(*column.shape, width) @ (1 << np.arange(width))
