@@ -103,7 +103,7 @@ def speed(case, other):
             for side, python in enumerate((sys.executable, other))
         ]
         turns, side = [[json.loads(run.stdout.readline())] for run in runs], 0
-        while len(turns[1]) < MOST_TURNS:
+        while case not in SPEED_ONLY or len(turns[1]) < MOST_TURNS:
             print(file=runs[side].stdin, flush=True)
             if not (line := runs[side].stdout.readline()).startswith("["):
                 break

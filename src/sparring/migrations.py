@@ -139,7 +139,17 @@ def _collector(state: State, algo: dict[str, Any], agent: Any) -> State:
     if agent.spec.masked and (opening := streams["opening"]) and opening["mask"] is None:
         opening["mask"] = np.ones((len(opening["stream"]), agent.codec.mask_width), bool)
     runner = {"hidden": hidden, "rng": state["player"]["rng"]}
-    return state | {"runner": runner, "open": (streams["is_open"], streams["opening"], streams["reward"])}
+    is_open = (streams["is_open"], streams["opening"], streams["reward"])
+    return state | {"runner": runner, "open": is_open, "game": _game(state["game"])}
+
+
+def _game(state: Any) -> Any:
+    """Hanabi's tables, within any wrappers, had no notes and no latest moves."""
+    if not isinstance(state, dict):
+        return state
+    if state.keys() == {"tables", "moves", "rng"}:
+        return state | {"tables": [*state["tables"], 0, 0]}
+    return {key: _game(each) for key, each in state.items()}
 
 
 def _algorithm(state: State, algo: dict[str, Any], agent: Any) -> State:

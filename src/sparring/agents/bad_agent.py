@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn, Self
+from typing import Annotated, Literal, NamedTuple, NoReturn, Self
 
 import numpy as np
 import torch
@@ -31,13 +31,10 @@ from sparring.networks.building import make_torso
 from sparring.networks.critics import StateCritic
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.spec.wiring import POLICY, VALUE
-from sparring.networks.torso import Features, OwnTorso
+from sparring.networks.torso import INPUTS, Features, OwnTorso
 from sparring.ops import beliefs
 from sparring.ops.distributions import Categorical
 from sparring.ops.tensors import to_arrays, to_tensors
-
-if TYPE_CHECKING:
-    from sparring.graphs.cpu import RowGraph
 
 Form = Annotated[Literal["policy", "value"], lower_case]
 Hands = Annotated[Count, Field(le=limits.HANDS)]
@@ -52,6 +49,7 @@ class BADAgentConfig(AgentConfig):
     form: Form = "policy"
     hands: Hands = 48
     smoothing: Smoothing = 20.0
+    public_torso: bool = False  # the private hand is left to the game's action scores, if there are any
 
 
 @dataclass(frozen=True)
@@ -68,6 +66,14 @@ class PublicState:
         return type(self)(**nested.take(vars(self), rows))
 
 
+class View(NamedTuple):
+    """What the mover's networks read, as they take it most quickly."""
+
+    private: Nested  # its observation
+    public: Nested  # the same without the private hand, for a public torso
+    belief: Tensor  # the features of V2
+
+
 class BADAgent(Agent):
     """Partners must share their temperature and their `precision`, or they would misread each other."""
 
@@ -75,7 +81,6 @@ class BADAgent(Agent):
     Config = BADAgentConfig
     config: BADAgentConfig
     precision: Callable[[], AbstractContextManager[object]] = nullcontext  # of the partial policies
-    _graph: "RowGraph | None" = None
 
     def __init__(self, spec: EnvSpec, config: BADAgentConfig, torso: OwnTorso | None = None) -> None:
         super().__init__(spec)
@@ -86,6 +91,7 @@ class BADAgent(Agent):
         make = partial(make_torso, config.network, spec.observation_space, torso, normalize=config.normalize)
         hand = private.slots * private.feature_width
         self.actor = Actor(make(jobs=[POLICY], actions=2 * hand), self.codec, squashed=False)
+        self.has_public_torso = config.public_torso and self.actor.scores is not None
         self.critic = StateCritic(make(jobs=[VALUE], actions=3 * hand), shared=False)
         self.module = nn.ModuleDict({"actor": self.actor, "critic": self.critic, "private": private}).eval()
         refuse_recurrent(self.module)
@@ -110,7 +116,8 @@ class BADAgent(Agent):
         between = private.partners_observation(public.observation, public.signal, now, first)
         public = self.advance(public, between, keys)
         public = self.advance(replace(public, signal=private.last_action(now)), now, keys)
-        action = self.with_epsilon(self.intended(public, turn.mask)[0], turn.mask, rng)
+        view = self.view(now, self.belief_features(public))
+        action = self.with_epsilon(self.intended(public, view, turn.mask)[0], turn.mask, rng)
         return action, None, vars(replace(public, signal=action))
 
     def with_epsilon(self, action: Array, mask: Array | None, rng: Generator) -> Array:
@@ -122,63 +129,69 @@ class BADAgent(Agent):
         """The public belief update, to the next turn. That may be the opening of a new game."""
         goes_on = ~self.private.is_opening(observation)
         key = np.where(goes_on, scrambled(last.key + last.signal.astype(np.uint64)), first_keys)
-        counts, possible = self.private.public_counts(self.tensors(observation))
-        likelihood = torch.ones_like(possible)
+        counts, possible = self._public_counts(observation)
+        likelihood = np.ones_like(possible)
         if goes_on.any():
-            decoded = self._decode(last.take(goes_on), self.tensors(observation[goes_on]))
-            likelihood[self.tensors(goes_on)] = decoded
+            before = last.take(goes_on)
+            signalled = self._decode(before, counts[goes_on], possible[goes_on])
+            unseen = self.private.after_move(before.likelihood[:, : self.private.slots], observation[goes_on])
+            likelihood[goes_on] = np.concatenate([signalled, unseen], 1)
         belief = beliefs.bayesian(beliefs.self_consistent, counts, possible, likelihood)
-        return PublicState(observation, key, to_arrays(likelihood), to_arrays(belief), last.signal)
+        return PublicState(observation, key, likelihood, belief, last.signal)
 
     @torch.no_grad()
-    def intended(self, public: PublicState, mask: Array | None) -> tuple[Array, Categorical]:
+    def intended(self, public: PublicState, view: View, mask: Array | None) -> tuple[Array, Categorical]:
         """The partial policy's move for the true hand, and the distribution that it was drawn from."""
-        observation = self.tensors(public.observation)
-        policy = self.policy(self.actor.torso(observation, self.belief_features(public)), self.tensors(mask))
+        policy = self.policy(self.features(view), self.tensors(mask))
         if not policy.is_finite():
             raise NotFinite(NOT_FINITE)
-        hand = self.private.private_hand(observation).argmax(2)[:, None]
+        hand = self.private.private_hand(torch.from_numpy(public.observation)).argmax(2)[:, None].numpy()
         return to_arrays((policy.log_probs + self._gumbel(public, hand)).argmax(2)[:, 0]), policy
 
     @torch.no_grad()
-    def partial_policy(self, public: PublicState, hands: Tensor) -> Tensor:
+    def partial_policy(self, public: PublicState, hands: Array) -> Array:
         """The move for each of `hands`: [batch, hands]."""
-        observation, belief, moves = self.tensors(public.observation), self.belief_features(public), []
+        observation, belief, moves = public.observation, self.belief_features(public), []
+        if self.has_public_torso:  # one pass serves every hand
+            with self.precision():
+                own = self.actor.torso(self._inputs(self.private.without_hand(observation)), belief)[POLICY]
+            others = self.actor.head(own)[:, None] + self._gumbel(public, hands)
+            return self.actor.scores.best_moves(own, belief, others, observation, hands)  # type: ignore[union-attr,operator]
         for start in range(0, len(hands), games := max(1, ROWS // hands.shape[1])):
             rows = slice(start, start + games)
             logits = self.policy_for_hands(observation[rows], belief[rows], hands[rows]).log_probs
             moves.append((logits + self._gumbel(public.take(rows), hands[rows])).argmax(2))
-        return torch.cat(moves)
+        return to_arrays(torch.cat(moves))
+
+    def features(self, view: View) -> Features:
+        """The actor's."""
+        with self.precision():
+            if view.public is None:
+                return self.actor.torso(view.private, view.belief)
+            features: Features = self.actor.torso(view.public, view.belief)
+        return features | {INPUTS: self.actor.torso.scored_inputs(view.private)}
 
     def policy(self, features: Features, mask: Tensor | None) -> Categorical:
         policy = self.actor.distribution(features, mask).parts["discrete"]
         assert isinstance(policy, Categorical)
         return policy
 
-    def policy_for_hands(self, observation: Tensor, belief_features: Tensor, hands: Tensor) -> Categorical:
+    def policy_for_hands(self, observation: Array, belief_features: Tensor, hands: Array) -> Categorical:
         """With a part for each of `hands`, all in one forward pass."""
         observations = self.private.with_hands(observation, hands)
-        more = belief_features.repeat_interleave(hands.shape[1], 0), self.private.legal(observations)
-        if self._graph and not torch.is_grad_enabled():
-            log_probs = self.tensors(self._graph(self.inputs_of(to_arrays(observations)), *to_arrays(more)))
-        else:
-            log_probs = self._log_probs(observations, *more)
-        return Categorical(log_probs.view(*hands.shape[:2], -1))
+        view = self.view(observations, belief_features.repeat_interleave(hands.shape[1], 0))
+        policy = self.policy(self.features(view), self.private.legal(self.tensors(observations)))
+        return Categorical(policy.log_probs.view(*hands.shape[:2], -1))
 
-    def _log_probs(self, observation: Nested, belief_features: Tensor, mask: Tensor | None) -> Tensor:
-        with self.precision():
-            features = self.actor.torso(observation, belief_features)
-        return self.policy(features, mask).log_probs
+    def view(self, observation: Array, belief_features: Tensor) -> View:
+        public = self._inputs(self.private.without_hand(observation)) if self.has_public_torso else None
+        return View(self._inputs(observation), public, belief_features)
 
-    def inputs_of(self, observation: Array) -> Nested:
-        """As its networks take it most quickly."""
-        return self.actor.torso.precompute(observation) or observation
+    def _inputs(self, observation: Array) -> Nested:
+        return self.tensors(self.actor.torso.precompute(observation) or observation)
 
-    def use_graphs(self) -> None:
-        """From now on, partial policies replay a CPU graph."""
-        from sparring.graphs.cpu import RowGraph  # Numba takes half a second to import
-
-        self._graph = RowGraph(self._log_probs)
+    def _public_counts(self, observation: Array) -> tuple[Array, Array]:
+        return to_arrays(self.private.public_counts(self.tensors(observation)))
 
     def central_value(self, observation: Tensor, central_features: Tensor) -> Tensor:
         """Standardised. The centralised critic reads the belief's features, and then the hidden hand's."""
@@ -201,42 +214,39 @@ class BADAgent(Agent):
     def belief_features(self, public: PublicState) -> Tensor:
         return self.private.belief_features(*self.tensors((public.observation, public.belief))).flatten(1)
 
-    def every_hand(self, games: int) -> Tensor:
-        hands = beliefs.every_hand(self.private.slots, self.private.cards)
-        return hands.to(self.actor.torso.device).expand(games, -1, -1)
+    def every_hand(self, games: int) -> Array:
+        return np.tile(beliefs.every_hand(self.private.slots, self.private.cards), (games, 1, 1))
 
     def cross_entropies(self, public: PublicState) -> dict[str, float]:
         """Of the mover's private hand, under each belief."""
-        observation, v2 = self.tensors((public.observation, public.belief))
-        counts, truth = self.private.public_counts(observation), self.private.private_hand(observation)
-        found = {"v0": beliefs.grounded(*counts), "v1": beliefs.self_consistent(*counts), "v2": v2}
-        slots = self.private.slots
-        return {name: beliefs.cross_entropy(each[:, slots:], truth).item() for name, each in found.items()}
+        counts, slots = self._public_counts(public.observation), self.private.slots
+        truth = to_arrays(self.private.private_hand(self.tensors(public.observation)))
+        found = {"v0": beliefs.grounded(*counts), "v1": beliefs.self_consistent(*counts), "v2": public.belief}
+        return {name: beliefs.cross_entropy(each[:, slots:], truth) for name, each in found.items()}
 
-    def _decode(self, last: PublicState, observation: Tensor) -> Tensor:
-        """The likelihood at the turn after `last`. Hands are sampled in the light of the move itself."""
-        slots, kinds = self.private.slots, self.private.kinds(self.tensors(last.observation))
-        unseen, signalled = self.tensors(last.likelihood).split(slots, 1)
-        counts, possible = self.private.public_counts(observation)
-        belief = beliefs.bayesian(beliefs.grounded, counts, possible[:, :slots], signalled)
+    def _decode(self, last: PublicState, counts: Array, possible: Array) -> Array:
+        """The likelihood of the hand that was seen at `last`, given the counts after that turn's move."""
+        signalled = last.likelihood[:, self.private.slots :].copy()
+        if (told := self.is_exact | self.private.is_telling(last.observation, last.signal)).any():
+            signalled[told] *= self._likelihood_of_move(last.take(told), counts[told], possible[told])
+        signalled = beliefs.normalised(signalled)
+        return np.where(signalled.any(2, keepdims=True), signalled, 1)
+
+    def _likelihood_of_move(self, last: PublicState, counts: Array, possible: Array) -> Array:
+        """Hands are sampled in the light of the move itself."""
+        slots, kinds = self.private.slots, to_arrays(self.private.kinds(self.tensors(last.observation)))
+        belief = beliefs.bayesian(beliefs.grounded, counts, possible[:, :slots], last.likelihood[:, slots:])
         if self.is_exact:
-            hands, smoothing = self.every_hand(len(observation)), 0.0
-            weights = belief.gather(2, hands.transpose(1, 2)).prod(1)
+            hands, smoothing = self.every_hand(len(counts)), 0.0
+            weights = np.take_along_axis(belief, hands.swapaxes(1, 2), 2).prod(1)
         else:
-            noise = self.tensors(uniform(last.key, HANDS_SALT, (slots, self.config.hands)))
-            hands, smoothing = beliefs.sampled_hands(belief, noise), self.config.smoothing
-            weights = belief.new_ones(())
+            noise = uniform(last.key, HANDS_SALT, (slots, self.config.hands))
+            hands, smoothing, weights = beliefs.sampled_hands(belief, noise), self.config.smoothing, 1
         weights = weights * beliefs.without_replacement(counts, hands)
-        agrees = torch.ones_like(hands[:, :, 0], dtype=torch.bool)
-        if (telling := self.is_exact | self.private.is_telling(last.observation, last.signal)).any():
-            moves = self.partial_policy(last.take(telling), hands[rows := self.tensors(telling)])
-            agrees[rows] = moves == self.tensors(last.signal[telling])[:, None]
-        of_move = beliefs.likelihood(hands, weights, agrees, kinds, smoothing)
-        signalled = beliefs.normalised(signalled * of_move)
-        signalled = signalled.where(signalled.any(2, keepdim=True), 1.0)
-        return torch.cat([signalled, self.private.after_move(unseen, observation)], 1)
+        agrees = self.partial_policy(last, hands) == last.signal[:, None]
+        return beliefs.likelihood(hands, weights, agrees, kinds, smoothing)
 
-    def _gumbel(self, public: PublicState, hands: Tensor) -> Tensor | float:
+    def _gumbel(self, public: PublicState, hands: Array) -> Tensor | float:
         """Noise for the Gumbel-max trick: the best of the logits plus this is a sample of their softmax.
 
         Hands that can all be listed get their own. Others share theirs, or it would drown them.
@@ -244,12 +254,11 @@ class BADAgent(Agent):
         if not self.options.temperature:
             return 0.0
         shape = (self.private.hands if self.is_exact else 1, self.codec.mask_width)
-        noise = np.log(-np.log(uniform(public.key, POLICY_SALT, shape)))
-        gumbel = self.tensors(-self.options.temperature * noise)
-        if not self.is_exact:
-            return gumbel
-        powers = self.private.cards ** torch.arange(self.private.slots, device=hands.device).flip(0)
-        return gumbel.take_along_dim((hands * powers).sum(2, keepdim=True), 1)
+        noise = -self.options.temperature * np.log(-np.log(uniform(public.key, POLICY_SALT, shape)))
+        if self.is_exact:
+            numbers = hands @ self.private.cards ** np.arange(self.private.slots)[::-1]
+            noise = np.take_along_axis(noise, numbers[:, :, None], 1)
+        return self.tensors(noise.astype(np.float32))
 
     def weights_from(self, source: Agent, name: str) -> dict[str, Tensor]:
         """It can also start from PPO."""

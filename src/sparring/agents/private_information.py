@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sparring.core.nested import Array
 from sparring.core.plugins import plugin_of_space
@@ -28,11 +27,16 @@ class PrivateInformation(nn.Module, ABC):
     def private_hand(self, observation: Tensor) -> Tensor:
         return observation[:, self.place].view(-1, self.slots, self.cards).float()
 
-    def with_hands(self, observation: Tensor, hands: Tensor) -> Tensor:
+    def with_hands(self, observation: Array, hands: Array) -> Array:
         """The observation with each of `hands` in that place: [batch × hands, bits]."""
-        repeated = observation[:, None].repeat(1, hands.shape[1], 1)
-        repeated[:, :, self.place] = functional.one_hot(hands, self.cards).flatten(2)
-        return repeated.flatten(0, 1)
+        repeated = observation.repeat(hands.shape[1], 0)
+        repeated[:, self.place] = np.eye(self.cards, dtype=np.uint8)[hands].reshape(len(repeated), -1)
+        return repeated
+
+    def without_hand(self, observation: Array) -> Array:
+        public = observation.copy()
+        public[:, self.place] = 0
+        return public
 
     @abstractmethod
     def public_counts(self, observation: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,7 +67,7 @@ class PrivateInformation(nn.Module, ABC):
         """Whether each move is worth decoding, where hands must be sampled."""
         return np.ones(len(action), bool)
 
-    def after_move(self, likelihood: Tensor, observation: Tensor) -> Tensor:
+    def after_move(self, likelihood: Array, observation: Array) -> Array:
         """The likelihood of what the last mover could not see, once its move has taken effect."""
         return likelihood
 

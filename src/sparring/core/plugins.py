@@ -61,7 +61,7 @@ class GamePlugin:
     information_states: Lazy | None = None
     private_information: Lazy | None = None  # (EnvSpec) -> a PrivateInformation for BAD, or None
     search: Lazy | None = None  # (agent, N) -> the agent of `@search=N`, where its kind has no search
-    # (OpenSpiel's state, EnvSpec, agent, hidden state, the seat of a person or None) -> lines of text
+    # (OpenSpiel's state, EnvSpec, the mover's hidden state, the seat of a person or None) -> lines of text
     commentary: Lazy | None = None
 
     def register(self) -> None:

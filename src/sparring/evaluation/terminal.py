@@ -103,9 +103,7 @@ def play(
             except EOFError:
                 raise InputError("The input ended before the game did.") from None
             if (mover := turn.stream.item()) != seat and spiel and plugin.commentary:
-                lines = plugin.call(
-                    plugin.commentary, state, spiel.spec, other, seating.hidden(1, turn), seat
-                )
+                lines = plugin.call(plugin.commentary, state, spiel.spec, seating.hidden(1, turn), seat)
                 print("", *lines, sep="\n")
             move = f"Seat {mover}: {state.action_to_string(mover, action.item()) if state else action.item()}"
             if mover == seat or are_public:

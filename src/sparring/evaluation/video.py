@@ -123,7 +123,7 @@ def _pages(agent: Agent, game: VectorEnv, seed: int) -> Iterator[str]:
         seat, hidden = state.current_player(), player.hidden(0, turn)
         lines = [
             str(state).strip(),
-            *(plugin.call(plugin.commentary, state, spiel.spec, agent, hidden, None) or ()),
+            *(plugin.call(plugin.commentary, state, spiel.spec, hidden, None) or ()),
         ]
         yield "\n".join([*lines, f"Move {moves}, seat {seat}: {state.action_to_string(seat, action.item())}"])
         game.send(action)

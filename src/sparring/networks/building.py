@@ -99,14 +99,16 @@ class _Linked(Torso):
         self._scoring: Any = None  # the first input whose features score actions: its name and module
         for name, inputs, _ in self._entries:
             if not self._scoring and hasattr(inputs.extractor, "action_scores"):
-                self._scoring = name, inputs.extractor
+                self._scoring = name, inputs
 
     def action_scores(self, job: str, actions: int, dense: type[nn.Linear] = nn.Linear) -> nn.Module | None:
         if not self._scoring or self.network.role == "whole":
             return None
-        _, extractor = self._scoring
-        scores = extractor.action_scores(self.features[job], self._plan.actions, dense)
+        scores = self._scoring[1].extractor.action_scores(self.features[job], self._plan.actions, dense)
         return scores if scores.actions == actions else None  # a run may have dropped some
+
+    def scored_inputs(self, observation: Nested) -> Tensor:
+        return self._scoring[1](observation)
 
     def forward(
         self, observation: Nested, action: Tensor | None = None, hidden: Hidden | None = None

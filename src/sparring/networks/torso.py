@@ -79,6 +79,10 @@ class Torso(nn.Module):
         """A game's own part of a head, if its features bring one. `scored` calls it."""
         return None
 
+    def scored_inputs(self, observation: Nested) -> Tensor:
+        """What those scores read, which a forward pass also gives as INPUTS."""
+        raise NotImplementedError
+
 
 def scored(scores: nn.Module, features: Features, job: str) -> Tensor:
     """[batch, actions], to be added to a head's outputs."""

@@ -7,8 +7,10 @@
 
 from collections.abc import Callable
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from sparring.core.jit import compiled
+from sparring.core.nested import Array
 
 DAMPING, ROUNDS = 0.5, 8
 ALPHA = 0.01  # the share of a belief that ignores what moves seem to say
@@ -16,69 +18,118 @@ BY_CHANCE = 2.0  # the χ² between kinds of card that is put down to sampling
 TINY = 1e-30
 
 
-def normalised(weights: Tensor) -> Tensor:
-    return weights / weights.sum(-1, keepdim=True).clamp(min=TINY)
+def normalised(weights: Array) -> Array:
+    return np.asarray(weights / np.maximum(np.einsum("...c->...", weights), TINY)[..., None])
 
 
-def grounded(counts: Tensor, possible: Tensor) -> Tensor:
+def grounded(counts: Array, possible: Array) -> Array:
     """V0: each slot on its own, in proportion to the copies that its hints allow."""
     return normalised(counts[:, None] * possible)
 
 
-def self_consistent(counts: Tensor, possible: Tensor) -> Tensor:
+def self_consistent(counts: Array, possible: Array) -> Array:
     """V1: B ∝ (counts − what the other slots are believed to hold) × possible, by damped iteration."""
-    belief = grounded(counts, possible)
+    belief = np.ascontiguousarray(grounded(counts, possible).T)  # with the batch last, the loops vectorise
+    _iterate(belief, np.ascontiguousarray(counts.T), np.ascontiguousarray(possible.T))
+    return normalised(np.ascontiguousarray(belief.T))
+
+
+@compiled
+def _iterate(belief: Array, counts: Array, possible: Array) -> None:
+    cards, slots, batch = belief.shape
+    wanted, total = np.empty_like(counts), np.empty_like(counts[0])
+    zero, tiny, damping = np.float32(0), np.float32(TINY), np.float32(DAMPING)
     for _ in range(ROUNDS):
-        left = counts[:, None] - belief.sum(1, keepdim=True) + belief
-        belief = belief.lerp(normalised(left.clamp(min=0) * possible), DAMPING)
-    return normalised(belief)
+        left = counts.copy()
+        for card, slot in np.ndindex(cards, slots):
+            for row in range(batch):
+                left[card, row] -= belief[card, slot, row]
+        for slot in range(slots):
+            total[:] = tiny
+            for card in range(cards):
+                for row in range(batch):
+                    copies = max(left[card, row] + belief[card, slot, row], zero)
+                    wanted[card, row] = copies * possible[card, slot, row]
+                    total[row] += wanted[card, row]
+            scale = np.float32(1) / total
+            for card in range(cards):
+                for row in range(batch):
+                    belief[card, slot, row] += damping * (
+                        wanted[card, row] * scale[row] - belief[card, slot, row]
+                    )
 
 
-def bayesian(belief: Callable[..., Tensor], counts: Tensor, possible: Tensor, likelihood: Tensor) -> Tensor:
+def bayesian(belief: Callable[..., Array], counts: Array, possible: Array, likelihood: Array) -> Array:
     """V2, if `belief` is V1: (1 − α) of it with the likelihood and α without, so that it is never empty."""
-    return normalised(belief(counts, possible * likelihood).lerp(belief(counts, possible), ALPHA))
+    return normalised((1 - ALPHA) * belief(counts, possible * likelihood) + ALPHA * belief(counts, possible))
 
 
-def every_hand(slots: int, cards: int) -> Tensor:
+def every_hand(slots: int, cards: int) -> Array:
     """[hands, slots], the last slot fastest."""
-    return torch.cartesian_prod(*[torch.arange(cards)] * slots).view(-1, slots)
+    return np.indices((cards,) * slots).reshape(slots, -1).T
 
 
-def sampled_hands(belief: Tensor, uniform: Tensor) -> Tensor:
+def sampled_hands(belief: Array, uniform: Array) -> Array:
     """`uniform` is [batch, slots, hands]. Only its order counts, so each card gets its share of hands."""
-    quantiles = (uniform.argsort(2) + 0.5) / uniform.shape[2]
-    ends = belief.cumsum(2)
-    return torch.searchsorted(ends, quantiles * ends[:, :, -1:]).transpose(1, 2)
+    return _deal(belief.cumsum(2), uniform.argsort(2))
 
 
-def without_replacement(counts: Tensor, hands: Tensor) -> Tensor:
+@compiled
+def _deal(ends: Array, order: Array) -> Array:
+    batch, slots, count = order.shape
+    hands, in_order = np.empty((batch, count, slots), np.int64), np.empty(count, np.int64)
+    for row, slot in np.ndindex(batch, slots):
+        card = 0
+        for hand in range(count):
+            while ends[row, slot, card] < (hand + 0.5) / count * ends[row, slot, -1]:
+                card += 1
+            in_order[hand] = card
+        for hand in range(count):
+            hands[row, hand, slot] = in_order[order[row, slot, hand]]
+    return hands
+
+
+@compiled
+def without_replacement(counts: Array, hands: Array) -> Array:
     """How likely each hand is, against slots that were dealt independently: 0 if it holds too many copies."""
-    copies = counts.gather(1, hands.flatten(1)).view(hands.shape)
-    earlier = (hands[:, :, :, None] == hands[:, :, None, :]).tril(-1).sum(3)
-    return (1 - earlier / copies.clamp(min=1)).clamp(min=0).prod(2)
+    chances = np.ones(hands.shape[:2], np.float32)
+    for row, hand, slot in np.ndindex(hands.shape):
+        card, earlier = hands[row, hand, slot], 0
+        for other in range(slot):
+            earlier += hands[row, hand, other] == card
+        if earlier:
+            chances[row, hand] *= max(1 - earlier / max(counts[row, card], 1), 0)
+    return chances
 
 
-def likelihood(hands: Tensor, weights: Tensor, agrees: Tensor, kinds: Tensor, smoothing: float) -> Tensor:
+def likelihood(hands: Array, weights: Array, agrees: Array, kinds: Array, smoothing: float) -> Array:
     """P(the move | a slot holds a card): the weighted share of such hands for which the policy `agrees`.
 
     Each share counts `smoothing` more hands that agree as those with a card of its kind do. If none agrees,
     nothing is learned. `weights` and `agrees` are [batch, hands], and `kinds` numbers each card's kind,
     [batch, cards]. Returns [batch, slots, cards].
     """
-    by_slot = hands.transpose(1, 2)
-    zeros = weights.new_zeros(*by_slot.shape[:2], kinds.shape[1])
-    tried = zeros.scatter_add(2, by_slot, weights[:, None].expand_as(by_slot))
-    agreed = zeros.scatter_add(2, by_slot, (weights * agrees)[:, None].expand_as(by_slot))
-    overall = agreed.sum(2, keepdim=True) / tried.sum(2, keepdim=True).clamp(min=TINY)
-    alike = (kinds[:, :, None] == kinds[:, None]).to(weights.dtype)
+    tried, agreed = _tally(hands, weights, agrees, kinds.shape[1])
+    overall = ((weights * agrees).sum(1) / np.maximum(weights.sum(1), TINY))[:, None, None]
+    alike = (kinds[:, :, None] == kinds[:, None]).astype(np.float32)
     excess = (agreed - overall * tried) @ alike / (tried @ alike + 1)
     # Most moves say nothing of most slots, so a gap that chance explains is dropped (James-Stein).
-    chi_square = (tried * excess.square()).sum(2, keepdim=True) / (overall * (1 - overall)).clamp(min=TINY)
-    of_kind = overall + excess * (1 - BY_CHANCE / chi_square.clamp(min=BY_CHANCE))
-    shares = (agreed + smoothing * of_kind) / (tried + smoothing).clamp(min=TINY)
-    return shares.where(overall > 0, 1.0)
+    chi_square = (tried * excess**2).sum(2, keepdims=True) / np.maximum(overall * (1 - overall), TINY)
+    of_kind = overall + excess * (1 - BY_CHANCE / np.maximum(chi_square, BY_CHANCE))
+    shares = (agreed + smoothing * of_kind) / np.maximum(tried + smoothing, TINY)
+    return np.where(overall > 0, shares, 1)
 
 
-def cross_entropy(belief: Tensor, truth: Tensor) -> Tensor:
+@compiled
+def _tally(hands: Array, weights: Array, agrees: Array, cards: int) -> Array:
+    """The weight of the hands with each card in each slot, and then that of those which agree."""
+    found = np.zeros((2, len(hands), hands.shape[2], cards), np.float32)
+    for row, hand, slot in np.ndindex(hands.shape):
+        found[0, row, slot, hands[row, hand, slot]] += weights[row, hand]
+        found[1, row, slot, hands[row, hand, slot]] += weights[row, hand] * agrees[row, hand]
+    return found
+
+
+def cross_entropy(belief: Array, truth: Array) -> float:
     """Nats a card. Both are [batch, slots, cards], and `truth` is one-hot or empty."""
-    return -(truth * belief.clamp(min=TINY).log()).sum() / truth.sum().clamp(min=1)
+    return float(-(truth * np.log(np.maximum(belief, TINY))).sum() / max(truth.sum(), 1))

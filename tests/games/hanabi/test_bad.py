@@ -25,7 +25,7 @@ def opinionated(spec, **settings):
     """Untrained, but with moves that depend on the hand."""
     torch.manual_seed(0)
     algorithm = build("bad", spec, "hanabi", **settings)
-    algorithm.agent.actor.head.weight.data *= 30
+    algorithm.agent.actor.scores.weights.weight.data *= 60
     return algorithm
 
 
@@ -36,7 +36,7 @@ def test_the_exact_update_equals_brute_force_bayes():
     before = agent.advance(
         PublicState(**agent.initial_hidden()).take(np.zeros(games, int)), turn.observation, keys
     )
-    moves = agent.intended(before, turn.mask)[0]
+    moves = agent.intended(before, agent.view(turn.observation, agent.belief_features(before)), turn.mask)[0]
     game.send(moves)
     after = agent.advance(replace(before, signal=moves), game.recv()[0].observation, keys)
 
@@ -116,30 +116,52 @@ def test_its_moves_do_not_depend_on_its_own_cards_or_the_deck():
             turn, _ = game.recv()
 
 
+@pytest.mark.parametrize("parameters, hands", [({}, 16), (SMALL, 36)])
+def test_the_compiled_partial_policy_is_that_of_the_network(parameters, hands):
+    game, rng = Hanabi(Rules.read(parameters), 16), np.random.default_rng(0)
+    algorithm, turn, moves = opinionated(game.spec, hands=hands), game.start(0), set()
+    agent, self_play = algorithm._explorer, algorithm.behaviour(Clock())
+    for weights in agent.actor.scores.further.weight, agent.actor.scores.by_place.weight:
+        weights.data.normal_(std=0.1)
+    for _ in range(25):
+        game.send(self_play.choose(turn, None, rng)[0])
+        public, supposed = (
+            self_play.public,
+            rng.integers(agent.private.cards, size=(16, 20, agent.private.slots)),
+        )
+        logits = agent.policy_for_hands(public.observation, agent.belief_features(public), supposed).log_probs
+        found = agent.partial_policy(public, supposed)
+        assert (found == (logits + agent._gumbel(public, supposed)).argmax(2).numpy()).all()
+        turn, moves = game.recv()[0], moves | {*found.flat}
+    assert len(moves) == game.spec.action_space.n
+
+
 def test_a_belief_that_sampling_empties_falls_back_to_counting():
-    counts, possible = torch.tensor([[1.0, 3]]), torch.ones(1, 1, 2)
+    counts, possible = np.float32([[1, 3]]), np.ones((1, 1, 2), np.float32)
     v2 = beliefs.bayesian(beliefs.self_consistent, counts, possible, 0 * possible)
-    assert v2.tolist() == beliefs.self_consistent(counts, possible).tolist()
-    hands, weights = torch.tensor([[[0], [1]]]), torch.ones(1, 2)
+    assert v2 == pytest.approx(np.array([[[0.25, 0.75]]]))
+    hands, weights = np.array([[[0], [1]]]), np.ones((1, 2), np.float32)
     assert beliefs.likelihood(hands, weights, weights < 0, counts, 0).tolist() == [[[1, 1]]]
     assert beliefs.likelihood(hands, 0 * weights, weights > 0, counts, 0).tolist() == [[[1, 1]]]
 
 
 def test_a_sampled_likelihood_pools_cards_of_a_kind_and_ignores_what_chance_explains():
-    hands, kinds = torch.arange(4).repeat(10).view(1, 40, 1), torch.tensor([[0, 0, 0, 1, 1]])
+    hands, kinds = np.tile(np.arange(4), 10).reshape(1, 40, 1), np.array([[0, 0, 0, 1, 1]])
 
     def found(agrees):
-        return beliefs.likelihood(hands, torch.ones(1, 40), agrees.view(1, 40), kinds, 1e6).flatten()
+        return beliefs.likelihood(
+            hands, np.ones((1, 40), np.float32), agrees.reshape(1, 40), kinds, 1e6
+        ).ravel()
 
     assert found(hands == 3)[4] > 0.85 and found(hands == 3)[:3].max() < 0.05  # card 4 was never tried
-    assert found(torch.arange(40) < 19).tolist() == pytest.approx([19 / 40] * 5, abs=1e-4)
+    assert found(np.arange(40) < 19).tolist() == pytest.approx([19 / 40] * 5, abs=1e-4)
 
 
 def test_hands_are_drawn_in_their_shares_and_weighed_as_a_deal_without_replacement():
-    hands = beliefs.sampled_hands(torch.tensor([[[0.25, 0, 0.75]]]), torch.rand(1, 1, 8))
-    assert sorted(hands.flatten().tolist()) == [0] * 2 + [2] * 6
-    pairs = torch.tensor([[[0, 0], [1, 1], [0, 1]]])
-    assert beliefs.without_replacement(torch.tensor([[1.0, 2]]), pairs).tolist() == [[0, 0.5, 1]]
+    hands = beliefs.sampled_hands(np.float32([[[0.25, 0, 0.75]]]), np.random.default_rng(0).random((1, 1, 8)))
+    assert sorted(hands.flat) == [0] * 2 + [2] * 6
+    pairs = np.array([[[0, 0], [1, 1], [0, 1]]])
+    assert beliefs.without_replacement(np.float32([[1, 2]]), pairs).tolist() == [[0, 0.5, 1]]
 
 
 def test_the_partner_decodes_the_greedy_move_and_the_critic_sees_the_hidden_hand():

@@ -131,7 +131,7 @@ def test_card_counting_lists_hints_as_the_actions_do(players):
 
 
 def test_v1_sees_that_a_last_copy_cannot_be_in_two_slots_and_an_empty_slot_stays_empty():
-    counts, possible = torch.tensor([[1.0, 1]]), torch.tensor([[[1.0, 0], [1, 1], [0, 0]]])
+    counts, possible = np.float32([[1, 1]]), np.float32([[[1, 0], [1, 1], [0, 0]]])
     assert grounded(counts, possible).tolist() == [[[1, 0], [0.5, 0.5], [0, 0]]]
     assert self_consistent(counts, possible).flatten().tolist() == pytest.approx([1, 0, 0, 1, 0, 0], abs=0.01)
 

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from sparring.agents.agent import PlayOptions
-from sparring.agents.bad_agent import BADAgent, Form, Hands, PublicState, Smoothing
+from sparring.agents.bad_agent import BADAgent, Form, Hands, PublicState, Smoothing, View
 from sparring.agents.private_information import private_information
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task
 from sparring.algorithms.config import LR_RANGE, RolloutConfig, Weight, linear_decay
@@ -59,21 +59,22 @@ class PublicAgent(Policy):
     def choose(self, turn: Turn, hidden: Nested, rng: Generator) -> tuple[Nested, Nested, Nested]:
         agent, private, last = self._agent, self._agent.private, self.public
         public = agent.advance(last, turn.observation, rng.integers(2**63, size=len(turn), dtype=np.uint64))
-        signal, policy = agent.intended(public, turn.mask)
+        view = agent.view(turn.observation, agent.belief_features(public))
+        signal, policy = agent.intended(public, view, turn.mask)
         # The partner decodes the move that was meant, even if exploration makes another.
         self.public, action = replace(public, signal=signal), agent.with_epsilon(signal, turn.mask, rng)
 
         observation, partners = agent.tensors((turn.observation, last.observation))
-        goes_on, belief = agent.tensors(~private.is_opening(turn.observation)), agent.belief_features(public)
+        goes_on = agent.tensors(~private.is_opening(turn.observation))
         own_hand = private.private_hand(partners) * goes_on[:, None, None]
-        central = torch.cat([belief, private.belief_features(observation, own_hand).flatten(1)], 1)
+        central = torch.cat([view.belief, private.belief_features(observation, own_hand).flatten(1)], 1)
         draw = agent.tensors(action[:, None])
         if self._counterfactual:
-            draw = agent.partial_policy(public, hands := agent.every_hand(len(turn)))
-            policy = agent.policy_for_hands(observation, belief, hands)
-        value = agent.critic.in_rewards(agent.central_value(observation, central))
+            draw = agent.tensors(agent.partial_policy(public, hands := agent.every_hand(len(turn))))
+            policy = agent.policy_for_hands(turn.observation, view.belief, hands)
+        value = agent.critic.in_rewards(agent.central_value(view.private, central))
         self.values[turn.stream] = to_arrays(value)
-        extras = {"belief_features": belief, "central_features": central, "value": value, "draw": draw}
+        extras = {"belief_features": view.belief, "central_features": central, "value": value, "draw": draw}
         return action, to_arrays(extras | {"log_prob": policy.log_prob(draw)}), None
 
     def state(self) -> State:
@@ -92,7 +93,9 @@ class BAD(Algorithm):
     needs_own_actions, takes_others = True, False
 
     def __init__(self, config: BADConfig, setup: Setup) -> None:
-        self.config, self.agent = config, setup.agent(BADAgent, config)
+        # An agent that is taken over goes on reading what it did.
+        public_torso = setup.inherited.get("public_torso", False) if setup.inherited else True
+        self.config, self.agent = config, setup.agent(BADAgent, config, public_torso=public_torso)
         self._is_counterfactual = config.counterfactual and config.form == "policy"
         if self._is_counterfactual and not self.agent.is_exact:
             raise InputError(
@@ -100,8 +103,6 @@ class BAD(Algorithm):
             )
         self._explorer = copy.copy(self.agent)  # the same weights, with the play options of training
         self._explorer.precision = setup.compute.learning_precision
-        if setup.compute.cpu_graphs and setup.compute.can_replay(setup.network):
-            self._explorer.use_graphs()
         self.self_play = PublicAgent(self._explorer, setup.spec, self._is_counterfactual)
         self.buffer, self._learning = config.new_buffer(setup), setup.learning(self.agent.module)
         self.update = setup.update(
@@ -130,8 +131,11 @@ class BAD(Algorithm):
         returns = lambda_returns(rollout.reward, discount, next_values, later, config.trace_decay)
         self.agent.critic.returns.update(self.agent.tensors(returns))
         self.entropy_weight.fill_(config.entropy_weight.at(clock.steps))
-        seen = rollout.observation if self._is_counterfactual else self.agent.inputs_of(rollout.observation)
-        columns |= {"observation": seen, "mask": rollout.mask}
+        columns |= self.agent.view(rollout.observation, columns.pop("belief_features"))._asdict()
+        columns |= {
+            "observation": rollout.observation if self._is_counterfactual else None,
+            "mask": rollout.mask,
+        }
         columns |= {"returns": returns, "advantage": standardised(returns - values)}
         for batch in self.buffer.minibatches(rollout, columns, config.epochs):
             self.update(batch, config.lr.at(clock.steps))
@@ -140,13 +144,16 @@ class BAD(Algorithm):
 
     def loss(self, batch: Minibatch) -> Loss:
         """PPO's, on the public belief. In the form "value", the squared error of Q against the λ-return."""
-        config, agent, inputs = self.config, self.agent, (batch.observation, batch.belief_features)
+        config, agent = self.config, self.agent
         with self._learning():
-            value = agent.central_value(batch.observation, batch.central_features)
+            value = agent.central_value(batch.private, batch.central_features)
             if self._is_counterfactual:
-                policy = agent.policy_for_hands(*inputs, agent.every_hand(len(value)))
+                hands = agent.every_hand(len(value))
+                policy = agent.policy_for_hands(to_arrays(batch.observation), batch.belief, hands)
             else:
-                policy = agent.policy(agent.actor.torso(*inputs), batch.mask)
+                policy = agent.policy(
+                    agent.features(View(batch.private, batch.public, batch.belief)), batch.mask
+                )
         log_prob, entropy, objective = policy.log_prob(batch.draw), policy.entropy().mean(), torch.zeros(())
         if config.form == "value":  # Q = V + A, where the best move's advantage is 0
             value = value + config.advantage_unit * (log_prob - policy.log_prob(policy.mode()))

@@ -11,10 +11,16 @@ from torch import Tensor, nn
 from sparring.core.nested import Array
 from sparring.core.spaces import Labelled
 from sparring.games.hanabi.rules import LAST_CARDS, Rules
-from sparring.ops.beliefs import TINY, grounded
+from sparring.ops.beliefs import TINY
 from sparring.ops.tensors import to_arrays
 
 PLAYABLE, USELESS, LAST_COPY = range(3)
+
+
+def grounded(counts: Tensor, possible: Tensor) -> Tensor:
+    """That of ops.beliefs, as part of a network."""
+    weights = counts[:, None] * possible
+    return weights / weights.sum(-1, keepdim=True).clamp(min=TINY)
 
 
 class CardCounting(nn.Module):

@@ -11,10 +11,9 @@ from torch.nn import functional
 
 from sparring.core.nested import Array
 from sparring.core.spaces import Labelled
-from sparring.games.hanabi.card_counting import PLAYABLE, USELESS, CardCounting
+from sparring.games.hanabi.card_counting import PLAYABLE, USELESS, CardCounting, grounded
 from sparring.games.hanabi.card_scores import CardScores
 from sparring.games.hanabi.rules import CARD_FEATURES, PACES, SLOT_UNIT, Note, Rules
-from sparring.ops.beliefs import grounded
 
 SURE = 0.999
 

@@ -32,12 +32,28 @@ class Parts(NamedTuple):
     touched: Array
 
 
+class Work(NamedTuple):
+    """What is worked out on the way, for one game."""
+
+    held: Array  # each slot's card, or -1
+    tallies: Array  # of each card's copies: those seen, and those hinted
+    counters: Array  # [view, card]
+    by_hint: Array  # a counter for each colour and rank of one slot
+    hopes: Array  # [slot, colour or rank]: how likely it would seem to be playable, once told that
+
+
 def features(rules: Rules, bits: Array) -> Array:
-    batch, layout, plain = len(bits), rules.layout, rules.plain_bits
-    if bits.shape[1] < rules.remembered_bits:
-        bits = np.pad(bits, ((0, 0), (0, rules.remembered_bits - bits.shape[1])))
-    of = {name: bits[:, place] for name, place in layout.items()}
-    parts = Parts(
+    found, plain = np.zeros((len(bits), rules.card_features), np.float32), rules.plain_bits
+    bits = _remembering(rules, bits)
+    _fill(parts_of(rules, bits), work_for(rules), rules.copies, found)
+    found[:, -len(plain) - rules.hints : -rules.hints] = bits.take(plain, 1)
+    return found
+
+
+def parts_of(rules: Rules, bits: Array) -> Parts:
+    bits = _remembering(rules, bits)
+    batch, of = len(bits), {name: bits[:, place] for name, place in rules.layout.items()}
+    return Parts(
         of["hands"].reshape(batch, -1, rules.cards),
         of["knowledge"].reshape(batch, rules.slots, -1),
         of["notes"].reshape(batch, rules.slots, -1),
@@ -47,89 +63,123 @@ def features(rules: Rules, bits: Array) -> Array:
         of["last_round"],
         *(rules.last_move(bits, part) for part in ("kind", "target", "touched")),
     )
-    found = np.zeros((batch, rules.card_features), np.float32)
-    _fill(parts, rules.copies, found)
-    found[:, -len(plain) - rules.hints : -rules.hints] = bits.take(plain, 1)
-    return found
+
+
+def work_for(rules: Rules) -> Work:
+    hints = rules.colors + rules.ranks
+    shapes = rules.slots, (2, rules.cards), (3, rules.cards), hints
+    held, tallies, counters, by_hint = (np.zeros(shape, np.int64) for shape in shapes)
+    return Work(held, tallies, counters, by_hint, np.zeros((rules.slots, hints), np.float32))
+
+
+def _remembering(rules: Rules, bits: Array) -> Array:
+    missing = rules.remembered_bits - bits.shape[1]
+    return np.pad(bits, ((0, 0), (0, missing))) if missing else bits
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _fill(parts: Parts, copies: Array, out: Array) -> None:
-    batch, colours, ranks = parts.fireworks.shape
-    slots, own = parts.known.shape[1], parts.touched.shape[1]
-    counters, by_hint = np.zeros((3, len(copies)), np.int64), np.zeros(colours + ranks, np.int64)
-    held, tallies = np.zeros(slots, np.int64), np.zeros((2, len(copies)), np.int64)
-    hopes, others = np.zeros((slots, 2), np.float32), slots // own - 1
-    for row in range(batch):
+def _fill(parts: Parts, work: Work, copies: Array, out: Array) -> None:
+    slots, own, kinds = len(work.held), parts.touched.shape[1], len(work.by_hint)
+    for row in range(len(out)):
         cards = out[row, : slots * CARD_FEATURES].reshape(slots, CARD_FEATURES)
-        _look_at_hands(parts, row, cards, held, tallies)
-        _count_cards(parts, row, copies, tallies, counters)
-        _describe_table(parts, row, counters, out[row, cards.size :])
         for slot in range(slots):
-            common = _count_slot(parts, row, slot, counters, PRIVATE if slot < own else PUBLIC, by_hint)
-            for fate in range(3):
-                cards[slot, COMMON + fate] = _probability(common, fate)
-            if slot < own:
-                _describe_own(cards, slot, by_hint, colours)
-            elif held[slot] >= 0:
-                card, (colour, rank) = held[slot], divmod(held[slot], ranks)
-                for trait in range(ANY):
-                    cards[slot, TRAITS + trait] = _copies(counters[SINGLE, card], trait)
-                cards[slot, TRAITS + HINTED] *= tallies[1, card] > _is_touched(cards, slot)
-                cards[slot, RANKS + rank], cards[slot, TWIN] = 1, tallies[0, card] > 1
-                hopes[slot, 0] = _probability(by_hint[colour], PLAYABLE)
-                hopes[slot, 1] = _probability(by_hint[colours + rank], PLAYABLE)
-        for hand in range(others + 1):
-            _remember(parts, row, hand, cards)
-        about = out[row, out.shape[1] - others * (colours + ranks) :]
-        for hand in range(others):
-            start, rank_hints = own * (hand + 1), others * colours + hand * ranks
-            _describe_hints(cards, held, hopes, start, own, 0, ranks, about, hand * colours)
-            _describe_hints(cards, held, hopes, start, own, 1, ranks, about, rank_hints)
+            card = 0
+            for each in range(len(copies) if slot >= own else 0):
+                card = each + 1 if parts.seen[row, slot - own, each] else card
+            work.held[slot] = card - 1
+        describe_public(parts, row, work, copies, cards)
+        describe_private(parts, row, work, cards, out[row, out.shape[1] - (slots // own - 1) * kinds :])
+        _describe_table(parts, row, work.counters, out[row, cards.size :])
 
 
 @njit(cache=True, inline="always")
-def _look_at_hands(parts: Parts, row: int, cards: Array, held: Array, tallies: Array) -> None:
-    """Find what each slot was told and holds, and tally each card's copies: those seen, and those hinted."""
+def describe_public(parts: Parts, row: int, work: Work, copies: Array, cards: Array) -> None:
+    """The columns before TRAITS, which all players know."""
     (_, colours, ranks), own = parts.fireworks.shape, parts.touched.shape[1]
-    tallies[:] = 0
-    for slot in range(len(held)):
-        of_colour = of_rank = card = 0
+    _count_cards(parts, row, copies, work.counters)
+    for slot in range(len(cards)):
+        of_colour = of_rank = 0
         for colour in range(colours):
             of_colour += parts.known[row, slot, colours * ranks + colour]
         for rank in range(ranks):
             of_rank += parts.known[row, slot, colours * ranks + colours + rank]
         cards[slot, TOLD], cards[slot, TOLD + 1] = of_colour, of_rank
-        for each in range(colours * ranks if slot >= own else 0):
-            card = each + 1 if parts.seen[row, slot - own, each] else card
-        held[slot] = card - 1
-        if card:
-            tallies[0, card - 1] += 1
-            tallies[1, card - 1] += of_colour | of_rank
+        common = _count_slot(parts, row, slot, work.counters, PUBLIC, work.by_hint)
+        for fate in range(3):
+            cards[slot, COMMON + fate] = _probability(common, fate)
+        for hint in range(colours + ranks if slot >= own else 0):
+            work.hopes[slot, hint] = _probability(work.by_hint[hint], PLAYABLE)
+    for hand in range(len(cards) // own):
+        _remember(parts, row, hand, cards)
 
 
 @njit(cache=True, inline="always")
-def _count_cards(parts: Parts, row: int, copies: Array, tallies: Array, counters: Array) -> None:
+def describe_private(parts: Parts, row: int, work: Work, cards: Array, about: Array) -> None:
+    """The other columns, and the slot that each hint is `about`, if the others hold `work.held`."""
+    (_, colours, ranks), own = parts.fireworks.shape, parts.touched.shape[1]
+    held, tallies, others = work.held, work.tallies, len(cards) // own - 1
+    tallies[:] = 0
+    for slot in range(own, len(cards)):
+        if held[slot] >= 0:
+            tallies[0, held[slot]] += 1
+            tallies[1, held[slot]] += _is_touched(cards, slot) > 0
+    _count_unseen(colours, ranks, tallies, work.counters)
+    for slot in range(len(cards)):
+        if slot < own:
+            known = _count_slot(parts, row, slot, work.counters, PRIVATE, work.by_hint)
+            _describe_own(cards, slot, known, work.by_hint, colours)
+        elif held[slot] >= 0:
+            card = held[slot]
+            for trait in range(ANY):
+                cards[slot, TRAITS + trait] = _copies(work.counters[SINGLE, card], trait)
+            cards[slot, TRAITS + HINTED] *= tallies[1, card] > _is_touched(cards, slot)
+            cards[slot, RANKS + _told(card, 1, ranks)], cards[slot, TWIN] = 1, tallies[0, card] > 1
+    for hand in range(others):
+        start, rank_hints = own * (hand + 1), others * colours + hand * ranks
+        _describe_hints(cards, work, start, own, 0, ranks, about, hand * colours)
+        _describe_hints(cards, work, start, own, 1, ranks, about, rank_hints)
+
+
+@njit(cache=True, inline="always")
+def _count_cards(parts: Parts, row: int, copies: Array, counters: Array) -> None:
+    """The PUBLIC view, without the traits that depend on the cards that are held."""
     (_, colours, ranks), bit = parts.fireworks.shape, 0
     for colour in range(colours):
-        height, is_cut, is_led_to = 0, False, True
+        height, is_cut = 0, False
         for rank in range(ranks):
             height += parts.fireworks[row, colour, rank] * (rank + 1)
         for rank in range(ranks):
             card = colour * ranks + rank
-            left, is_hinted = copies[card] - (rank < height), tallies[1, card] > 0
+            left = copies[card] - (rank < height)
             for _ in range(copies[card]):
                 left, bit = left - parts.discards[row, bit], bit + 1
             is_cut |= (left <= 0) & (rank >= height)
             traits = 1 << 8 * USELESS
             if rank >= height and not is_cut:
-                traits = (rank == height) | (left == 1) << 8 * LAST_COPY | is_hinted << 8 * HINTED
-                traits |= (rank == height + 1) << 8 * NEXT_BUT_ONE | ((rank > height) & is_led_to) << 8 * DUE
-                is_led_to &= is_hinted
+                traits = (rank == height) | (left == 1) << 8 * LAST_COPY
+                traits |= (rank == height + 1) << 8 * NEXT_BUT_ONE
             counters[SINGLE, card] = single = traits | 1 << 8 * ANY
             counters[PUBLIC, card] = max(left, 0) * single
+
+
+@njit(cache=True, inline="always")
+def _count_unseen(colours: int, ranks: int, tallies: Array, counters: Array) -> None:
+    """The PRIVATE view, and the other traits."""
+    for colour in range(colours):
+        is_led_to = 1
+        for card in range(colour * ranks, (colour + 1) * ranks):
+            single, is_hinted = (
+                counters[SINGLE, card] & ~(1 << 8 * DUE | 1 << 8 * HINTED),
+                tallies[1, card] > 0,
+            )
+            is_wanted = 1 - _copies(single, USELESS)
+            is_due = (is_wanted - _copies(single, PLAYABLE)) & is_led_to
+            counters[SINGLE, card] = single = (
+                single | is_due << 8 * DUE | (is_wanted & is_hinted) << 8 * HINTED
+            )
+            is_led_to &= is_hinted | 1 - is_wanted
             # BAD supposes any hand, so more copies may be seen than exist.
-            counters[PRIVATE, card] = max(left - tallies[0, card], 0) * single
+            counters[PRIVATE, card] = max(_copies(counters[PUBLIC, card], ANY) - tallies[0, card], 0) * single
 
 
 @njit(cache=True, inline="always")
@@ -160,26 +210,21 @@ def _describe_table(parts: Parts, row: int, counters: Array, out: Array) -> None
 
 @njit(cache=True, inline="always")
 def _count_slot(parts: Parts, row: int, slot: int, counters: Array, view: int, by_hint: Array) -> int:
-    """What the hints allow, as all players see it. `by_hint` gets each colour and rank in one `view`."""
-    (_, colours, ranks), common = parts.fireworks.shape, 0
+    """The copies that the hints allow, in one `view`. `by_hint` gets those of each colour and rank."""
+    (_, colours, ranks), total = parts.fireworks.shape, 0
     by_hint[:] = 0
     for colour in range(colours):
         of_colour = 0
         for rank in range(ranks):
-            card = colour * ranks + rank
-            possible = parts.known[row, slot, card]
-            common += possible * counters[PUBLIC, card]
-            of_colour += possible * counters[view, card]
-            by_hint[colours + rank] += possible * counters[view, card]
-        by_hint[colour] = of_colour
-    return common
+            allowed = parts.known[row, slot, colour * ranks + rank] * counters[view, colour * ranks + rank]
+            of_colour += allowed
+            by_hint[colours + rank] += allowed
+        by_hint[colour], total = of_colour, total + of_colour
+    return total
 
 
 @njit(cache=True, inline="always")
-def _describe_own(cards: Array, slot: int, by_hint: Array, colours: int) -> None:
-    known = 0
-    for colour in range(colours):
-        known += by_hint[colour]
+def _describe_own(cards: Array, slot: int, known: int, by_hint: Array, colours: int) -> None:
     total = max(_copies(known, ANY), 1)
     for trait in range(ANY):
         cards[slot, TRAITS + trait] = _probability(known, trait)
@@ -211,17 +256,10 @@ def _remember(parts: Parts, row: int, hand: int, cards: Array) -> None:
 
 @njit(cache=True, inline="always")
 def _describe_hints(
-    cards: Array,
-    held: Array,
-    hopes: Array,
-    start: int,
-    own: int,
-    kind: int,
-    ranks: int,
-    about: Array,
-    at: int,
+    cards: Array, work: Work, start: int, own: int, kind: int, ranks: int, about: Array, at: int
 ) -> None:
     """Those of one kind, to the hand whose slots begin at `start`. In `about`, the first is `at` that."""
+    held, first_hint = work.held, kind * (len(work.by_hint) - ranks)
     for newest in range(start + own - 1, start - 1, -1):
         value = _told(held[newest], kind, ranks)
         if held[newest] < 0 or about[at + value]:
@@ -229,8 +267,9 @@ def _describe_hints(
         focus, surer, newly_touched = -1, 0.0, 0.0
         for slot in range(start, newest + 1):
             if _told(held[slot], kind, ranks) == value:
-                focus = slot if hopes[slot, kind] > 0 and not _was_focus(cards, slot) else focus
-                surer += cards[slot, TRAITS + PLAYABLE] * (hopes[slot, kind] - cards[slot, COMMON + PLAYABLE])
+                hope = work.hopes[slot, first_hint + value]
+                focus = slot if hope > 0 and not _was_focus(cards, slot) else focus
+                surer += cards[slot, TRAITS + PLAYABLE] * (hope - cards[slot, COMMON + PLAYABLE])
                 newly_touched += (1 - _is_touched(cards, slot)) * (0.5 - cards[slot, TRAITS + USELESS])
         slot = newest if focus < 0 else focus
         cards[slot, FOCUS + kind] = (focus >= 0) * (2 * cards[slot, TRAITS + PLAYABLE] - 1)

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from sparring.core.nested import Array
 from sparring.games.hanabi.rules import CARD_FEATURES, SLOT_UNIT, Rules
 from sparring.networks.heads import make_head
+from sparring.ops.tensors import to_arrays
 from sparring.optim.matrices import leave_to_adam
 
 KINDS = 4  # of move: a discard, a play, a hint of a colour, and a hint of a rank
@@ -40,6 +42,18 @@ class CardScores(nn.Module):
         hints = scores[:, 2:, own:].flatten(1) + self.by_place(features)
         slots = (inputs[:, -rules.hints :] / SLOT_UNIT - 1).clamp(0, own - 1) + self.first_slots
         return torch.cat([scores[:, :2, :own].flatten(1), hints.gather(1, slots.long())], 1)
+
+    def best_moves(
+        self, features: Tensor, further: Tensor, others: Tensor, observation: Array, hands: Array
+    ) -> Array:
+        """With each of `hands` as the partner's: the legal move whose score, plus `others`, is the best."""
+        from sparring.games.hanabi.partial_policy import best_moves  # Numba is slow to import
+
+        assert self.further
+        own, by_slot = self.rules.hand_size, self._by_slot(self.further(features), further)
+        by_slot[:, 2:, own:] += self.by_place(features).view(-1, 2, own)
+        weights = self.weights(features).view(-1, KINDS, CARD_FEATURES)
+        return best_moves(self.rules, observation, hands, *to_arrays((weights, by_slot, others)))
 
     def _by_slot(self, weights: Tensor, cards: Tensor) -> Tensor:
         """[batch, kinds, slots]."""

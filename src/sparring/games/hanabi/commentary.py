@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from sparring.agents.agent import Agent
 from sparring.core.nested import Array, Nested
 from sparring.core.types import EnvSpec
-from sparring.games.hanabi.card_counting import PLAYABLE, CardCounting
+from sparring.games.hanabi.card_counting import PLAYABLE, CardCounting, grounded
 from sparring.games.hanabi.rules import Rules
-from sparring.ops.beliefs import grounded
 
 COLOURS, GUESSES = "RYGWB", 3
 
 
-def beliefs(state: Any, spec: EnvSpec, agent: Agent, hidden: Nested, person: int | None) -> Iterator[str]:
+def beliefs(state: Any, spec: EnvSpec, hidden: Nested, person: int | None) -> Iterator[str]:
     """A `person` at the table is shown only the mover's, and none that would give their own cards away."""
     rules, mover = Rules.of(spec.observation_space), state.current_player()
     assert rules is not None

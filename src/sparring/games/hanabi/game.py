@@ -65,7 +65,7 @@ class Hanabi:
         return {"tables": tables, "moves": self._moves, "rng": self._rng.bit_generator.state}
 
     def restore(self, state: State) -> Turn:
-        for column, saved in zip(self._tables, state["tables"], strict=False):  # format 1 has no notes
+        for column, saved in zip(self._tables, state["tables"], strict=True):
             column.view(np.int8)[:] = saved
         self._moves, self._rng.bit_generator.state = state["moves"], state["rng"]
         return self.turn()

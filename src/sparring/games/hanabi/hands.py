@@ -24,7 +24,7 @@ class HandSampler:
         self._simulator, self._rules, self._seen, self._actions = simulator, simulator.rules, seen, actions
         self._tables, self._gone = tables_of(self._rules, seen), gone(self._rules, seen)
         now = torch.from_numpy(seen[-1:]).float()
-        self._belief, self._unseen = counting.own_belief(now), counting.unseen(now)
+        self._belief, self._unseen = counting.own_belief(now).numpy(), counting.unseen(now).numpy()
 
     def sample(self, count: int, rng: Generator) -> engine.Tables | None:
         """So many tables as they may now stand, each with its deck. None, if no hand agrees.
@@ -44,10 +44,8 @@ class HandSampler:
         return tables
 
     def _deal(self, count: int, rng: Generator) -> Array:
-        noise = torch.from_numpy(rng.random((1, self._rules.hand_size, count), np.float32))
-        hands = beliefs.sampled_hands(self._belief, noise)
-        chances = beliefs.without_replacement(self._unseen, hands)[0].numpy()
-        return hands[0].numpy()[rng.random(count) < chances]
+        hands = beliefs.sampled_hands(self._belief, rng.random((1, self._rules.hand_size, count), np.float32))
+        return np.asarray(hands[rng.random((1, count)) < beliefs.without_replacement(self._unseen, hands)])
 
     def _agreeing(self, hands: Array, rng: Generator) -> engine.Tables:
         """The present table, for each hand that agrees with every round. The latest rule out the most."""
@@ -103,6 +101,6 @@ class HandSampler:
 
     def _shuffle_decks(self, tables: engine.Tables, rng: Generator) -> None:
         cards = np.arange(self._rules.cards)
-        left = self._unseen.numpy().astype(int) - (tables.hands["card"][:, 0, :, None] == cards).sum(1)
+        left = self._unseen.astype(int) - (tables.hands["card"][:, 0, :, None] == cards).sum(1)
         decks = np.tile(cards, len(left)).repeat(left.ravel()).reshape(len(left), -1)
         tables.deck[:, tables.table["drawn"][0] :] = rng.permuted(decks, axis=1)

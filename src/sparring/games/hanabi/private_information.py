@@ -52,9 +52,11 @@ class HanabiInformation(PrivateInformation):
             (action // self.slots != 1) & (observation[:, self._rules.layout["hints"].start] > 0)
         )
 
-    def after_move(self, likelihood: Tensor, observation: Tensor) -> Tensor:
+    def after_move(self, likelihood: Array, observation: Array) -> Array:
         moves_down = self._rules.last_move(observation, "slot").cumsum(1)[:, :, None] > 0
-        return functional.pad(likelihood[:, 1:], (0, 0, 0, 1), value=1.0).where(moves_down, likelihood)
+        return np.where(
+            moves_down, np.append(likelihood[:, 1:], np.ones_like(likelihood[:, :1]), 1), likelihood
+        )
 
 
 class MatrixGameInformation(PrivateInformation):
