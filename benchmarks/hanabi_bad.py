@@ -22,11 +22,12 @@ GAMES = {
     "small": (
         SMALL,
         500_000,
-        range(10, 20),
-        {"env.copies": 256, "algo.rollout": 3840, "algo.batch_size": 512, "algo.entropy_weight.start": 0.15},
+        range(20, 30),
+        {"env.copies": 256, "algo.rollout": 3840, "algo.batch_size": 512, "algo.entropy_weight.start": 0.15}
+        | {"algo.penalty_share.end": 1},
     ),
-    "hanabi": ("openspiel/hanabi", 5_000_000, range(10, 13), {}),
-    "plain": ("openspiel/hanabi", 5_000_000, range(10, 13), {"env.information_state": False}),
+    "hanabi": ("openspiel/hanabi", 5_000_000, range(20, 23), {}),
+    "plain": ("openspiel/hanabi", 5_000_000, range(20, 23), {"env.information_state": False}),
 }
 METHODS = {
     "ppo": ("ppo", {"algo.shared_torso": True, "algo.trace_decay": 0.8}),
@@ -50,7 +51,7 @@ class Surprised(Policy):
 def trained(game, method, seed):
     (env, steps, _, changes), (algo, own) = GAMES[game], METHODS[method]
     usual, folder = BAD.defaults(Rules.read({}).spec(1), steps), RUNS / f"{game}-{method}-seed{seed}"
-    for key in ("hands", "epsilon", "advantage_unit") if algo == "ppo" else ():
+    for key in ("epsilon", "advantage_unit") if algo == "ppo" else ():
         del usual["algo"][key]
     recipe = {"env": usual["env"] | {"id": env}, "algo": usual["algo"] | {"name": algo}, "steps": steps}
     overrides = {"threads": 1, "eval.every": 0, "eval.episodes": 20, **changes, **own}

@@ -80,6 +80,8 @@ def checkpoint(state: State, agent: Any) -> State:
     for balance in (each["balance"] for each in sources if "balance" in each):
         balance["chunks"] = balance.pop("parcels", 0)
     algorithm = _algorithm(state["algorithm"], algo, agent)
+    if algo["name"] == "mzs":  # it searched with the agent itself
+        algorithm |= {"frozen": state["agent"]}
     return {"globals": globals_state()} | state | {"sources": sources, "algorithm": algorithm}
 
 

@@ -49,7 +49,7 @@ class BADAgentConfig(AgentConfig):
     form: Form = "policy"
     hands: Hands = 48
     smoothing: Smoothing = 20.0
-    public_torso: bool = False  # the private hand is left to the game's action scores, if there are any
+    public_torso: bool = False  # the private hand is left to the action scores of the game's features
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,9 @@ class BADAgent(Agent):
         self.is_exact = private.hands <= config.hands
         make = partial(make_torso, config.network, spec.observation_space, torso, normalize=config.normalize)
         hand = private.slots * private.feature_width
-        self.actor = Actor(make(jobs=[POLICY], actions=2 * hand), self.codec, squashed=False)
-        self.has_public_torso = config.public_torso and self.actor.scores is not None
-        self.critic = StateCritic(make(jobs=[VALUE], actions=3 * hand), shared=False)
+        belief = 2 * hand * (1 + config.public_torso)
+        self.actor = Actor(make(jobs=[POLICY], actions=belief), self.codec, squashed=False)
+        self.critic = StateCritic(make(jobs=[VALUE], actions=belief + hand), shared=False)
         self.module = nn.ModuleDict({"actor": self.actor, "critic": self.critic, "private": private}).eval()
         refuse_recurrent(self.module)
 
@@ -152,7 +152,7 @@ class BADAgent(Agent):
     def partial_policy(self, public: PublicState, hands: Array) -> Array:
         """The move for each of `hands`: [batch, hands]."""
         observation, belief, moves = public.observation, self.belief_features(public), []
-        if self.has_public_torso:  # one pass serves every hand
+        if self.config.public_torso:  # one pass serves every hand
             with self.precision():
                 own = self.actor.torso(self._inputs(self.private.without_hand(observation)), belief)[POLICY]
             others = self.actor.head(own)[:, None] + self._gumbel(public, hands)
@@ -184,7 +184,7 @@ class BADAgent(Agent):
         return Categorical(policy.log_probs.view(*hands.shape[:2], -1))
 
     def view(self, observation: Array, belief_features: Tensor) -> View:
-        public = self._inputs(self.private.without_hand(observation)) if self.has_public_torso else None
+        public = self._inputs(self.private.without_hand(observation)) if self.config.public_torso else None
         return View(self._inputs(observation), public, belief_features)
 
     def _inputs(self, observation: Array) -> Nested:
@@ -212,7 +212,10 @@ class BADAgent(Agent):
         raise InputError("A BAD agent cannot be exported: each move searches through sampled hands.")
 
     def belief_features(self, public: PublicState) -> Tensor:
-        return self.private.belief_features(*self.tensors((public.observation, public.belief))).flatten(1)
+        found = self.private.belief_features(*self.tensors((public.observation, public.belief)))
+        if self.config.public_torso:  # action scores are linear, and many a move needs near certainty
+            found = torch.cat([found, functional.threshold(found, 0.5, 0) ** 8], 2)
+        return found.flatten(1)
 
     def every_hand(self, games: int) -> Array:
         return np.tile(beliefs.every_hand(self.private.slots, self.private.cards), (games, 1, 1))

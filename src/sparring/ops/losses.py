@@ -104,14 +104,18 @@ def mixture(q: Tensor, probs: Tensor, atoms: Tensor | None = None) -> Tensor:
     return (probs[:, :, None] * q.softmax(-1)).sum(1).clamp(min=1e-20).log()
 
 
-def margin_loss(q: Tensor, expert: Tensor, legal: Tensor | None, margin: float) -> Tensor:
+def margin_loss(
+    q: Tensor, expert: Tensor, legal: Tensor | None, margin: float, softness: float = 0
+) -> Tensor:
     """How far the expert's action is from beating every other legal one by `margin` (Hester et al. 2018).
 
+    With `softness`, the maximum is a log-sum-exp at that temperature (Gimpel and Smith 2010).
     q is […, batch, actions], expert is [batch] and legal is [batch, actions]; returns […, batch].
     """
     is_expert = torch.arange(q.shape[-1], device=q.device) == expert[:, None]
     rivals = q + margin * ~is_expert
-    best = (rivals if legal is None else rivals.masked_fill(~(legal | is_expert), -torch.inf)).amax(-1)
+    rivals = rivals if legal is None else rivals.masked_fill(~(legal | is_expert), -torch.inf)
+    best = softness * (rivals / softness).logsumexp(-1) if softness else rivals.amax(-1)
     return best - (q * is_expert).sum(-1)
 
 

@@ -19,10 +19,13 @@ from sparring.agents.private_information import private_information
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task
 from sparring.algorithms.config import LR_RANGE, RolloutConfig, Weight, linear_decay
 from sparring.buffers.rollout import Minibatch, successors
+from sparring.core.codec import Codec
 from sparring.core.errors import InputError
 from sparring.core.nested import Nested
 from sparring.core.settings import Positive, Share
 from sparring.core.types import Clock, EnvSpec, Experience, Policy, State, Turn
+from sparring.networks.building import make_torso
+from sparring.networks.spec.wiring import POLICY
 from sparring.ops.losses import clipped_surrogate, lambda_returns, standardised
 from sparring.ops.schedules import Schedule, ShareSchedule
 from sparring.ops.tensors import to_arrays
@@ -93,9 +96,7 @@ class BAD(Algorithm):
     needs_own_actions, takes_others = True, False
 
     def __init__(self, config: BADConfig, setup: Setup) -> None:
-        # An agent that is taken over goes on reading what it did.
-        public_torso = setup.inherited.get("public_torso", False) if setup.inherited else True
-        self.config, self.agent = config, setup.agent(BADAgent, config, public_torso=public_torso)
+        self.config, self.agent = config, setup.agent(BADAgent, config, public_torso=_has_public_torso(setup))
         self._is_counterfactual = config.counterfactual and config.form == "policy"
         if self._is_counterfactual and not self.agent.is_exact:
             raise InputError(
@@ -180,7 +181,6 @@ class BAD(Algorithm):
             return {"env": {"copies": algo["rollout"] // 2}, "algo": algo}
         rows, most = RolloutConfig.sizes(steps, 16_384, 2048)["rollout"], max(1, steps * 2 // 3)
         algo = {
-            "hands": 12,
             "optimizer": "muon",
             "lr": linear_decay(4e-3, steps, 0.025),
             "gamma": {"start": 0.98, "end": 0.995, "steps": most},
@@ -194,6 +194,15 @@ class BAD(Algorithm):
             "batch_size": rows // 8,
         }
         return {"env": {"copies": rows // 32}, "algo": algo}
+
+
+def _has_public_torso(setup: Setup) -> bool:
+    """Wherever the game's features score its actions, unless --init gives a torso that reads the hand."""
+    if setup.inherited:
+        return bool(setup.inherited.get("public_torso"))
+    with torch.random.fork_rng(devices=[]):
+        torso = make_torso(setup.network, setup.spec.observation_space, setup.torso, jobs=[POLICY])
+        return torso.action_scores(POLICY, Codec(setup.spec.action_space).mask_width) is not None
 
 
 def _has_few_hands(spec: EnvSpec) -> bool:

@@ -29,6 +29,7 @@ class HDQfDConfig(DQfDConfig):
     margin: Weight = 0.4
     shown_share: ShareSchedule
     augmentation: Weight = 0.25
+    others_margin: Weight = 0.0
 
 
 class HDQfD(Wrapper):
@@ -43,8 +44,7 @@ class HDQfD(Wrapper):
         heads = len(found.items) + 1  # the last finishes the game
         agent = setup.agent(ChainAgent, config, items=found.items, chain=found.chain, heads=heads)
         learner = QLearner(config, setup, self.loss, agent)
-        share = config.shown_share.at
-        super().__init__(self.Inner(config, setup, learner=learner, subtasks=found, expert_share=share))
+        super().__init__(self.Inner(config, setup, learner=learner, subtasks=found))
 
     def observe(self, experience: Experience, clock: Clock) -> None:
         """A subtask pays for each one gained, and is over once they are enough. The extras are its head."""
@@ -68,7 +68,12 @@ class HDQfD(Wrapper):
             if (each := getattr(batch, name))
         }
         others = batch.is_pretraining * self.config.augmentation / (heads - 1)
-        return dqfd_loss(learner, Minibatch(**vars(batch) | paid), (is_its + others * ~is_its, is_its))
+        imitating = self.config.others_margin / (heads - 1)
+        return dqfd_loss(
+            learner,
+            Minibatch(**vars(batch) | paid),
+            (is_its + others * ~is_its, is_its + imitating * ~is_its),
+        )
 
     @classmethod
     def unmet_need(cls, spec: EnvSpec, settings: Mapping[str, Any]) -> str | None:

@@ -11,17 +11,21 @@ import numpy as np
 import torch
 
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
+from sparring.algorithms.config import NORMALISING_ROWS, Weight, linear_decay
 from sparring.algorithms.imitation.bc_ppo import BCPPO, BCPPOConfig
-from sparring.algorithms.imitation.discriminator import Discriminator, DiscriminatorConfig
-from sparring.algorithms.offline.cloning import continuous_actions
+from sparring.algorithms.imitation.discriminator import Discriminator, DiscriminatorConfig, Steps
+from sparring.algorithms.offline.cloning import continuous_actions, unless_illegal
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC, SACConfig
 from sparring.buffers.replay import Batch
 from sparring.core import nested
 from sparring.core.nested import Nested
-from sparring.core.settings import Count, Whole
-from sparring.core.types import Clock, EnvSpec, Experience
+from sparring.core.settings import Count, Positive, Whole
+from sparring.core.types import Clock, EnvSpec, Experience, Phase
+from sparring.networks.torso import normalise_observations
+from sparring.ops.schedules import Schedule
 from sparring.ops.tensors import to_arrays
+from sparring.optim.optimiser import Loss, Update
 
 
 class GAILConfig(BCPPOConfig, DiscriminatorConfig):
@@ -32,6 +36,9 @@ class SoftAIRLConfig(SACConfig, DiscriminatorConfig):
     n_step: Literal[1] = 1  # each reward is worked out anew when it is sampled
     scale_rewards: Literal[False] = False
     discriminator_every: Count = 4  # updates of the critics
+    clone_steps: Whole = 0  # without --init
+    clone_lr: Positive = 3e-3
+    clone_weight: Weight = 0.0  # of the cloning loss, in the actor's
 
 
 class Adversarial(Wrapper):
@@ -111,7 +118,37 @@ class SoftAIRL(Adversarial):
     Config, Inner, shaped, ranges = SoftAIRLConfig, SAC, True, SAC.ranges
 
     def __init__(self, config: SoftAIRLConfig, setup: Setup) -> None:
-        super().__init__(self.Inner(config, setup, relabel=self._relabel), setup, config.gamma)
+        super().__init__(sac := self.Inner(config, setup, relabel=self._relabel), setup, config.gamma)
+        self.config = config
+        self._cloning = Update(self.cloning_loss, sac.update_actor.optimiser, prefix="clone_")
+        self._cloning_rate = Schedule.read(linear_decay(config.clone_lr, max(1, config.clone_steps), 0.02))
+        if config.clone_weight:
+            sac.update_actor = Update(self.actor_loss, sac.update_actor.optimiser, prefix="actor_")
+        if config.clone_steps and not setup.pretrained:
+            self.phases = (Phase("clone", config.clone_steps, self.discriminator.loader), *self.phases)
+            sac.is_pretrained = True
+
+    def learn(self, clock: Clock) -> Metrics:
+        if clock.phase == len(self.phases) - 1:
+            return super().learn(clock)
+        if not clock.total:
+            normalise_observations(
+                self.agent.module, self.discriminator.shown(NORMALISING_ROWS)["observation"]
+            )
+        self._cloning(self.discriminator.shown(self.config.batch_size), self._cloning_rate.at(clock.steps))
+        return self._cloning.metrics()
+
+    def cloning_loss(self, shown: Steps) -> Loss:
+        """−ln π(a | s) of the demonstrated actions."""
+        with self.inner.actor_learning():
+            policy = self.inner.actor(shown["observation"], shown["mask"])
+        return -unless_illegal(policy.log_prob(shown["action"])).mean(), {}
+
+    def actor_loss(self, batch: Batch) -> Loss:
+        """SAC's, plus `clone_weight` × the cloning loss on as many demonstrated steps."""
+        loss, measures = self.inner.actor_loss(batch)
+        cloning, _ = self.cloning_loss(self.discriminator.shown(len(batch.reward)))
+        return loss + self.config.clone_weight * cloning, measures | {"clone_loss": cloning}
 
     def _relabel(self, batch: Batch) -> Batch:
         if (self.inner.schedule.updates + 1) % self.inner.config.discriminator_every == 0:

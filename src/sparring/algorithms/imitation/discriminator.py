@@ -48,9 +48,10 @@ class Discriminator(Checkpointed):
     ) -> None:
         assert setup.data
         self._config, self._agent, self._shaped = config, agent, shaped
+        self._pays_entropy = agent.config.critic != "action"  # SAC's critics add it themselves
         self._after_end = gamma / max(1 - gamma, 1 / LONGEST_HORIZON)
         seed = derive(setup.seed, "shown")
-        self._loader = loader = Loader(setup.data, setup.spec, gamma=gamma, held_out=0, augment=0, seed=seed)
+        self.loader = loader = Loader(setup.data, setup.spec, gamma=gamma, held_out=0, augment=0, seed=seed)
         network, codec = config.discriminator_network or setup.network, agent.codec
         self._torso = make_torso(
             network, setup.spec.observation_space, setup.torso, jobs=[VALUE], normalize=config.normalize
@@ -77,14 +78,17 @@ class Discriminator(Checkpointed):
         kept = math.exp(-len(terminated) / RECENT_STEPS)
         self._recent.numpy()[:] = kept * self._recent.numpy() + (terminated.sum(), len(terminated))
 
+    def shown(self, count: int) -> Steps:
+        """So many of the demonstrations' steps."""
+        drawn = self.loader.gather(self.loader.draw(count))
+        steps = {name: getattr(drawn, name) for name in ("observation", "mask", "discount")}
+        steps["action"] = self._agent.draw_of(drawn.action)
+        steps["next_observation"] = self.loader.observations(drawn.rows + 1) if self._shaped else None
+        return self._agent.tensors(steps)
+
     def learn(self, own: Steps) -> None:
         """From the agent's steps, and as many of the demonstrations'."""
-        loader, agent = self._loader, self._agent
-        drawn = loader.gather(loader.draw(len(own["discount"])))
-        expert = {name: getattr(drawn, name) for name in ("observation", "mask", "discount")}
-        expert["action"] = agent.draw_of(drawn.action)
-        expert["next_observation"] = loader.observations(drawn.rows + 1) if self._shaped else None
-        both = nested.apply(lambda *leaves: torch.cat(leaves), agent.tensors(expert), own)
+        both = nested.apply(lambda *leaves: torch.cat(leaves), self.shown(len(own["discount"])), own)
         self.update(both, self._config.discriminator_lr)
 
     @torch.no_grad()
@@ -93,13 +97,21 @@ class Discriminator(Checkpointed):
 
         Otherwise the sign of the reward would decide whether to live. That state's logit is known exactly.
         """
-        logit = self._logit(steps)
+        logit = self._logit(steps) if self._pays_entropy else self._score(steps)
         ends, played = self._recent.tolist()
         end = torch.full_like(logit, math.log(self._expert_ends * (played + 1) / (ends + 1)))
         paid, at_the_end = (each if self._shaped else functional.softplus(each) for each in (logit, end))
         return paid + self._after_end * at_the_end * (steps["discount"] == 0)
 
     def _logit(self, steps: Steps) -> Tensor:
+        if not self._shaped:
+            return self._score(steps)
+        with torch.no_grad():
+            policy = self._agent.policy(self._agent.actor.torso(steps["observation"]), steps["mask"])
+        return self._score(steps) - policy.log_prob(steps["action"]).clamp(min=LEAST_LOG_PROB)
+
+    def _score(self, steps: Steps) -> Tensor:
+        """The learned part of the logit."""
         agent, features = self._agent, self._torso(steps["observation"])[VALUE]
         flags = features.new_zeros(len(features), agent.codec.mask_width)
         if "discrete" in steps["action"]:
@@ -110,10 +122,7 @@ class Discriminator(Checkpointed):
             return logit
         now = self._potential(features)[:, 0]
         later = self._potential(self._torso(steps["next_observation"])[VALUE])[:, 0]
-        with torch.no_grad():
-            policy = agent.policy(agent.actor.torso(steps["observation"]), steps["mask"])
-            log_prob = policy.log_prob(steps["action"])
-        return logit + steps["discount"] * later - now - log_prob.clamp(min=LEAST_LOG_PROB)
+        return logit + steps["discount"] * later - now
 
     def loss(self, steps: Steps) -> Loss:
         """Cross-entropy, less an entropy bonus. The first half of the steps are the demonstrations'."""

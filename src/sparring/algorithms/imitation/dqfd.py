@@ -3,7 +3,6 @@
 https://arxiv.org/abs/1704.03732
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Literal
 
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sparring.agents.agent import PlayOptions
 from sparring.agents.q_agent import Explorer, QAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.config import NORMALISING_ROWS, Weight, linear_decay, uncountable_actions
@@ -27,6 +27,7 @@ from sparring.datasets.subtasks import Subtasks
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.torso import normalise
 from sparring.ops.losses import margin_loss, of_action, q_measures, td_loss
+from sparring.ops.schedules import Schedule, ShareSchedule
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss
 
@@ -41,9 +42,12 @@ class DQfDConfig(DQNConfig):
     clone_lr: Positive = 1e-3
     clone_target_period: Count = 6400
     margin: Weight = 0.8
+    margin_softness: Weight = 0.0
     margin_weight: Weight = 1.0
     n_step_weight: Weight = 1.0
     l2_weight: Weight = 1e-5
+    shown_share: ShareSchedule | None = None  # of a batch; by default, as the priorities say
+    eval_temperature: Weight = 0.0
 
 
 def dqfd_loss(learner: QLearner, batch: Minibatch, shares: tuple[Tensor, Tensor] | None = None) -> Loss:
@@ -61,7 +65,7 @@ def dqfd_loss(learner: QLearner, batch: Minibatch, shares: tuple[Tensor, Tensor]
             output = online(one_step.observation)
     q = of_action(output, one_step.action)
     near, far = (td_loss(q, target, huber=config.loss == "huber") for target in targets)
-    margins = margin_loss(output, one_step.action, one_step.mask, config.margin)
+    margins = margin_loss(output, one_step.action, one_step.mask, config.margin, config.margin_softness)
     margins = margins * margin_share * batch.is_expert
     losses = (near + config.n_step_weight * far) * td_share + config.margin_weight * margins
     l2 = sum(weights.square().sum() for weights in online.parameters())
@@ -89,9 +93,7 @@ class DQfD(Algorithm):
         *,
         learner: QLearner | None = None,
         subtasks: Subtasks | None = None,
-        expert_share: Callable[[int], float] | None = None,
     ) -> None:
-        """`expert_share` gives, for a step, the share of each batch that comes from the demonstrations."""
         if not setup.make_vector_env:
             raise InputError("Only a game can score action values. Name one, with --env.")
         self.config, self.learner = config, learner or QLearner(config, setup, self.loss)
@@ -101,7 +103,8 @@ class DQfD(Algorithm):
         self.buffer = config.new_buffer(setup, self.agent, config.priority_alpha)
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
         self._shifts = self.learner.random_shifts(config.random_shift, config.batch_size)
-        self._expert_share = expert_share or self._share_by_priority
+        self._cloning_rate = Schedule.read(linear_decay(config.clone_lr, max(1, config.clone_steps), 0.02))
+        self.agent.options = PlayOptions(epsilon=config.eval_epsilon, temperature=config.eval_temperature)
         if config.clone_steps and not setup.pretrained:
             self.phases = (Phase("clone", config.clone_steps, self.demonstrations.loader), *self.phases)
         self.checkpointed = {"learner": self.learner, "buffer": self.buffer, "schedule": self.schedule}
@@ -119,7 +122,7 @@ class DQfD(Algorithm):
         if not clock.total:
             self._begin()
         if clock.phase < len(self.phases) - 1:
-            self._update(np.zeros(0, int), 0, config.clone_lr, is_pretraining=True)
+            self._update(np.zeros(0, int), 0, self._cloning_rate.at(clock.steps), is_pretraining=True)
             if clock.steps % config.clone_target_period < config.batch_size:
                 learner.target.polyak_update()
             return learner.update.metrics()
@@ -141,8 +144,10 @@ class DQfD(Algorithm):
             demonstrations.loader.recv()  # these rows are not steps of training
         self.learner.target.polyak_update()
 
-    def _share_by_priority(self, steps: int) -> float:
-        """What one replay buffer that held both kinds would give."""
+    def _expert_share(self, steps: int) -> float:
+        """Of a batch: `shown_share`, or else what one replay buffer that held both kinds would give."""
+        if self.config.shown_share:
+            return self.config.shown_share.at(steps)
         expert = self.demonstrations.total_priority
         return expert / (expert + self.buffer.total_priority)
 

@@ -4,6 +4,7 @@ https://arxiv.org/abs/2308.03526
 https://arxiv.org/abs/2104.06294
 """
 
+import copy
 import math
 from typing import Annotated
 
@@ -23,7 +24,7 @@ from sparring.core import limits, nested
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.seeds import derive
-from sparring.core.settings import Count, Share
+from sparring.core.settings import Count, Share, Whole
 from sparring.core.types import Clock, EnvSpec, Turn
 from sparring.datasets.loader import Steps
 from sparring.datasets.timeline import END, UNKNOWN
@@ -39,7 +40,9 @@ class MuZeroConfig(AfterBCConfig):
     unroll: Annotated[Count, Field(le=limits.UNROLL)] = 3
     n_step: Annotated[Count, Field(le=limits.N_STEP)] = 6
     consistency_weight: Weight = 1.0
-    reanalyse: Share = 0.0  # the share of sequences whose targets come from a search
+    reanalyse: Share = 0.0  # the share of sequences whose policy targets come from a search
+    reanalyse_after: Whole = 0  # the steps in which the model first learns, unless --init has one
+    target_period: Count = 100_000  # for which the agent that searches stays as it is
     simulations: Annotated[Count, Field(le=limits.SIMULATIONS)] = 16  # of that search
     root: RootName = "gumbel"  # its root policy
 
@@ -58,6 +61,9 @@ class MuZeroSupervised(Wrapper):
         self.phases = config.phases(setup, self.loader)
         self.update = Update(self.loss, cloning.update.optimiser, graph=cloning.update.graph)
         self._count = max(1, config.batch_size // (config.unroll + 1))  # sequences in a minibatch
+        self.frozen = copy.deepcopy(self.agent) if config.reanalyse else None
+        self._searches_from = 0 if (setup.inherited or {}).get("model") else config.reanalyse_after
+        self.checkpointed = {"frozen": self.frozen and self.frozen.module}
         following = self.loader.following(self.loader.training.spread(1000))
         if self.loader.movers > 1 and (following == UNKNOWN).mean() > 0.8:
             raise InputError(
@@ -67,6 +73,9 @@ class MuZeroSupervised(Wrapper):
     def learn(self, clock: Clock) -> Metrics:
         if clock.phase < len(self.phases) - 1:
             return self.inner.learn(clock)
+        since = clock.steps - self._searches_from
+        if self.frozen and since % self.config.target_period < self._count * (self.config.unroll + 1):
+            self.frozen.module.load_state_dict(self.agent.module.state_dict())
         self.update(self.sample(clock), self.config.lr.at(clock.steps))
         return self.update.metrics()
 
@@ -87,19 +96,20 @@ class MuZeroSupervised(Wrapper):
     def targets(self, steps: Steps, returns: Array, clock: Clock) -> dict[str, Array]:
         """The policy target, which is a distribution over `candidates`, and the value target.
 
-        Where a search reanalyses the position, both are the search's: see `sparring.search.policies`.
-        Elsewhere they are the recorded action and the n-step return.
+        Where a search reanalyses the position, the policy target is its own: see `sparring.search.policies`.
+        Elsewhere it is the recorded action. The value target is the n-step return, which holds real outcomes.
         """
         config, rows = self.config, np.arange(len(returns))
         candidates, policy = self.agent.draw_of(steps.action)["discrete"][:, None], np.ones((len(rows), 1))
-        if len(rows := rows[rows % self._count < math.ceil(config.reanalyse * self._count)]):
+        if self.frozen and clock.steps >= self._searches_from:
+            rows = rows[rows % self._count < math.ceil(config.reanalyse * self._count)]
             turn = Turn(rows, rows < 0, *nested.take((steps.observation, steps.mask), rows))
             options = CloneOptions(search=config.simulations, root=config.root, temperature=1)
             rng = np.random.default_rng(derive(self._seed, "reanalyse", clock.steps))
-            found = self.agent.search(turn, options, rng)
+            found = self.frozen.search(turn, options, rng)
             width = found.policy.shape[1]
             candidates, policy = candidates.repeat(width, 1), policy * (np.arange(width) == 0)
-            candidates[rows], policy[rows], returns[rows] = found.actions, found.policy, found.value
+            candidates[rows], policy[rows] = found.actions, found.policy
         return {"candidates": candidates, "policy_target": policy, "value_target": returns}
 
     def loss(self, batch: Minibatch) -> Loss:
@@ -165,7 +175,8 @@ class MuZeroSupervised(Wrapper):
 
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
-        return cls.Config.defaults(spec, steps, lr=2e-3, clone_steps=steps // 2)
+        searching = {"reanalyse_after": steps // 3, "target_period": max(1, steps // 10)}
+        return cls.Config.defaults(spec, steps, lr=2e-3, clone_steps=steps // 2, **searching)
 
 
 def cross_entropy(policy: Part, candidates: Tensor, target: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ class SAC(Algorithm):
         self.actor, self.critics, self._relabel = self.agent.actor, self.agent.critic, relabel
         self.target = TargetNetwork(self.critics, setup.compute, frozen=config.target_network)
         self._alpha_parameter = torch.zeros((), device=setup.compute.device, requires_grad=True)
-        self.buffer, self._pretrained = config.new_buffer(setup, self.agent), setup.pretrained
+        self.buffer, self.is_pretrained = config.new_buffer(setup, self.agent), setup.pretrained
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
         self.actor_learning, self.critics_learning = map(setup.learning, (self.actor, self.critics))
         self.precision, network = setup.compute.learning_precision, self.agent.config.for_critic
@@ -91,7 +91,7 @@ class SAC(Algorithm):
         return math.log(self.config.first_temperature) + ALPHA_LR_FACTOR * self._alpha_parameter
 
     def behaviour(self, clock: Clock) -> Policy:
-        uniform = not (self.schedule.updates or self._pretrained)
+        uniform = not (self.schedule.updates or self.is_pretrained)
         if self.config.noise == "pink" and self.agent.codec.n_continuous:
             return PinkSampler(self.agent, uniform)
         return Sampler(self.agent, on_policy=False, uniform=uniform)
