@@ -18,7 +18,8 @@ import sparring
 from sparring.games.crafter.rules import ACTIONS, FURTHEST
 
 GAME, HOME = "sparring/CrafterDiamond-v0", RUNS / "diamond"
-WORLDS = {"episodes": 100, "seed": 2026}
+WORLDS = {"episodes": 500, "seed": 2026}
+SEED = 10  # of training. The hyperparameters were chosen on 0
 SHOWN = ("bc", "bc-ppo", "options", "mlsh", "dqfd", "hdqfd", "gail", "airl", "airl-sac")
 UNAIDED = ("ppo", "rainbow", "ensemble")
 CLONED = 300_000  # samples, as in the other recipes
@@ -62,7 +63,7 @@ def trained(name, recipe, **given):
     else:
         given |= {} if recipe in UNAIDED else {"data": demonstrations()}
         overrides = {"threads": 1, "eval.episodes": 1}
-        run = sparring.train(f"diamond-{recipe}", **given, out=folder, overrides=overrides)
+        run = sparring.train(f"diamond-{recipe}", **{"seed": SEED} | given, out=folder, overrides=overrides)
     keep_curve(folder)
     return {"frames": 0 if recipe == "bc" else run.steps, "seconds": round(run.seconds), **scored(folder)}
 
@@ -77,11 +78,12 @@ def from_clone(name):
 def chart():
     names = [name for name in ROWS if name != "speed"]
     counts = np.array([ledger.row(name, ROWS[name])["furthest"] for name in names])
+    counts = 100 * counts / counts.sum(1, keepdims=True)
     figure = Figure((8, 4.6), layout="constrained")
     axes, colours = figure.subplots(), colormaps["viridis_r"](np.linspace(0, 1, len(FURTHEST)))
     for item, count, end, colour in zip(FURTHEST, counts.T, counts.cumsum(1).T, colours, strict=True):
         axes.barh(names, count, left=end - count, color=colour, label=item.replace("_", " "))
-    axes.set(xlabel="Worlds", xlim=(0, WORLDS["episodes"]), title="The furthest item reached")
+    axes.set(xlabel="Percent of the worlds", xlim=(0, 100), title="The furthest item reached")
     axes.invert_yaxis()
     figure.legend(loc="outside right center", frameon=False)
     figure.savefig(IMAGES / "diamond.png", dpi=100)

@@ -1,4 +1,7 @@
-"""Learning from demonstrations, on small games. Name rows to run only those."""
+"""Learning from demonstrations, on small games. Name rows to run only those.
+
+Snake needs ../shared/games beside the clone.
+"""
 
 import sys
 import tempfile
@@ -7,12 +10,13 @@ from pathlib import Path
 
 import gymnasium
 from gymnasium.wrappers import TransformReward
-from ledger import Ledger
+from ledger import HERE, Ledger
 
 import sparring
 
 SEEDS = (10, 11, 12)  # the settings were chosen on others
 POLE, DOOR = "CartPole-v1", "sparring/KeyDoor-v0"
+SHARED, SNAKE = HERE.parent.parent / "shared" / "games", "snake:Snake-v0"
 QUIET = {"eval.every": 0, "eval.episodes": 1, "threads": 1}
 
 
@@ -43,17 +47,31 @@ def key_door(algo, folder):
     return scores(folder, DOOR, {"algo.clone_steps": 50_000}, data=data, algo=algo, steps=10_000)
 
 
-def in_scratch(measure, algo):
+def snake(seed, folder):
+    """With no flags, from a log of a bot that goes straight for the food: cloning alone, and then with play."""
+    sys.path.append(str(SHARED))
+    data = sparring.record("snake:greedy", env=SNAKE, episodes=200, seed=seed, out=folder / "data")
+    found = {"shown": round(float(data.flat.episodes["return"].mean()), 2)}
+    for name, given in (("clone", {"algo": "bc"}), ("play", {})):
+        given |= {"out": folder / name, "overrides": {"threads": 1}, "progress": False}
+        run = sparring.train(data=data, env=SNAKE, seed=seed, **given)
+        score = sparring.evaluate(run, env=SNAKE, episodes=500, seed=1234).mean
+        found |= {name: score, f"{name}_steps": run.steps, f"{name}_seconds": round(run.seconds)}
+    return found
+
+
+def in_scratch(measure, case):
     with tempfile.TemporaryDirectory() as folder:
-        return measure(algo, Path(folder))
+        return measure(case, Path(folder))
 
 
 ROWS = {
-    **{f"cartpole-{algo}": partial(in_scratch, cartpole, algo) for algo in ("gail", "airl")},
+    **{f"cartpole-{algo}": partial(in_scratch, cartpole, algo) for algo in ("gail", "airl", "airl-sac")},
     **{
         f"key-door-{algo}": partial(in_scratch, key_door, algo)
         for algo in ("dqn", "dqfd", "hdqfd", "options", "mlsh")
     },
+    **{f"snake-seed{seed}": partial(in_scratch, snake, seed) for seed in SEEDS if SHARED.is_dir()},
 }
 
 if __name__ == "__main__":

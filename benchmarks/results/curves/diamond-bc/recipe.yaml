@@ -4,6 +4,7 @@ env:
   copies: 1
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: bc
   lr: {start: 0.003, end: 6e-05, steps: 300000}
@@ -17,6 +18,7 @@ algo:
   held_out: 0.05
   augment: 0.5
   eval_temperature: 0.5
+  rollout: null
 network:
   format: 1
   name: crafter
@@ -52,6 +54,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -60,6 +63,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -72,6 +76,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -83,6 +88,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -91,6 +97,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -118,10 +125,12 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 steps: 300000
-seed: 0
-eval: {every: 0, episodes: 1}
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: true}
 log_every: 3000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1

@@ -12,7 +12,7 @@ import torch
 
 from sparring.agents.chain_agent import ChainAgent
 from sparring.algorithms.algorithm import Defaults, Setup, Wrapper
-from sparring.algorithms.config import Weight
+from sparring.algorithms.config import Weight, linear_decay
 from sparring.algorithms.imitation.dqfd import DQfD, DQfDConfig, dqfd_loss
 from sparring.algorithms.value.dqn import QLearner
 from sparring.buffers.rollout import Minibatch
@@ -26,7 +26,6 @@ from sparring.optim.optimiser import Loss
 class HDQfDConfig(DQfDConfig):
     heads: Literal[1] = 1  # for each subtask
     noisy: Literal[False] = False
-    margin: Weight = 0.4
     shown_share: ShareSchedule
     augmentation: Weight = 0.25
     others_margin: Weight = 0.0
@@ -82,6 +81,10 @@ class HDQfD(Wrapper):
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
         defaults = super().defaults(spec, steps)
-        defaults["algo"] |= {"shown_share": {"start": 1, "end": 0.1, "steps": steps}, "priority_alpha": 0.6}
+        defaults["algo"] |= {
+            "shown_share": linear_decay(1, steps, 0.5),
+            "priority_alpha": 0.6,
+            "others_margin": 1,
+        }
         defaults["algo"]["priority_beta"]["start"] = 0.4
         return defaults

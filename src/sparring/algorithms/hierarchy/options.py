@@ -22,6 +22,8 @@ from sparring.datasets.loader import Steps
 from sparring.datasets.subtasks import Subtasks
 from sparring.networks.torso import Features
 
+MASTER_WEIGHT = 0.2  # its labels are mostly luck, and would take up the torso
+
 
 class OptionsConfig(BCPPOConfig):
     period: Count = 32
@@ -43,7 +45,10 @@ class OptionCloning(TieredCloning):
         return columns
 
     def policy_losses(self, features: Features, batch: Minibatch) -> Tensor:
-        return -unless_illegal(self.agent.likelihood(features, batch.mask, batch.draw)[0]).sum(1)
+        """A subtask is known only in hindsight, so the option that the master would choose learns the step too."""
+        served, master = unless_illegal(self.agent.likelihood(features, batch.mask, batch.draw)[0]).unbind(1)
+        chosen = unless_illegal(self.agent.policy(features, batch.mask).log_prob(batch.draw))
+        return -(served + chosen + MASTER_WEIGHT * master)
 
 
 class Options(Tiered):

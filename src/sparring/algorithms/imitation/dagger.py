@@ -25,6 +25,7 @@ from sparring.algorithms.config import (
     linear_decay,
     new_replay_buffer,
 )
+from sparring.algorithms.offline.bc import LEARNING_RATE
 from sparring.algorithms.offline.cloning import clone_settings, network_for, unless_illegal
 from sparring.buffers.replay import Batch, UpdateSchedule
 from sparring.core import nested
@@ -113,7 +114,7 @@ class DAgger(Algorithm):
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
         algo = {
             **ReplayConfig.sizes(spec, steps),
-            "lr": linear_decay(3e-3, steps, 0.02),
+            "lr": linear_decay(LEARNING_RATE, steps, 0.02),
             "batch_size": 128,
             "teacher_share": linear_decay(1, max(1, steps // 10), 0),
         }

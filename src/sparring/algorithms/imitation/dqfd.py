@@ -15,6 +15,7 @@ from sparring.agents.q_agent import Explorer, QAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.config import NORMALISING_ROWS, Weight, linear_decay, uncountable_actions
 from sparring.algorithms.imitation.demonstrations import Demonstrations
+from sparring.algorithms.offline.bc import LEARNING_RATE
 from sparring.algorithms.value.dqn import DQN, DQNConfig, QLearner, dqn_target
 from sparring.buffers.replay import Batch, UpdateSchedule
 from sparring.buffers.rollout import Minibatch
@@ -181,6 +182,9 @@ class DQfD(Algorithm):
             "n_step": 10,
             "lr": linear_decay(3e-4, steps),
             "learning_starts": 0,
+            "clone_lr": LEARNING_RATE,
+            "shown_share": 0.5,
         }
+        defaults["algo"] |= {"margin": 0.2, "margin_softness": 0.2, "margin_weight": 5}
         defaults["algo"] |= {"priority_alpha": 0.4, "priority_beta": {"start": 0.6, "end": 1, "steps": steps}}
         return defaults

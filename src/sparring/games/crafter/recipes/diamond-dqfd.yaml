@@ -4,10 +4,11 @@ network: crafter
 algo:
   name: dqfd
   clone_steps: 3e5
-  optimizer: adam
-  batch_size: 128
-  train_every: 64
-  n_step: 10
-  eval_epsilon: 0.05
+  lr: {start: 2e-4, end: 2e-5, steps: 1e5}
+  batch_size: 256
+  train_every: 128
+  exploration: softmax
+  temperature: 0.25
+  eval_temperature: 0.25  # without memory, always taking the best action walks in circles
 steps: 1e5
 eval: {every: 0}
