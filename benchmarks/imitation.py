@@ -48,7 +48,7 @@ def key_door(algo, folder):
 
 
 def snake(seed, folder):
-    """With no flags, from a log of a bot that goes straight for the food: cloning alone, and then with play."""
+    """With no flags, from a bot that goes straight for the food: cloning alone, and then with play."""
     sys.path.append(str(SHARED))
     data = sparring.record("snake:greedy", env=SNAKE, episodes=200, seed=seed, out=folder / "data")
     found = {"shown": round(float(data.flat.episodes["return"].mean()), 2)}

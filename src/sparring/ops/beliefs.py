@@ -98,7 +98,7 @@ def without_replacement(counts: Array, hands: Array) -> Array:
         for other in range(slot):
             earlier += hands[row, hand, other] == card
         if earlier:
-            chances[row, hand] *= max(1 - earlier / max(counts[row, card], 1), 0)
+            chances[row, hand] *= max(1 - earlier / max(float(counts[row, card]), 1), 0)
     return chances
 
 

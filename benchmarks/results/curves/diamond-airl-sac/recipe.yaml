@@ -4,11 +4,12 @@ env:
   copies: 16
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: airl-sac
-  lr: {start: 0.0003, end: 9e-05, steps: 100000}
-  batch_size: 128
-  optimizer: {type: adam}
+  lr: {start: 0.0001, end: 2e-05, steps: 100000}
+  batch_size: 256
+  optimizer: null
   max_grad_norm: 10.0
   normalize: true
   discriminator_network: null
@@ -18,20 +19,30 @@ algo:
   squash_rewards: false
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.99
+  scale_rewards: false
+  target_network: true
+  atoms: null
   n_step: 1
   replay_size: 100000
   learning_starts: 1000
-  train_every: 256
-  scale_rewards: false
+  train_every: 512
+  sequence_length: 8
   critics: 2
   tau: 0.02
   critic_network: null
-  critic_lr: null
-  first_temperature: 1.0
-  target_entropy: 0.3
-  eval_temperature: 1.0
+  critic_lr: 0.001
+  first_temperature: 0.02
+  target_entropy: 0.1
+  actor_every: 1
+  project_weights: false
+  noise: white
+  eval_temperature: 0.5
   discriminator_every: 2
+  clone_steps: 300000
+  clone_lr: 0.003
+  clone_weight: 1.0
 network:
   format: 1
   name: crafter
@@ -67,6 +78,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -75,6 +87,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -87,6 +100,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -98,6 +112,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -106,6 +121,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -133,10 +149,12 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 steps: 100000
-seed: 0
-eval: {every: 0, episodes: 1}
-log_every: 1000
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: true}
+log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from sparring.algorithms.algorithm import Setup
@@ -21,8 +22,6 @@ from sparring.core.types import EnvSpec
 from sparring.datasets.loader import Steps
 from sparring.datasets.subtasks import Subtasks
 from sparring.networks.torso import Features
-
-MASTER_WEIGHT = 0.2  # its labels are mostly luck, and would take up the torso
 
 
 class OptionsConfig(BCPPOConfig):
@@ -45,10 +44,11 @@ class OptionCloning(TieredCloning):
         return columns
 
     def policy_losses(self, features: Features, batch: Minibatch) -> Tensor:
-        """A subtask is known only in hindsight, so the option that the master would choose learns the step too."""
-        served, master = unless_illegal(self.agent.likelihood(features, batch.mask, batch.draw)[0]).unbind(1)
-        chosen = unless_illegal(self.agent.policy(features, batch.mask).log_prob(batch.draw))
-        return -(served + chosen + MASTER_WEIGHT * master)
+        """The master may choose wrongly, so one of the options, each in turn, learns the step too."""
+        agent, rows = self.agent, torch.arange(len(batch.returns), device=batch.returns.device)
+        other = agent.option_policy(features, batch.mask, rows % agent.config.option_count)
+        served = unless_illegal(agent.likelihood(features, batch.mask, batch.draw)[0]).sum(1)
+        return -(served + unless_illegal(other.log_prob(batch.draw)))
 
 
 class Options(Tiered):

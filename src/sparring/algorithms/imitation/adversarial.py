@@ -3,8 +3,9 @@
 https://arxiv.org/abs/1606.03476 and https://arxiv.org/abs/1710.11248
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -120,13 +121,16 @@ class SoftAIRL(Adversarial):
     def __init__(self, config: SoftAIRLConfig, setup: Setup) -> None:
         super().__init__(sac := self.Inner(config, setup, relabel=self._relabel), setup, config.gamma)
         self.config = config
-        self._cloning = Update(self.cloning_loss, sac.update_actor.optimiser, prefix="clone_")
+        self._cloning = Update(
+            partial(self.cloning_loss, sac.actor_learning), sac.update_actor.optimiser, prefix="clone_"
+        )
         self._cloning_rate = Schedule.read(linear_decay(config.clone_lr, max(1, config.clone_steps), 0.02))
         if config.clone_weight:
             sac.update_actor = Update(self.actor_loss, sac.update_actor.optimiser, prefix="actor_")
         if config.clone_steps and not setup.pretrained:
             self.phases = (Phase("clone", config.clone_steps, self.discriminator.loader), *self.phases)
-            sac.is_pretrained = True
+        if config.clone_steps:  # other statistics would change the clone with no gradient's say
+            sac.is_pretrained, sac.normalised, sac.actor_learning = True, sac.critics, sac.precision
 
     def learn(self, clock: Clock) -> Metrics:
         if clock.phase == len(self.phases) - 1:
@@ -138,16 +142,16 @@ class SoftAIRL(Adversarial):
         self._cloning(self.discriminator.shown(self.config.batch_size), self._cloning_rate.at(clock.steps))
         return self._cloning.metrics()
 
-    def cloning_loss(self, shown: Steps) -> Loss:
+    def cloning_loss(self, learning: Callable[[], Any], shown: Steps) -> Loss:
         """−ln π(a | s) of the demonstrated actions."""
-        with self.inner.actor_learning():
+        with learning():
             policy = self.inner.actor(shown["observation"], shown["mask"])
         return -unless_illegal(policy.log_prob(shown["action"])).mean(), {}
 
     def actor_loss(self, batch: Batch) -> Loss:
         """SAC's, plus `clone_weight` × the cloning loss on as many demonstrated steps."""
         loss, measures = self.inner.actor_loss(batch)
-        cloning, _ = self.cloning_loss(self.discriminator.shown(len(batch.reward)))
+        cloning, _ = self.cloning_loss(self.inner.actor_learning, self.discriminator.shown(len(batch.reward)))
         return loss + self.config.clone_weight * cloning, measures | {"clone_loss": cloning}
 
     def _relabel(self, batch: Batch) -> Batch:

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from gymnasium.spaces import Box
-from torch import Tensor
+from torch import Tensor, nn
 
 from sparring.agents.pink_noise import PinkSampler
 from sparring.agents.policy_agent import PolicyAgent, Sampler
@@ -74,11 +74,13 @@ class SAC(Algorithm):
         self._alpha_parameter = torch.zeros((), device=setup.compute.device, requires_grad=True)
         self.buffer, self.is_pretrained = config.new_buffer(setup, self.agent), setup.pretrained
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
-        self.actor_learning, self.critics_learning = map(setup.learning, (self.actor, self.critics))
+        self.actor_learning: Callable[[], Any] = setup.learning(self.actor)
+        self.critics_learning = setup.learning(self.critics)
         self.precision, network = setup.compute.learning_precision, self.agent.config.for_critic
         self.update_critics = setup.update(self.critic_loss, self.critics.parameters(), config, network)
         weights = [*self.actor.parameters(), self._alpha_parameter]
         self.update_actor = setup.update(self.actor_loss, weights, config, prefix="actor_")
+        self.normalised: nn.Module = self.agent.module  # whose statistics follow the replay buffer
         self.target_learning = setup.learning(self.target.module)
         fits_atoms = config.atoms and config.scales_values and not relabel
         self.largest_return = LargestReturn(setup.spec.streams, config.gamma) if fits_atoms else None
@@ -108,7 +110,7 @@ class SAC(Algorithm):
         for batch in schedule.due(clock.steps, partial(sample, config.batch_size, length=length)):
             if schedule.once_in(NORMALISING_PERIOD) and (rows := sample(NORMALISING_ROWS)):
                 normalise(
-                    self.agent.module,
+                    self.normalised,
                     rows,
                     buffer.largest_reward,
                     config.scales_values and not self.largest_return,

@@ -23,7 +23,7 @@ algo:
   epochs: 1
   trace_decay: 0.8
   form: policy
-  hands: 12
+  hands: 48
   smoothing: 20.0
   counterfactual: false
   clip: 0.2
@@ -47,7 +47,7 @@ network:
 steps: 5000000
 stop_early: false
 probe: true
-seed: 10
+seed: 21
 eval: {every: 0, episodes: 20, random: true}
 log_every: 50000
 checkpoint_seconds: 30.0
