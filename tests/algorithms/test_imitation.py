@@ -62,6 +62,10 @@ def test_the_margin_is_over_legal_rivals_and_vanishes_once_it_is_won():
     q, action = torch.tensor([[1.0, 3.0, 2.5]] * 3), torch.tensor([0, 1, 1])
     legal = torch.tensor([[1, 1, 1], [1, 1, 1], [1, 1, 0]], dtype=torch.bool)
     assert margin_loss(q, action, legal, 0.8).tolist() == pytest.approx([2.8, 0.3, 0])
+    softly = torch.nn.functional.cross_entropy(
+        q.masked_fill(~legal, -torch.inf) / 0.5, action, reduction="none"
+    )
+    assert margin_loss(q, action, legal, 0, softness=0.5).tolist() == pytest.approx(0.5 * softly, abs=1e-6)
 
 
 def test_subtasks_come_from_what_the_inventory_gains(door):
@@ -129,6 +133,31 @@ def test_it_never_reads_the_games_reward(algo):
 
     data = sparring.record("random", env="CartPole-v1", episodes=3, out="data")
     assert len({weights(quickly(data, algo, 256, env=paying(factor))) for factor in (1, -3)}) == 1
+
+
+def test_airl_with_sac_clones_first_and_keeps_the_clones_statistics():
+    data = sparring.record(Leftward, env="CartPole-v1", episodes=20, out="data")
+    settings = {"clone_steps": 10_000, "clone_weight": 1, "learning_starts": 0}
+    clone, played = (quickly(data, "airl-sac", steps, settings) for steps in (0, 400))
+    assert sparring.evaluate(f"{clone.path}@temperature=1").mean < 11
+    assert weights(clone) != weights(played)
+    assert all(map(torch.equal, *(each.agent.actor.buffers() for each in (clone, played))))
+
+
+@pytest.mark.parametrize(("algo", "depends"), [("airl", True), ("airl-sac", False)])
+def test_the_reward_pays_for_entropy_unless_sac_does(algo, depends):
+    found = []
+
+    class Asked(ALGORITHMS[algo]):
+        def __init__(self, config, setup):
+            super().__init__(config, setup)
+            steps = self.discriminator.shown(16)
+            for bias in (0, 2):
+                self.agent.actor.head.bias.data[0] = bias
+                found.append(self.discriminator.reward(steps).tolist())
+
+    train(data=sparring.record("random", env="CartPole-v1", episodes=3, out="data"), algo=Asked, steps=8)
+    assert (found[0] != found[1]) == depends
 
 
 def test_ppo_from_a_clone_warms_its_critic_first_and_then_leaves_the_clone_as_far_as_the_pull_allows():

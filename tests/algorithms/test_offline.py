@@ -105,6 +105,20 @@ def test_with_reanalysis_it_finds_it_without_a_search(nim, root):
     assert best_moves(run.agent) == [2, 1, 2, 1] and float(rows(run)[-1]["held_out_loss"]) > 0.7
 
 
+def test_reanalysis_waits_for_the_model_and_leaves_the_value_target_alone(nim):
+    searched = []
+
+    class Noting(ALGORITHMS["mzs"]):
+        def targets(self, steps, returns, clock):
+            found = super().targets(steps, returns.copy(), clock)
+            assert (found["value_target"] == returns).all()
+            searched.append(found["policy_target"].shape[1] > 1)
+            return found
+
+    on_nim(nim, Noting, 256, {"algo.reanalyse": 1, "algo.reanalyse_after": 128, "algo.clone_steps": 64})
+    assert searched == [False, True]
+
+
 def test_the_policy_loss_is_the_cross_entropy_and_an_illegal_action_teaches_nothing():
     policy = Categorical.of(torch.tensor([[[0.2, 0.8, 1]]]).log(), torch.tensor([[[True, True, False]]]))
     candidates, target = torch.tensor([[[1], [0], [2]]]), torch.tensor([[0.5, 0.25, 0.25]])

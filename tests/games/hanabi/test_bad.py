@@ -173,7 +173,7 @@ def test_the_partner_decodes_the_greedy_move_and_the_critic_sees_the_hidden_hand
     game.send(action)
     central = self_play.choose(game.recv()[0], None, rng)[1]["central_features"]
     ranks = first.observation[:, :125].reshape(32, 5, 5, 5).sum(2)
-    assert (central.reshape(32, 15, 8)[:, 10:, 3:] == ranks).all()
+    assert (central[:, -40:].reshape(32, 5, 8)[:, :, 3:] == ranks).all()
 
 
 @pytest.mark.parametrize("form", ["policy", "value"])

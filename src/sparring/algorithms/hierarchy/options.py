@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from sparring.algorithms.algorithm import Setup
@@ -44,11 +43,7 @@ class OptionCloning(TieredCloning):
         return columns
 
     def policy_losses(self, features: Features, batch: Minibatch) -> Tensor:
-        """The master may choose wrongly, so one of the options, each in turn, learns the step too."""
-        agent, rows = self.agent, torch.arange(len(batch.returns), device=batch.returns.device)
-        other = agent.option_policy(features, batch.mask, rows % agent.config.option_count)
-        served = unless_illegal(agent.likelihood(features, batch.mask, batch.draw)[0]).sum(1)
-        return -(served + unless_illegal(other.log_prob(batch.draw)))
+        return -unless_illegal(self.agent.likelihood(features, batch.mask, batch.draw)[0]).sum(1)
 
 
 class Options(Tiered):

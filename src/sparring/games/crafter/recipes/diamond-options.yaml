@@ -4,7 +4,7 @@ network: crafter
 algo:
   name: options
   clone_steps: 3e5
-  period: 8
+  period: 4  # the game seldom goes as the master expects
   lr: {start: 1e-4, end: 2e-5, steps: 1e5}
   rollout: 2048
   batch_size: 512
