@@ -135,11 +135,10 @@ class SoftAIRL(Adversarial):
     def learn(self, clock: Clock) -> Metrics:
         if clock.phase == len(self.phases) - 1:
             return super().learn(clock)
+        shown = self.discriminator.shown
         if not clock.total:
-            normalise_observations(
-                self.agent.module, self.discriminator.shown(NORMALISING_ROWS)["observation"]
-            )
-        self._cloning(self.discriminator.shown(self.config.batch_size), self._cloning_rate.at(clock.steps))
+            normalise_observations(self.agent.module, shown(NORMALISING_ROWS)["observation"])
+        self._cloning(shown(self.config.batch_size), self._cloning_rate.at(clock.steps))
         return self._cloning.metrics()
 
     def cloning_loss(self, learning: Callable[[], Any], shown: Steps) -> Loss:

@@ -30,10 +30,8 @@ def _choose(
     parts: Parts, work: Work, copies: Array, hands: Array, scores: tuple[Array, ...], moves: Array
 ) -> None:
     (weights, by_slot, others), own, colours = scores, hands.shape[2], parts.fireworks.shape[1]
-    public, cards = (
-        np.zeros((2 * own, CARD_FEATURES), np.float32),
-        np.zeros((2 * own, CARD_FEATURES), np.float32),
-    )
+    public = np.zeros((2 * own, CARD_FEATURES), np.float32)
+    cards = public.copy()
     about = np.zeros(len(work.by_hint), np.float32)
     for row in range(len(hands)):
         public[:] = 0
