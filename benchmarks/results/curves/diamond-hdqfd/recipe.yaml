@@ -4,51 +4,59 @@ env:
   copies: 16
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: hdqfd
-  lr: {start: 0.0003, end: 3e-05, steps: 100000}
-  batch_size: 128
-  optimizer: {type: adam}
+  lr: {start: 0.0002, end: 2e-05, steps: 100000}
+  batch_size: 256
+  optimizer: null
   max_grad_norm: 10.0
   normalize: true
   clip_rewards: false
   squash_rewards: true
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.99
+  scale_rewards: true
+  target_network: true
+  atoms: null
   n_step: 10
   replay_size: 100000
   learning_starts: 0
-  train_every: 64
-  scale_rewards: true
-  exploration: epsilon-greedy
+  train_every: 128
+  sequence_length: 8
+  exploration: softmax
   epsilon: 0.02
-  temperature: {start: 1.0, end: 0.05, steps: 20000}
-  eval_epsilon: 0.05
+  temperature: 0.1
+  eval_epsilon: 0.0
   action_steps: null
-  target_network: true
   target_period: 2000
   double: true
   dueling: true
-  atoms: null
   noisy: false
   first_noise: 0.5
   heads: 1
   loss: huber
   average_over: 2000
   actions: null
+  soft_target: false
+  random_shift: 0
   priority_alpha: 0.6
   priority_beta: {start: 0.4, end: 1.0, steps: 100000}
   priority: error
   clone_steps: 300000
-  clone_lr: 0.001
+  clone_lr: 0.003
   clone_target_period: 6400
-  margin: 0.4
-  margin_weight: 1.0
+  margin: 0.2
+  margin_softness: 0.2
+  margin_weight: 5.0
   n_step_weight: 1.0
   l2_weight: 1e-05
-  shown_share: {start: 1.0, end: 0.1, steps: 100000}
+  shown_share: {start: 1.0, end: 0.5, steps: 100000}
+  eval_temperature: 0.1
   augmentation: 0.25
+  others_margin: 1.0
 network:
   format: 1
   name: crafter
@@ -84,6 +92,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -92,6 +101,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -104,6 +114,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -115,6 +126,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -123,6 +135,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -150,10 +163,12 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 steps: 100000
-seed: 0
-eval: {every: 0, episodes: 1}
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: true}
 log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1

@@ -4,6 +4,7 @@ env:
   copies: 16
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: mlsh
   lr: {start: 0.0001, end: 2e-05, steps: 100000}
@@ -15,14 +16,19 @@ algo:
   squash_rewards: false
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.99
   rollout: 2048
   epochs: 1
   trace_decay: 0.95
   clip: 0.2
+  negamax_share: 0.0
   entropy_weight: 0.0
+  magnet_weight: 0.0
+  magnet_steps: 50000
   value_weight: 0.1
   shared_torso: true
+  board_heads: false
   critic_network: null
   sequence_length: 16
   eval_temperature: 0.5
@@ -70,6 +76,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -78,6 +85,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -90,6 +98,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -101,6 +110,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -109,6 +119,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -136,10 +147,12 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 steps: 100000
-seed: 0
-eval: {every: 0, episodes: 1}
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: true}
 log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1

@@ -4,6 +4,7 @@ env:
   copies: 16
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: options
   lr: {start: 0.0001, end: 2e-05, steps: 100000}
@@ -15,14 +16,19 @@ algo:
   squash_rewards: false
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.99
   rollout: 2048
   epochs: 1
   trace_decay: 0.95
   clip: 0.2
+  negamax_share: 0.0
   entropy_weight: 0.0
+  magnet_weight: 0.0
+  magnet_steps: 50000
   value_weight: 0.1
   shared_torso: true
+  board_heads: false
   critic_network: null
   sequence_length: 16
   eval_temperature: 0.5
@@ -33,7 +39,7 @@ algo:
   warm_up: 10000
   warm_up_lr: 0.001
   pull: 1.0
-  period: 32
+  period: 4
 network:
   format: 1
   name: crafter
@@ -69,6 +75,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -77,6 +84,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -89,6 +97,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -100,6 +109,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -108,6 +118,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -135,8 +146,10 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 steps: 100000
-seed: 0
-eval: {every: 0, episodes: 1}
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: true}
 log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
