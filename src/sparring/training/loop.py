@@ -13,22 +13,21 @@ import numpy as np
 
 from sparring import migrations
 from sparring.agents import saving
-from sparring.agents.bots import RandomAgent
 from sparring.agents.reduced import within
 from sparring.algorithms.algorithm import Metrics
 from sparring.core import limits
 from sparring.core.errors import GameFailed, InputError, Interrupted, NotFinite, StateLost, WorkerDied
-from sparring.core.seeds import derive
 from sparring.core.types import State, Tick
 from sparring.evaluation import episodes
 from sparring.evaluation.score import Score, held_out_measure
-from sparring.networks.weights import restore_weights, weights_of
+from sparring.networks.weights import weights_of
 from sparring.training import resuming
 from sparring.training.best import BestAgent
 from sparring.training.checkpoints import Checkpoints
 from sparring.training.curves import Curves
 from sparring.training.events import Callback, Event, Kind, progress_display
-from sparring.training.folder import AGENT, BEST, CHECKPOINT, PLAYED, SCORES, SUMMARY
+from sparring.training.final_checks import FinalChecks
+from sparring.training.folder import AGENT, BEST, CHECKPOINT, SCORES, SUMMARY
 from sparring.training.inputs import RunInputs
 from sparring.training.metrics import MetricsFiles, Row, RunningMetrics
 from sparring.training.plots import draw
@@ -37,7 +36,7 @@ from sparring.training.recipe import Recipe
 from sparring.training.scoring import Scorer
 from sparring.training.summary import Cloning, Run, write_summary
 from sparring.training.trainer import Trainer
-from sparring.training.verdict import Verdict, advice, beats, has_levelled_off, is_no_worse
+from sparring.training.verdict import Verdict, has_levelled_off
 
 log = logging.getLogger(__name__)
 
@@ -77,16 +76,21 @@ class Loop:
                 self._save()
             self._files = MetricsFiles(folder, self.progress.rows)
             self._best = BestAgent(self._trainer.agent, self.progress, folder / BEST)
+            checks = FinalChecks(
+                self.recipe, self._trainer, self._scorer, self.progress, partial(self._emit, "evaluating")
+            )
             try:
-                if self.recipe.until is None and self.algorithm.plays:  # a goal that is reached says more
-                    self._score_random_play()
+                # A goal that is reached says more than random play does.
+                if (
+                    self.recipe.until is None
+                    and self.algorithm.plays
+                    and self._game
+                    and self.recipe.eval.random
+                ):
+                    checks.score_random_play()
                 while not self._between_ticks():
                     self._trainer.advance(self._count, self._steps_until_due())
-                self._retest()
-                if self._game:
-                    self._best.retest(self._scorer)
-                    self._fall_back_on_baseline()
-                verdict = self._verdict()
+                verdict = self._conclude(checks)
             except GameFailed as error:
                 self._save()
                 raise GameFailed(
@@ -144,8 +148,9 @@ class Loop:
     def _between_ticks(self) -> bool:
         """Do what is due, and say whether the run is over. Cut short, it can simply be done again."""
         recipe = self.recipe
-        in_last_phase = self.clock.phase == len(self.algorithm.phases) - 1
-        has_stepped = in_last_phase and recipe.steps is not None and self.clock.steps >= recipe.steps
+        has_stepped = (
+            self._trainer.in_last_phase and recipe.steps is not None and self.clock.steps >= recipe.steps
+        )
         spent = has_stepped or self.seconds >= self._deadline
         row_due = self._has_passed(recipe.log_every)
         is_due = (self._has_passed(recipe.eval.every) and not self._is_behind_plan) or (
@@ -241,50 +246,17 @@ class Loop:
         step, rated = self.clock.total, self.algorithm.plays
         return self._scorer.row(self._trainer.agent, "evaluation", step, is_last or are_long, rated) | found
 
-    def _retest(self) -> None:
-        """The evaluation that reached the goal was chosen for being high, so it would flatter."""
-        if self.reached_goal and self._game and not self._is_retested:
-            self._emit("evaluating")
-            row = self._scorer.row(self._trainer.agent, "retest", self.clock.total, may_be_long=True)
-            self.progress.retest = {"step": self.clock.total, **row}
-
-    def _fall_back_on_baseline(self) -> None:
-        """A run that has a summary was finished before, and keeps its agent."""
-        agent, baseline, step = self._trainer.agent, self._trainer.baseline, self.clock.total
-        if not baseline or self._is_retested or (self._folder / SUMMARY).exists():
-            return
-        self._emit("evaluating")
-        seed = derive(self.recipe.seed, "baseline", step)
-        episodes = max(self.recipe.eval.episodes, self.progress.episodes // 5)
-        if is_no_worse(
-            agent, baseline, episodes, partial(self._scorer.episodes, seed=seed, may_be_long=True)
-        ):
-            return
-        row, played = self._scorer.row(baseline, "retest", step, may_be_long=True), self._folder / PLAYED
-        agent.save(played)
-        restore_weights(agent.module, weights_of(baseline.module))
-        self.progress.retest = {"step": step, **row}
-        log.warning(
-            f"Play did not clearly improve on the clone, so that is the agent. Play's is in {played}."
-        )
-
-    def _score_random_play(self) -> None:
-        if self._game and self.recipe.eval.random and not self.progress.random:
-            self.progress.random = self._scorer.row(RandomAgent(self._trainer.agent.spec), "random", 0, False)
-
-    def _verdict(self) -> Verdict | None:
-        if not (self._game and self.recipe.eval.random and self.score) or self.reached_goal:
+    def _conclude(self, checks: FinalChecks) -> Verdict | None:
+        if not self._game:
             return None
-        self._score_random_play()
-        random, seed = self._scorer.score_in(self.progress.random), derive(self.recipe.seed, "verdict")
-        longest, played = self._game.spec.time_limit, self.progress.episodes
-        if longest and not self.algorithm.plays:  # as many as its steps would have made
-            played = self.clock.total // longest
-        episodes = max(self.recipe.eval.episodes, played // 5)  # a fifth of the run's play
-        play = partial(self._scorer.episodes, seed=seed)
-        is_better = beats(self._trainer.agent, self.score, random, episodes, play)
-        said = advice(self.recipe, self.progress.rows, random.mean, is_better)
-        return Verdict(random.mean, is_better, said)
+        if self.reached_goal and not self._is_retested:
+            checks.retest()
+        self._best.retest(self._scorer)
+        if not self._is_retested:
+            checks.fall_back_on_baseline(self._folder)
+        if self.reached_goal or not (self.recipe.eval.random and self.score):
+            return None
+        return checks.verdict(self.score, self._game.spec.time_limit)
 
     def _add_row(self, evaluation: Row) -> None:
         rows = self.progress.rows

@@ -67,10 +67,13 @@ class Trainer:
         return in_full(self.algorithm.agent, self._inputs.reduction)
 
     @property
+    def in_last_phase(self) -> bool:
+        return self.clock.phase == len(self.phase_sources) - 1
+
+    @property
     def baseline(self) -> Agent | None:
         """The algorithm's, likewise, once its last phase has begun."""
-        has_begun = self.clock.phase == len(self.phase_sources) - 1 and self.clock.steps
-        baseline = self.algorithm.baseline if has_begun else None
+        baseline = self.algorithm.baseline if self.in_last_phase and self.clock.steps else None
         return baseline and in_full(baseline, self._inputs.reduction)
 
     @property
@@ -87,7 +90,7 @@ class Trainer:
     def tick(self, report: Report | None = None) -> Metrics:
         """One step of every copy, and the learning that is due."""
         source = self.phase_sources[self.clock.phase]
-        if self._opponents and self.clock.phase == len(self.phase_sources) - 1:
+        if self._opponents and self.in_last_phase:
             self._opponents.follow(self.agent, self.clock.steps)
         source.send(self.algorithm.behaviour(self.clock))
         metrics = self.algorithm.learn(self.clock)  # on earlier ticks, while the game runs
