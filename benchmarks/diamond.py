@@ -19,8 +19,8 @@ from sparring.games.crafter.rules import ACTIONS, FURTHEST
 
 GAME, HOME = "sparring/CrafterDiamond-v0", RUNS / "diamond"
 WORLDS = {"episodes": 500, "seed": 2026}
-SEED = 10  # of training. The hyperparameters were chosen on 0
-SHOWN = ("bc", "bc-ppo", "options", "mlsh", "dqfd", "hdqfd", "gail", "airl", "airl-sac")
+SEEDS = (10, 11, 12)  # of training. The hyperparameters were chosen on 0
+SHOWN = ("bc", "options", "mlsh", "dqfd", "hdqfd", "gail", "airl", "airl-sac")
 UNAIDED = ("ppo", "rainbow", "ensemble")
 CLONED = 300_000  # samples, as in the other recipes
 
@@ -63,16 +63,22 @@ def trained(name, recipe, **given):
     else:
         given |= {} if recipe in UNAIDED else {"data": demonstrations()}
         overrides = {"threads": 1, "eval.episodes": 1}
-        run = sparring.train(f"diamond-{recipe}", **{"seed": SEED} | given, out=folder, overrides=overrides)
+        run = sparring.train(
+            f"diamond-{recipe}", **{"seed": SEEDS[0]} | given, out=folder, overrides=overrides
+        )
     keep_curve(folder)
     return {"frames": 0 if recipe == "bc" else run.steps, "seconds": round(run.seconds), **scored(folder)}
 
 
-def from_clone(name):
+def from_clone(name, recipe, clone, **given):
     """One clone stands in for the cloning that each of these recipes would do."""
-    if not (HOME / "diamond-bc").exists():
-        ROWS["bc"]()
-    return trained(name, name, init=HOME / "diamond-bc")
+    if not (HOME / f"diamond-{clone}").exists():
+        ROWS[clone]()
+    return trained(name, recipe, init=HOME / f"diamond-{clone}", **given)
+
+
+def played_on(seed):
+    return from_clone(f"bc-ppo-seed{seed}", "bc-ppo", f"long-bc-seed{seed}", seed=seed)
 
 
 def chart():
@@ -92,10 +98,11 @@ def chart():
 ROWS = {
     "speed": speed,
     "bot:miner": partial(scored, "bot:miner"),
-    "long-bc": partial(trained, "long-bc", "bc"),
+    **{f"long-bc-seed{seed}": partial(trained, f"long-bc-seed{seed}", "bc", seed=seed) for seed in SEEDS},
+    **{f"bc-ppo-seed{seed}": partial(played_on, seed) for seed in SEEDS},
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),
-    **{name: partial(from_clone, name) for name in ("bc-ppo", "gail", "airl")},
+    **{name: partial(from_clone, name, name, "bc") for name in ("gail", "airl")},
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -15,6 +16,8 @@ import sparring
 from sparring import InputError
 from sparring.agents.agent import Agent
 from sparring.algorithms.catalogue import ALGORITHMS
+from sparring.algorithms.imitation.asymmetric_critic import paid_so_far
+from sparring.algorithms.imitation.bc_ppo import BCPPOConfig
 from sparring.datasets.subtasks import Subtasks
 from sparring.ops.losses import margin_loss
 from sparring.training.checkpoints import Checkpoints
@@ -90,9 +93,12 @@ def test_it_opens_the_door_with_no_game_steps_and_still_does_after_some(door, al
     assert weights(more) != weights(run) and sparring.evaluate(more.path, episodes=40).mean >= 0.8
 
 
-@pytest.mark.parametrize("algo", [*CLONING, *ADVERSARIAL])
-def test_an_interrupted_run_ends_as_an_unbroken_one_does(door, algo):
-    given = {"settings": {"clone_steps": 256, "replay_size": 1000}, "overrides": {"log_every": 1}}
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [*((each, {}) for each in CLONING + ADVERSARIAL), ("bc-ppo", {"shared_torso": False})],
+)
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(door, algo, settings):
+    given = {"settings": {"clone_steps": 256, "replay_size": 1000} | settings, "overrides": {"log_every": 1}}
     with pytest.raises(KeyboardInterrupt):
         quickly(door, algo, 320, **given, out="broken", callback=stop_at(128))
     with pytest.raises(KeyboardInterrupt):
@@ -226,9 +232,9 @@ def test_a_run_that_play_has_made_worse_ends_with_its_clone(door, caplog):
 
 
 def test_a_finished_run_keeps_its_agent_when_it_is_resumed(door, monkeypatch):
-    monkeypatch.setattr("sparring.training.loop.is_no_worse", lambda *_: True)
+    monkeypatch.setattr("sparring.training.final_checks.is_no_worse", lambda *_: True)
     before = weights(run := quickly(door, "bc-ppo", 256, {"clone_steps": 256}))
-    monkeypatch.setattr("sparring.training.loop.is_no_worse", lambda *_: False)
+    monkeypatch.setattr("sparring.training.final_checks.is_no_worse", lambda *_: False)
     assert weights(sparring.resume(run, progress=False)) == before
 
 
@@ -280,3 +286,56 @@ def test_ppo_from_a_clone_takes_a_whole_network_but_no_recurrent_one():
     assert 128 <= run.steps < 128 + 8
     with pytest.raises(InputError, match="is recurrent"):
         train(env="CartPole-v1", algo="ppo", init=train(data=data, network="lstm", steps=64).path)
+
+
+def test_what_an_episode_has_paid_is_carried_over_rollouts_and_not_over_episodes():
+    carried = np.zeros((2, 2), np.float32)
+
+    def paid(stream, first, reward):
+        rollout = SimpleNamespace(
+            stream=np.array(stream), first=np.array(first, bool), reward=np.expm1(reward)
+        )
+        return [each.tolist() for each in paid_so_far(rollout, carried)]
+
+    assert paid([0, 1, 0], [1, 1, 0], [2, 0, 3]) == [[[0, 0], [0, 0], [1, 2]], [[1, 2], [0, 0], [2, 5]]]
+    assert paid([0, 0], [0, 1], [0, 1]) == [[[2, 5], [0, 0]], [[2, 5], [1, 1]]]
+
+
+class PaysOnce(gymnasium.Env):
+    """Of its four steps, which all look alike, one at random pays 1."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 1, (1,)), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left, self.prize = 4, self.np_random.integers(4)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.left -= 1
+        return np.zeros(1, np.float32), float(self.left == self.prize), self.left == 0, False, {}
+
+
+def test_the_asymmetric_critic_knows_that_a_prize_has_been_paid():
+    seen = []
+
+    class Watched(ALGORITHMS["bc-ppo"].Inner):
+        def columns(self, rollout, clock):
+            seen.append(rollout)
+            return super().columns(rollout, clock)
+
+    class Watching(ALGORITHMS["bc-ppo"]):
+        Inner = Watched
+
+    data = sparring.record("random", env=PaysOnce, episodes=50, out="data")
+    settings = {"clone_steps": 256, "shared_torso": False, "gamma": 1, "critic_lr": 3e-3, "rollout": 256}
+    overrides = {f"algo.{key}": value for key, value in settings.items()}
+    train(data=data, env=PaysOnce, algo=Watching, network=SMALL, steps=5000, overrides=overrides)
+    last = seen[-1]
+    assert last.extras["value"][last.first] == pytest.approx(1, abs=0.15)
+    assert last.extras["next_value"][(last.reward > 0) & ~last.terminated] == pytest.approx(0, abs=0.15)
+
+
+def test_a_power_shrinks_rewards_and_keeps_their_sign():
+    config = BCPPOConfig.read({"lr": 1, "rollout": 8, "batch_size": 8, "warm_up": 0, "reward_power": 0.5})
+    assert config.shaped_reward(np.array([-4.0, 0, 1024]), 0).tolist() == [-2, 0, 32]

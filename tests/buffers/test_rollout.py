@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tools import CPU, step
 
-from sparring.buffers.rollout import RolloutBuffer
+from sparring.buffers.rollout import RolloutBuffer, returns_of
 
 
 def advantages(steps, gamma, trace):
@@ -10,10 +10,9 @@ def advantages(steps, gamma, trace):
     rollout = RolloutBuffer(batch_size=2, seed=0, device=CPU)
     for each in steps:
         rollout.add(each)
-    values, returns = rollout.returns(
-        rollout.take(), lambda observation, mask, hidden: observation[:, 0], gamma, trace
-    )
-    return (returns - values).tolist()
+    taken = rollout.take()
+    values, next_values = rollout.values(taken, lambda observation, mask, hidden: observation[:, 0])
+    return (returns_of(taken, next_values, gamma, trace) - values).tolist()
 
 
 @pytest.mark.parametrize(

@@ -35,15 +35,10 @@ class RolloutBuffer:
         rollout, self._ticks, self.size = nested.concatenate(self._ticks), [], 0
         return Experience(**rollout)
 
-    def returns(
-        self,
-        rollout: Experience,
-        value: ValueFunction,
-        gamma: float,
-        trace: float | Array,
-        values: Array | None = None,
+    def values(
+        self, rollout: Experience, value: ValueFunction, values: Array | None = None
     ) -> tuple[Array, Array]:
-        """Each row's value, unless play has noted the `values` already, and its λ-return."""
+        """Of each row, unless play has noted those `values` already, and of its next observation."""
         hidden, next_hidden = (_noted(rollout, name) for name in ("hidden", "next_hidden"))
         if values is None:
             values = self._values(value, (rollout.observation, rollout.mask, hidden))
@@ -53,7 +48,7 @@ class RolloutBuffer:
         if (unseen := (later < 0) & ~rollout.terminated).any():
             following = (rollout.next_observation, rollout.next_mask, next_hidden)
             next_values[unseen] = self._values(value, nested.take(following, unseen))
-        return values, lambda_returns(rollout.reward, rollout.discount(gamma), next_values, later, trace)
+        return values, next_values
 
     def minibatches(
         self, rollout: Experience, columns: dict[str, Nested], epochs: int, length: int = 16
@@ -103,6 +98,11 @@ class RolloutBuffer:
             observation, mask, state = to_tensors(piece, self._device)
             found.append(value(observation, mask, None if state is None else (state, None)))
         return to_arrays(torch.cat(found))
+
+
+def returns_of(rollout: Experience, next_values: Array, gamma: float, trace: float | Array) -> Array:
+    """Each row's λ-return."""
+    return lambda_returns(rollout.reward, rollout.discount(gamma), next_values, successors(rollout), trace)
 
 
 def _noted(rollout: Experience, name: str) -> Array | None:

@@ -12,19 +12,23 @@ import numpy as np
 import torch
 
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
-from sparring.algorithms.config import NORMALISING_ROWS, Weight, linear_decay
+from sparring.algorithms.config import NORMALISING_ROWS, Weight
 from sparring.algorithms.imitation.bc_ppo import BCPPO, BCPPOConfig
 from sparring.algorithms.imitation.discriminator import Discriminator, DiscriminatorConfig, Steps
-from sparring.algorithms.offline.cloning import continuous_actions, unless_illegal
+from sparring.algorithms.offline.cloning import (
+    cloning_phases,
+    cloning_rate,
+    continuous_actions,
+    unless_illegal,
+)
 from sparring.algorithms.policy.ppo import PPO
 from sparring.algorithms.policy.sac import SAC, SACConfig
 from sparring.buffers.replay import Batch
 from sparring.core import nested
-from sparring.core.nested import Nested
+from sparring.core.nested import Array
 from sparring.core.settings import Count, Positive, Whole
-from sparring.core.types import Clock, EnvSpec, Experience, Phase
+from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.networks.torso import normalise_observations
-from sparring.ops.schedules import Schedule
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss, Update
 
@@ -67,10 +71,10 @@ class AdversarialPPO(Adversarial):
     Config = GAILConfig
 
     def __init__(self, config: GAILConfig, setup: Setup) -> None:
-        inner = self.Inner(config, setup, columns=self._columns, other_rewards=True)
+        inner = self.Inner(config, setup, rewards=self._rewards)
         super().__init__(inner, setup, config.gamma.at(0))
 
-    def _columns(self, ppo: PPO, rollout: Experience, clock: Clock) -> dict[str, Nested]:
+    def _rewards(self, ppo: PPO, rollout: Experience) -> Array:
         """The discriminator learns from the rollout once, and then pays for it."""
         discriminator, size = self.discriminator, ppo.config.batch_size
         steps = {
@@ -83,8 +87,7 @@ class AdversarialPPO(Adversarial):
         for batch in ppo.buffer.minibatches(rollout, steps, epochs=1):
             discriminator.learn(vars(batch))
         pieces = (nested.take(steps, slice(start, start + size)) for start in range(0, len(rollout), size))
-        reward = torch.cat([discriminator.reward(ppo.agent.tensors(piece)) for piece in pieces])
-        return ppo.columns(replace(rollout, reward=to_arrays(reward)), clock)
+        return to_arrays(torch.cat([discriminator.reward(ppo.agent.tensors(piece)) for piece in pieces]))
 
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
@@ -124,11 +127,10 @@ class SoftAIRL(Adversarial):
         self._cloning = Update(
             partial(self.cloning_loss, sac.actor_learning), sac.update_actor.optimiser, prefix="clone_"
         )
-        self._cloning_rate = Schedule.read(linear_decay(config.clone_lr, max(1, config.clone_steps), 0.02))
+        self._cloning_rate = cloning_rate(config.clone_lr, config.clone_steps)
         if config.clone_weight:
             sac.update_actor = Update(self.actor_loss, sac.update_actor.optimiser, prefix="actor_")
-        if config.clone_steps and not setup.pretrained:
-            self.phases = (Phase("clone", config.clone_steps, self.discriminator.loader), *self.phases)
+        self.phases = cloning_phases(config.clone_steps, setup, self.discriminator.loader) + self.phases
         if config.clone_steps:  # other statistics would change the clone with no gradient's say
             sac.is_pretrained, sac.normalised, sac.actor_learning = True, sac.critics, sac.precision
 

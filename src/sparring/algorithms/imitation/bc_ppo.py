@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Annotated, ClassVar, Literal
+from dataclasses import replace
+from typing import Annotated, ClassVar
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
@@ -12,13 +14,20 @@ from sparring.agents.alphazero_agent import AlphaZeroAgent
 from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Defaults, Metrics, Setup, Task, Wrapper
 from sparring.algorithms.config import BatchSize, linear_decay
-from sparring.algorithms.offline.cloning import Cloning, CloningConfig, network_for
+from sparring.algorithms.imitation.asymmetric_critic import AsymmetricCritic
+from sparring.algorithms.offline.cloning import (
+    Cloning,
+    CloningConfig,
+    cloning_phases,
+    cloning_rate,
+    network_for,
+)
 from sparring.algorithms.policy.ppo import PPO, PPOConfig
 from sparring.buffers.rollout import Minibatch
 from sparring.core import nested
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Positive, Share, Whole
-from sparring.core.types import Clock, EnvSpec, Experience, Phase
+from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.targets import PolyakAverage
 from sparring.networks.torso import normalise_observations
@@ -28,10 +37,11 @@ from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss, Update
 
 Columns = Callable[[PPO, Experience, Clock], dict[str, Nested]]  # in place of PPO.columns
+Rewards = Callable[[PPO, Experience], Array]  # in place of the game's
 
 
 class BCPPOConfig(PPOConfig):
-    shared_torso: Literal[True] = True
+    shared_torso: bool = True
     critic_network: None = None
     clone_steps: Whole = 200_000  # without --init
     clone_lr: Positive = 3e-3
@@ -40,10 +50,22 @@ class BCPPOConfig(PPOConfig):
     warm_up: Whole  # the first steps of play, in which the actor stays as it is
     warm_up_lr: Positive = 1e-3
     pull: Schedule = Field(default=1.0)  # type: ignore[assignment]
+    reward_power: Annotated[Positive, Field(le=1)] = 1.0  # below 1, large rewards count for less
+    critic_lr: Schedule = Field(default=7e-4)  # type: ignore[assignment]
+    critic_trace_decay: Share = 0.97
+
+    @property
+    def reshapes_rewards(self) -> bool:
+        return self.clip_rewards or self.squash_rewards or self.reward_power < 1
+
+    def shaped_reward(self, reward: Array, steps: int) -> Array:
+        if self.reward_power < 1:
+            reward = np.sign(reward) * abs(reward) ** self.reward_power
+        return super().shaped_reward(reward, steps)
 
     def for_cloning(self) -> CloningConfig:
         shared = {key: value for key, value in self if key in CloningConfig.model_fields}
-        own = {"lr": linear_decay(self.clone_lr, max(1, self.clone_steps), 0.02), "gamma": self.gamma.at(0)}
+        own = {"lr": cloning_rate(self.clone_lr, self.clone_steps), "gamma": self.gamma.at(0)}
         return CloningConfig.read(shared | own | {"batch_size": self.clone_batch_size})
 
 
@@ -63,9 +85,8 @@ class BCPPO(Wrapper):
         *,
         columns: Columns | None = None,
         also_warmed: Sequence[nn.Module] = (),
-        other_rewards: bool = False,
+        rewards: Rewards | None = None,
     ) -> None:
-        """`other_rewards` says that play is not paid as the demonstrations were."""
         if setup.data:
             cloning = cloning or Cloning(config.for_cloning(), setup, critic="state")
             agent = cloning.agent
@@ -73,14 +94,16 @@ class BCPPO(Wrapper):
             own = {"network": setup.network, "critic": "state", "model": False, "gamma": config.gamma.at(0)}
             agent = setup.agent(CloneAgent, **{**(setup.inherited or {}), **own})
         self._has_pull = bool(config.pull.start or config.pull.end)
-        if self._has_pull:  # the clone would need hidden states of its own
+        if self._has_pull or not config.shared_torso:  # each would need hidden states of its own
             refuse_recurrent(agent.module)
         super().__init__(ppo := self.Inner(config, setup, agent))
         self.config, self.cloning, self._columns = config, cloning, columns or self.Inner.columns
         self._cloning_rate = config.for_cloning().lr
-        self._has_new_rewards = other_rewards or config.clip_rewards or config.squash_rewards
-        if cloning and config.clone_steps and not setup.pretrained:
-            self.phases = (Phase("clone", config.clone_steps, cloning.loader), *self.phases)
+        self._rewards, self.critic = rewards, None
+        if not config.shared_torso:
+            self.critic = AsymmetricCritic(config, setup, ppo.actor.torso, ppo.buffer)
+        if cloning:
+            self.phases = cloning_phases(config.clone_steps, setup, cloning.loader) + self.phases
         self.clone = copy.deepcopy(agent) if config.clone_steps or setup.pretrained else None
         self.baseline = self.clone
         if self.clone:  # batch statistics stay as they are, or the policy would change with no gradient's say
@@ -95,7 +118,12 @@ class BCPPO(Wrapper):
             setup.with_graphs(agent)
         self.warm_up = setup.update(self.loss, warmed, config, static=False) if warmed else None
         clone = self.clone and self.clone.module
-        self.checkpointed = {"warm_up": self.warm_up, "cloning": cloning, "clone": clone}
+        self.checkpointed = {
+            "warm_up": self.warm_up,
+            "cloning": cloning,
+            "clone": clone,
+            "critic": self.critic,
+        }
 
     def learn(self, clock: Clock) -> Metrics:
         config, ppo, clone = self.config, self.inner, self.clone
@@ -108,13 +136,17 @@ class BCPPO(Wrapper):
         rollout, warm_up = ppo.buffer.take(), self.warm_up if clone and clock.steps < config.warm_up else None
         if not clone:
             normalise_observations(self.agent.module, rollout.observation)
+        if self._rewards:
+            rollout = replace(rollout, reward=self._rewards(ppo, rollout))
+        if self.critic:
+            rollout = self.critic.valued(rollout, clock)
         columns = self._columns(ppo, rollout, clock) | {"clone_log_prob": self._clone_log_probs(rollout)}
         update = warm_up or self.update
         self.pull.fill_(config.pull.at(clock.steps))
         lr = config.warm_up_lr if warm_up else config.lr.at(clock.steps)
         for batch in ppo.buffer.minibatches(rollout, columns, config.epochs, config.sequence_length):
             update(batch, lr)
-        return update.metrics()
+        return update.metrics() | (self.critic.update.metrics() if self.critic else {})
 
     def loss(self, batch: Minibatch) -> Loss:
         """PPO's, plus `pull` × an estimator that has the gradient of KL(clone ‖ policy)."""
@@ -131,7 +163,10 @@ class BCPPO(Wrapper):
     def _begin_play(self) -> None:
         if self.clone:
             PolyakAverage(self.clone.module, self.agent.module).polyak_update()
-        if self._has_new_rewards:  # by the clone's values, gaining a prize would then look like a loss
+        if self.critic:
+            self.critic.network.torso.load_state_dict(self.inner.actor.torso.state_dict())
+        # By the clone's values of other rewards, gaining a prize would look like a loss.
+        if self._rewards or self.config.reshapes_rewards:
             self.inner.critic.forget()
 
     @torch.no_grad()

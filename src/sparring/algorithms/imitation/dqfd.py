@@ -16,6 +16,7 @@ from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
 from sparring.algorithms.config import NORMALISING_ROWS, Weight, linear_decay, uncountable_actions
 from sparring.algorithms.imitation.demonstrations import Demonstrations
 from sparring.algorithms.offline.bc import LEARNING_RATE
+from sparring.algorithms.offline.cloning import cloning_phases, cloning_rate
 from sparring.algorithms.value.dqn import DQN, DQNConfig, QLearner, dqn_target
 from sparring.buffers.replay import Batch, UpdateSchedule
 from sparring.buffers.rollout import Minibatch
@@ -23,12 +24,12 @@ from sparring.core import nested
 from sparring.core.errors import InputError
 from sparring.core.nested import Array
 from sparring.core.settings import Count, Positive, Whole
-from sparring.core.types import Clock, EnvSpec, Experience, Phase
+from sparring.core.types import Clock, EnvSpec, Experience
 from sparring.datasets.subtasks import Subtasks
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.torso import normalise
 from sparring.ops.losses import margin_loss, of_action, q_measures, td_loss
-from sparring.ops.schedules import Schedule, ShareSchedule
+from sparring.ops.schedules import ShareSchedule
 from sparring.ops.tensors import to_arrays
 from sparring.optim.optimiser import Loss
 
@@ -104,10 +105,9 @@ class DQfD(Algorithm):
         self.buffer = config.new_buffer(setup, self.agent, config.priority_alpha)
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
         self._shifts = self.learner.random_shifts(config.random_shift, config.batch_size)
-        self._cloning_rate = Schedule.read(linear_decay(config.clone_lr, max(1, config.clone_steps), 0.02))
+        self._cloning_rate = cloning_rate(config.clone_lr, config.clone_steps)
         self.agent.options = PlayOptions(epsilon=config.eval_epsilon, temperature=config.eval_temperature)
-        if config.clone_steps and not setup.pretrained:
-            self.phases = (Phase("clone", config.clone_steps, self.demonstrations.loader), *self.phases)
+        self.phases = cloning_phases(config.clone_steps, setup, self.demonstrations.loader) + self.phases
         self.checkpointed = {"learner": self.learner, "buffer": self.buffer, "schedule": self.schedule}
         self.checkpointed |= {"demonstrations": self.demonstrations}
 

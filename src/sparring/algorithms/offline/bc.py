@@ -9,8 +9,8 @@ from pydantic import Field
 
 from sparring.agents.clone_agent import CloneAgent
 from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
-from sparring.algorithms.config import LR_RANGE, linear_decay
-from sparring.algorithms.offline.cloning import Cloning, CloningConfig
+from sparring.algorithms.config import LR_RANGE
+from sparring.algorithms.offline.cloning import Cloning, CloningConfig, cloning_phases, cloning_rate
 from sparring.algorithms.offline.recurrent import RecurrentCloning
 from sparring.buffers.rollout import Minibatch
 from sparring.core import limits
@@ -33,11 +33,10 @@ class AfterBCConfig(CloningConfig):
 
     def for_cloning(self) -> BCConfig:
         shared = {key: value for key, value in self if key in CloningConfig.model_fields}
-        return BCConfig.read(shared | {"lr": linear_decay(LEARNING_RATE, max(1, self.clone_steps), 0.02)})
+        return BCConfig.read(shared | {"lr": cloning_rate(LEARNING_RATE, self.clone_steps)})
 
     def phases(self, setup: Setup, loader: Loader) -> tuple[Phase, ...]:
-        clone, improve = Phase("clone", self.clone_steps, loader), Phase("improve", source=loader)
-        return (clone, improve) if self.clone_steps and not setup.pretrained else (improve,)
+        return (*cloning_phases(self.clone_steps, setup, loader), Phase("improve", source=loader))
 
 
 class BC(Algorithm):

@@ -18,11 +18,12 @@ from sparring.core.errors import InputError
 from sparring.core.nested import Nested, take
 from sparring.core.seeds import derive
 from sparring.core.settings import Share
-from sparring.core.types import EnvSpec
+from sparring.core.types import EnvSpec, Phase
 from sparring.datasets.loader import Loader, Steps
 from sparring.networks.recurrent import refuse_recurrent
 from sparring.networks.torso import Features
 from sparring.ops.distributions import ILLEGAL
+from sparring.ops.schedules import Schedule
 from sparring.optim.optimiser import Loss
 
 VALIDATION_STEPS, CALIBRATION_STEPS = 10_000, 1024
@@ -46,6 +47,16 @@ class CloningConfig(GradientConfig):
             "gamma": gamma,
         }
         return {"algo": algo | others, **network_for(spec)}
+
+
+def cloning_rate(lr: float, steps: int) -> Schedule:
+    """The learning rate of so many steps of pre-training."""
+    return Schedule.read(linear_decay(lr, max(1, steps), 0.02))
+
+
+def cloning_phases(steps: int, setup: Setup, loader: Loader) -> tuple[Phase, ...]:
+    """To go before a method's own. An agent from --init needs none."""
+    return (Phase("clone", steps, loader),) if steps and not setup.pretrained else ()
 
 
 def network_for(spec: EnvSpec) -> Defaults:

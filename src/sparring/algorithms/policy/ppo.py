@@ -17,7 +17,7 @@ from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, T
 from sparring.algorithms.config import LR_RANGE, RolloutConfig, Weight, linear_decay, novelty_for
 from sparring.algorithms.policy import contests
 from sparring.algorithms.spaces import board_of, has_large_pictures, is_plain
-from sparring.buffers.rollout import Minibatch, replies
+from sparring.buffers.rollout import Minibatch, replies, returns_of
 from sparring.core.errors import InputError
 from sparring.core.nested import Array, Nested
 from sparring.core.settings import Count, Positive, Share
@@ -127,15 +127,16 @@ class PPO(Algorithm):
         }
 
     def returns(self, rollout: Experience, clock: Clock, trace: float | Array) -> tuple[Array, Array]:
-        """Each row's value and its λ-return."""
-        with self.precision():
-            return self.buffer.returns(
-                rollout,
-                lambda observation, _, hidden: self.agent.state_values(observation, hidden),
-                self.config.gamma.at(clock.steps),
-                trace,
-                rollout.extras["value"],
-            )
+        """Each row's value and its λ-return. Another critic may have noted the values already."""
+        values, next_values = rollout.extras["value"], rollout.extras.get("next_value")
+        if next_values is None:
+            with self.precision():
+                values, next_values = self.buffer.values(
+                    rollout,
+                    lambda observation, _, hidden: self.agent.state_values(observation, hidden),
+                    values,
+                )
+        return values, returns_of(rollout, next_values, self.config.gamma.at(clock.steps), trace)
 
     def surrogate(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         """What the policy maximises, for each row. The ratio is π(a | s) now over that in play."""

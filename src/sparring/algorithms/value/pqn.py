@@ -18,7 +18,7 @@ from sparring.algorithms.config import (
     uncountable_actions,
 )
 from sparring.algorithms.spaces import has_large_pictures
-from sparring.buffers.rollout import Minibatch
+from sparring.buffers.rollout import Minibatch, returns_of
 from sparring.core.nested import Nested
 from sparring.core.settings import Count, Share
 from sparring.core.types import Clock, EnvSpec, Experience
@@ -83,7 +83,8 @@ class PQN(Algorithm):
             if config.scale_rewards:
                 reward, discount = to_tensors((rollout.reward, rollout.discount(gamma)), network.torso.device)
                 network.value_scale.fit(reward, discount)
-            _, returns = self.buffer.returns(rollout, self._best_value, gamma, config.trace_decay)
+            _, next_values = self.buffer.values(rollout, self._best_value)
+            returns = returns_of(rollout, next_values, gamma, config.trace_decay)
             columns = {"observation": rollout.observation, "action": rollout.action, "returns": returns}
             for batch in self.buffer.minibatches(rollout, columns, config.epochs, config.sequence_length):
                 self.update(batch, config.lr.at(clock.steps))

@@ -1,15 +1,22 @@
-# Crafter: a clone, refined by PPO. Needs --data, or a clone as --init.
-env: {id: sparring/CrafterDiamond-v0, copies: 16}
+# Crafter: a clone, improved by PPO, in under an hour. Needs --data, or a clone as --init.
+env: {id: sparring/CrafterDiamond-v0, copies: 128}
 network: crafter
 algo:
   name: bc-ppo
-  clone_steps: 3e5
-  lr: {start: 1e-4, end: 2e-5, steps: 1e5}
-  rollout: 2048
-  batch_size: 512
+  clone_steps: 1e6
+  shared_torso: false
+  value_weight: 0.01  # the agent's own critic only follows
+  warm_up: 1.5e5
+  critic_lr: {start: 7e-4, end: 2e-4, steps: 2e6}
+  lr: {start: 2.5e-4, end: 0, steps: 2e6}
+  rollout: 12288
+  batch_size: 1024
   epochs: 1
-  value_weight: 0.1
-  pull: 1
+  gamma: 0.997
+  trace_decay: 0.93
+  reward_power: 0.5  # or the rare diamond would drown out all else
+  pull: 0.05
   eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
-steps: 1e5
+steps: 2e6
+log_every: 1e5
 eval: {every: 0}
