@@ -33,6 +33,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block1:
       from: stem
@@ -44,6 +45,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -52,6 +54,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -67,6 +70,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -75,6 +79,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -90,6 +95,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -98,6 +104,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu

@@ -200,6 +200,13 @@ class BCPPO(Wrapper):
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
         defaults = super().defaults_for(_as_for_ppo(task), steps)
         defaults["algo"] |= {"shared_torso": True, "clone_steps": task.clone_steps}
+        if task.settings.get("shared_torso") is False:
+            defaults["algo"] |= {
+                "lr": linear_decay(2.5e-4, steps, 0),
+                "critic_lr": linear_decay(7e-4, steps, 2 / 7),
+                "warm_up": min(steps // 10, 150_000),
+                "value_weight": 0.01,  # the agent's own critic only follows
+            }
         return defaults
 
 

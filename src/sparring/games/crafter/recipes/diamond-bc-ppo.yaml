@@ -5,10 +5,6 @@ algo:
   name: bc-ppo
   clone_steps: 1e6
   shared_torso: false
-  value_weight: 0.01  # the agent's own critic only follows
-  warm_up: 1.5e5
-  critic_lr: {start: 7e-4, end: 2e-4, steps: 2e6}
-  lr: {start: 2.5e-4, end: 0, steps: 2e6}
   rollout: 12288
   batch_size: 1024
   epochs: 1
