@@ -44,13 +44,14 @@ TRAINED = {
     "airl-sac": ON_POLE | {"steps": 10_000},
 }
 SLOW = ("airl-sac",)  # these get one seed
-ON_CRAFTER = ("bc-ppo", "dqfd", "hdqfd", "options", "mlsh", "gail", "airl", "airl-sac")
+ON_CRAFTER = ("dagger", "dqfd", "hdqfd", "options", "mlsh", "gail", "airl", "airl-sac")
 KEPT = {  # a panel's title, and its folders in results/curves
     "apex": {"CartPole-v1, until 475": "apex-cartpole-*", "Pong, until +18": "apex-pong"},
     "async-q": {"CartPole-v1, until 475: 4 workers": "async-q-4-*", "1 worker": "async-q-1-*"},
     "bad": {"Hanabi": "hanabi-bad-seed*"},
     "bc": {"Othello": "othello-bc"},
     **{algo: {"Othello, from a trained clone": f"othello-{algo}"} for algo in ("oac", "eoac", "mzs")},
+    "bc-ppo": {"Crafter, from a trained clone": "diamond-bc-ppo-seed*"},
     **{algo: {"Crafter": f"diamond-{algo}"} for algo in ON_CRAFTER},
 }
 LINES = {"train_score": "in training", "eval_score": "in evaluation", "search_score": "with search=50"}

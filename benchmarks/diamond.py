@@ -61,8 +61,8 @@ def trained(name, recipe, **given):
     if folder.exists():
         run = sparring.resume(folder)
     else:
-        given |= {} if recipe in UNAIDED else {"data": demonstrations()}
-        overrides = {"threads": 1, "eval.episodes": 1}
+        given |= {} if recipe in (*UNAIDED, "dagger") else {"data": demonstrations()}
+        overrides = {"threads": 1, "eval.episodes": 10, "eval.random": False}
         run = sparring.train(
             f"diamond-{recipe}", **{"seed": SEEDS[0]} | given, out=folder, overrides=overrides
         )
@@ -100,6 +100,8 @@ ROWS = {
     "bot:miner": partial(scored, "bot:miner"),
     **{f"long-bc-seed{seed}": partial(trained, f"long-bc-seed{seed}", "bc", seed=seed) for seed in SEEDS},
     **{f"bc-ppo-seed{seed}": partial(played_on, seed) for seed in SEEDS},
+    "dagger": partial(from_clone, "dagger", "dagger", f"long-bc-seed{SEEDS[0]}"),
+    "dagger-ppo": partial(from_clone, "dagger-ppo", "bc-ppo", "dagger"),
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),
     **{name: partial(from_clone, name, name, "bc") for name in ("gail", "airl")},

@@ -1,7 +1,7 @@
 """The offline agents on tournament Othello. Name rows to run only those.
 
 OTHELLO_GAMES names a folder of the yearly files WTH_2010.pgn.gz to WTH_2024.pgn.gz. The agents train on those
-before 2024. Temperatures and the best agent are chosen in leagues of another seed than those reported.
+before 2024. The temperature and the search are chosen in leagues of another seed than those reported.
 """
 
 import os
@@ -13,15 +13,16 @@ import numpy as np
 from ledger import RUNS, Ledger, keep_curve
 
 import sparring
+from sparring.algorithms.config import linear_decay
 from sparring.core.types import Turn
 from sparring.datasets.dataset import Dataset
 from sparring.datasets.importing import import_games
-from sparring.experiments.unplugged import BEST, filtered_once, stages
+from sparring.experiments.unplugged import BEST, FINE_RATE, filtered_once, stages
 from sparring.games.boards.othello import PASS
 
 HOME = RUNS / "othello"
-STEPS, SEARCH, TEMPERATURES = 4_000_000, 50, (0, 0.25, 0.5)
-BUDGETS = (SEARCH, 200)  # simulations a move
+STEPS, TEMPERATURES, SEARCH = 4_000_000, (0, 0.25, 0.5), "@search=100,root=lcb"
+REANALYSED = 100_000  # positions
 CHOOSING, REPORTED = {"seed": 1, "games": 200}, {"seed": 0, "games": 400}
 
 
@@ -43,8 +44,8 @@ def trained(name):
     else:
         best = filtered_once(data, HOME / "best", BEST)
         plans = stages(data, best, agent("bc"), STEPS // 2)  # to fit in an hour
-        plans["mzu"] = plans["mzs"] | {"steps": 20_000, "overrides": {"algo.reanalyse": 1}}
-        plans["mzs-short"] = plans["mzu"] | {"overrides": {}}
+        searching = {"algo.reanalyse": 1, "algo.root": "puct", "algo.lr": linear_decay(FINE_RATE, REANALYSED)}
+        plans["mzu"] = plans["mzs"] | {"init": agent("mzs"), "steps": REANALYSED, "overrides": searching}
         given = plans[name]
     given["overrides"] |= {"eval.episodes": 10, "threads": 1}
     run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
@@ -72,27 +73,18 @@ def chosen(row):
     return str(HOME / max(ledger.row(row, ROWS[row])["agents"], key=lambda each: each["elo"])["name"])
 
 
-def six():
-    others = [agent(name) for name in ("ft-bc", "oac", "eoac", "mzs")]
-    return [chosen("temperatures"), *others, agent("mzs", f"@search={SEARCH}")]
-
-
 def against_the_clone(*others):
     return table([chosen("temperatures"), *others], REPORTED)
 
 
+IMPROVED = ("ft-bc", "oac", "eoac", "mzs", "mzu")
 ROWS = {
-    **{name: partial(trained, name) for name in ("bc", "ft-bc", "oac", "eoac", "mzs", "mzs-short", "mzu")},
+    **{name: partial(trained, name) for name in ("bc", *IMPROVED)},
     "temperatures": lambda: table([agent("bc", f"@temperature={each}") for each in TEMPERATURES], CHOOSING),
-    "choosing": lambda: table(six(), CHOOSING | {"games": 100}),
-    "league": lambda: table(six(), REPORTED),
-    "against mcts": lambda: table(["bot:mcts-1000", chosen("choosing")], REPORTED | {"games": 100}),
-    "budgets": lambda: table([agent("mzs", f"@search={each}") for each in BUDGETS], CHOOSING | {"games": 60}),
-    "against mcts, chosen budget": lambda: table(
-        ["bot:mcts-1000", chosen("budgets")], REPORTED | {"games": 100}
-    ),
-    "true rules": lambda: against_the_clone(agent("mzs", f"@search={SEARCH},rules=true")),
-    "reanalysis": lambda: against_the_clone(agent("mzs-short"), agent("mzu")),
+    "league": lambda: against_the_clone(*map(agent, IMPROVED)),
+    "sampling": lambda: table([agent(name, "@temperature=1") for name in ("bc", "oac", "eoac")], REPORTED),
+    "search": lambda: against_the_clone(agent("mzs", SEARCH)),
+    "against mcts": lambda: table(["bot:mcts-1000", agent("mzs", SEARCH)], REPORTED | {"games": 100}),
 }
 
 if __name__ == "__main__":

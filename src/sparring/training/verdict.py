@@ -17,7 +17,7 @@ from sparring.training.recipe import Recipe
 LEAST_ROWS, STEADY_EVALUATIONS = 12, 3
 LEVEL, RISING = 0.02, 0.05  # changes of the score, as shares of its lead over random play
 CLEARLY = 3.5  # standard errors, which chance gives in one run of some thousands
-MOST_EPISODES = 1000, 10_000  # that settle a close comparison, and one that is still close then
+MOST_EPISODES = 100, 1000, 10_000  # each is played only while the comparison is still close
 BASELINE_EPISODES = 50, 500
 Play = Callable[[Agent, int], Evaluation]  # of so many episodes, which are the same for every agent
 

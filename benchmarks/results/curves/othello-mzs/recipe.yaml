@@ -23,6 +23,8 @@ algo:
   n_step: 6
   consistency_weight: 1.0
   reanalyse: 0.0
+  reanalyse_after: 266666
+  target_period: 80000
   simulations: 16
   root: gumbel
 network:
@@ -39,6 +41,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block1:
       from: stem
@@ -50,6 +53,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -58,6 +62,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -73,6 +78,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -81,6 +87,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -96,6 +103,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -104,6 +112,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu

@@ -122,17 +122,16 @@ class SoftAIRL(Adversarial):
     Config, Inner, shaped, ranges = SoftAIRLConfig, SAC, True, SAC.ranges
 
     def __init__(self, config: SoftAIRLConfig, setup: Setup) -> None:
-        super().__init__(sac := self.Inner(config, setup, relabel=self._relabel), setup, config.gamma)
+        sac = self.Inner(config, setup, relabel=self._relabel, is_cloned=config.clone_steps > 0)
+        super().__init__(sac, setup, config.gamma)
         self.config = config
         self._cloning = Update(
-            partial(self.cloning_loss, sac.actor_learning), sac.update_actor.optimiser, prefix="clone_"
+            partial(self.cloning_loss, setup.learning(sac.actor)), sac.update_actor.optimiser, prefix="clone_"
         )
         self._cloning_rate = cloning_rate(config.clone_lr, config.clone_steps)
         if config.clone_weight:
             sac.update_actor = Update(self.actor_loss, sac.update_actor.optimiser, prefix="actor_")
         self.phases = cloning_phases(config.clone_steps, setup, self.discriminator.loader) + self.phases
-        if config.clone_steps:  # other statistics would change the clone with no gradient's say
-            sac.is_pretrained, sac.normalised, sac.actor_learning = True, sac.critics, sac.precision
 
     def learn(self, clock: Clock) -> Metrics:
         if clock.phase == len(self.phases) - 1:

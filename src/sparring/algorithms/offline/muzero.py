@@ -73,8 +73,8 @@ class MuZeroSupervised(Wrapper):
     def learn(self, clock: Clock) -> Metrics:
         if clock.phase < len(self.phases) - 1:
             return self.inner.learn(clock)
-        since = clock.steps - self._searches_from
-        if self.frozen and since % self.config.target_period < self._count * (self.config.unroll + 1):
+        since, batch = clock.steps - self._searches_from, self._count * (self.config.unroll + 1)
+        if self.frozen and since >= 0 and since % self.config.target_period < batch:
             self.frozen.module.load_state_dict(self.agent.module.state_dict())
         self.update(self.sample(clock), self.config.lr.at(clock.steps))
         return self.update.metrics()

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from gymnasium.spaces import Box
-from torch import Tensor, nn
+from torch import Tensor
 
 from sparring.agents.pink_noise import PinkSampler
 from sparring.agents.policy_agent import PolicyAgent, Sampler
@@ -64,23 +64,28 @@ class SAC(Algorithm):
     agent: PolicyAgent
 
     def __init__(
-        self, config: SACConfig, setup: Setup, relabel: Callable[[Batch], Batch] | None = None
+        self,
+        config: SACConfig,
+        setup: Setup,
+        relabel: Callable[[Batch], Batch] | None = None,
+        is_cloned: bool = False,
     ) -> None:
+        """An actor that `is_cloned` keeps its statistics: others would change it with no gradient's say."""
         self.config, self.agent = config, setup.policy_agent(config, critic="action", squashed=True)
         self.agent.options = self.agent.Options(temperature=config.eval_temperature)
         assert isinstance(self.agent.actor, Actor) and isinstance(self.agent.critic, ActionCritics)
         self.actor, self.critics, self._relabel = self.agent.actor, self.agent.critic, relabel
         self.target = TargetNetwork(self.critics, setup.compute, frozen=config.target_network)
         self._alpha_parameter = torch.zeros((), device=setup.compute.device, requires_grad=True)
-        self.buffer, self.is_pretrained = config.new_buffer(setup, self.agent), setup.pretrained
+        self.buffer, self.is_pretrained = config.new_buffer(setup, self.agent), setup.pretrained or is_cloned
         self.schedule = UpdateSchedule(config.learning_starts, config.train_every)
-        self.actor_learning: Callable[[], Any] = setup.learning(self.actor)
         self.critics_learning = setup.learning(self.critics)
         self.precision, network = setup.compute.learning_precision, self.agent.config.for_critic
+        self.actor_learning: Callable[[], Any] = self.precision if is_cloned else setup.learning(self.actor)
         self.update_critics = setup.update(self.critic_loss, self.critics.parameters(), config, network)
         weights = [*self.actor.parameters(), self._alpha_parameter]
         self.update_actor = setup.update(self.actor_loss, weights, config, prefix="actor_")
-        self.normalised: nn.Module = self.agent.module  # whose statistics follow the replay buffer
+        self._normalised = self.critics if is_cloned else self.agent.module  # by the replay buffer
         self.target_learning = setup.learning(self.target.module)
         fits_atoms = config.atoms and config.scales_values and not relabel
         self.largest_return = LargestReturn(setup.spec.streams, config.gamma) if fits_atoms else None
@@ -110,7 +115,7 @@ class SAC(Algorithm):
         for batch in schedule.due(clock.steps, partial(sample, config.batch_size, length=length)):
             if schedule.once_in(NORMALISING_PERIOD) and (rows := sample(NORMALISING_ROWS)):
                 normalise(
-                    self.normalised,
+                    self._normalised,
                     rows,
                     buffer.largest_reward,
                     config.scales_values and not self.largest_return,

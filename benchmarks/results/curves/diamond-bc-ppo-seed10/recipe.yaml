@@ -1,22 +1,47 @@
 format: 1
 env:
   id: sparring/CrafterDiamond-v0
-  copies: 1
+  copies: 128
   workers: 0
   kwargs: {}
+  shared: false
 algo:
-  name: bc
-  lr: {start: 0.003, end: 6e-05, steps: 1000000}
-  batch_size: 256
+  name: bc-ppo
+  lr: {start: 0.00025, end: 0.0, steps: 2000000}
+  batch_size: 1024
   optimizer: null
-  max_grad_norm: 10.0
+  max_grad_norm: 1.0
   normalize: true
-  gamma: 0.99
-  value_weight: 0.1
-  conditioned: true
-  held_out: 0.05
-  augment: 0.5
+  clip_rewards: false
+  squash_rewards: false
+  end_at_lost_life: false
+  penalty_share: 1.0
+  novelty: null
+  gamma: 0.997
+  rollout: 12288
+  epochs: 1
+  trace_decay: 0.93
+  clip: 0.2
+  negamax_share: 0.0
+  entropy_weight: 0.0
+  magnet_weight: 0.0
+  magnet_steps: 50000
+  value_weight: 0.01
+  shared_torso: false
+  board_heads: false
+  critic_network: null
+  sequence_length: 16
   eval_temperature: 0.5
+  clone_steps: 1000000
+  clone_lr: 0.003
+  clone_batch_size: 256
+  held_out: 0.05
+  warm_up: 150000
+  warm_up_lr: 0.001
+  pull: 0.05
+  reward_power: 0.5
+  critic_lr: {start: 0.0007, end: 0.0002, steps: 2000000}
+  critic_trace_decay: 0.97
 network:
   format: 1
   name: crafter
@@ -52,6 +77,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -60,6 +86,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -72,6 +99,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -83,6 +111,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -91,6 +120,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -117,10 +147,13 @@ network:
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
-steps: 1000000
-seed: 0
-eval: {every: 0, episodes: 1}
-log_every: 10000
+init: runs/benchmarks/diamond/diamond-long-bc-seed10
+steps: 2000000
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 1, random: false}
+log_every: 100000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32
