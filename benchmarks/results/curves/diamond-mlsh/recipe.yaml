@@ -1,14 +1,14 @@
 format: 1
 env:
   id: sparring/CrafterDiamond-v0
-  copies: 16
+  copies: 64
   workers: 0
   kwargs: {}
   shared: false
 algo:
   name: mlsh
-  lr: {start: 0.0001, end: 2e-05, steps: 100000}
-  batch_size: 512
+  lr: {start: 0.00025, end: 0.0, steps: 1000000}
+  batch_size: 1024
   optimizer: null
   max_grad_norm: 1.0
   normalize: true
@@ -17,17 +17,17 @@ algo:
   end_at_lost_life: false
   penalty_share: 1.0
   novelty: null
-  gamma: 0.99
-  rollout: 2048
+  gamma: 0.997
+  rollout: 6144
   epochs: 1
-  trace_decay: 0.95
+  trace_decay: 0.93
   clip: 0.2
   negamax_share: 0.0
   entropy_weight: 0.0
   magnet_weight: 0.0
   magnet_steps: 50000
-  value_weight: 0.1
-  shared_torso: true
+  value_weight: 0.01
+  shared_torso: false
   board_heads: false
   critic_network: null
   sequence_length: 16
@@ -36,9 +36,12 @@ algo:
   clone_lr: 0.003
   clone_batch_size: 256
   held_out: 0.05
-  warm_up: 10000
-  warm_up_lr: 0.001
-  pull: 1.0
+  warm_up: 100000
+  warm_up_lr: 0.0001
+  pull: 0.05
+  reward_power: 0.5
+  critic_lr: {start: 0.0007, end: 0.0002, steps: 1000000}
+  critic_trace_decay: 0.97
   sub_policies: 4
   period: 8
 network:
@@ -146,12 +149,12 @@ network:
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
-steps: 100000
+steps: 1000000
 stop_early: false
 probe: true
 seed: 10
-eval: {every: 0, episodes: 1, random: true}
-log_every: 4000
+eval: {every: 0, episodes: 10, random: false}
+log_every: 50000
 checkpoint_seconds: 30.0
 device: cpu
 precision: float32

@@ -4,6 +4,7 @@ env:
   copies: 1
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: bc
   lr: {start: 0.0002, end: 2e-05, steps: 200000}
@@ -17,6 +18,7 @@ algo:
   held_out: 0.05
   augment: 0.5
   eval_temperature: 0.0
+  rollout: null
 network:
   format: 1
   name: board
@@ -31,6 +33,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block1:
       from: stem
@@ -42,6 +45,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -50,6 +54,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -65,6 +70,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -73,6 +79,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -88,6 +95,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -96,6 +104,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -105,10 +114,12 @@ network:
 data: runs/benchmarks/othello/best
 init: runs/benchmarks/othello/othello-bc
 steps: 200000
+stop_early: false
+probe: true
 seed: 0
-eval: {every: 20000, episodes: 10, with: random}
+eval: {every: 20000, episodes: 10, with: random, random: true}
 log_every: 2000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1
