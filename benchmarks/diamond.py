@@ -3,6 +3,7 @@
 Name rows to run only those. The worlds that are reported were neither recorded, trained on nor tuned on.
 """
 
+import json
 import sys
 import time
 from functools import partial
@@ -82,8 +83,10 @@ def played_on(seed):
 
 
 def chart():
-    names = [name for name in ROWS if name != "speed"]
-    counts = np.array([ledger.row(name, ROWS[name])["furthest"] for name in names])
+    """Of the rows that are finished."""
+    rows = {row["name"]: row for row in map(json.loads, ledger.path.read_text().splitlines())}
+    names = [name for name in ROWS if "furthest" in rows.get(name, ())]
+    counts = np.array([rows[name]["furthest"] for name in names])
     counts = 100 * counts / counts.sum(1, keepdims=True)
     figure = Figure((8, 4.6), layout="constrained")
     axes, colours = figure.subplots(), colormaps["viridis_r"](np.linspace(0, 1, len(FURTHEST)))
@@ -111,5 +114,4 @@ if __name__ == "__main__":
     ledger = Ledger("diamond", timings=False)
     for name in sys.argv[1:] or ROWS:
         ledger.row(name, ROWS[name])
-    if not sys.argv[1:]:
-        chart()
+    chart()

@@ -1,7 +1,7 @@
 """The offline agents on tournament Othello. Name rows to run only those.
 
 OTHELLO_GAMES names a folder of the yearly files WTH_2010.pgn.gz to WTH_2024.pgn.gz. The agents train on those
-before 2024. The temperature and the search are chosen in leagues of another seed than those reported.
+before 2024. The search and the reanalysis were chosen in leagues of another seed than those reported.
 """
 
 import os
@@ -44,7 +44,8 @@ def trained(name):
     else:
         best = filtered_once(data, HOME / "best", BEST)
         plans = stages(data, best, agent("bc"), STEPS // 2)  # to fit in an hour
-        searching = {"algo.reanalyse": 1, "algo.root": "puct", "algo.lr": linear_decay(FINE_RATE, REANALYSED)}
+        searching = {"algo.reanalyse": 1, "algo.root": "lcb", "algo.target_period": REANALYSED}
+        searching["algo.lr"] = linear_decay(FINE_RATE, REANALYSED)
         plans["mzu"] = plans["mzs"] | {"init": agent("mzs"), "steps": REANALYSED, "overrides": searching}
         given = plans[name]
     given["overrides"] |= {"eval.episodes": 10, "threads": 1}
@@ -69,12 +70,8 @@ def table(agents, rules):
     return {"agents": rated, "win_rate": found.win_rate.round(4).tolist(), "games": found.games}
 
 
-def chosen(row):
-    return str(HOME / max(ledger.row(row, ROWS[row])["agents"], key=lambda each: each["elo"])["name"])
-
-
 def against_the_clone(*others):
-    return table([chosen("temperatures"), *others], REPORTED)
+    return table([agent("bc"), *others], REPORTED)
 
 
 IMPROVED = ("ft-bc", "oac", "eoac", "mzs", "mzu")

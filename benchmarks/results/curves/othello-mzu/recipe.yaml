@@ -4,10 +4,11 @@ env:
   copies: 1
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: mzs
-  lr: {start: 0.002, end: 4e-05, steps: 20000}
-  batch_size: 64
+  lr: {start: 0.0002, end: 2e-05, steps: 100000}
+  batch_size: 256
   optimizer: null
   max_grad_norm: 10.0
   normalize: true
@@ -17,12 +18,15 @@ algo:
   held_out: 0.05
   augment: 0.5
   eval_temperature: 0.0
-  clone_steps: 10000
+  clone_steps: 50000
   unroll: 3
   n_step: 6
   consistency_weight: 1.0
   reanalyse: 1.0
+  reanalyse_after: 33333
+  target_period: 100000
   simulations: 16
+  root: lcb
 network:
   format: 1
   name: board
@@ -37,6 +41,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block1:
       from: stem
@@ -48,6 +53,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -56,6 +62,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -71,6 +78,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -79,6 +87,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -94,6 +103,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -102,6 +112,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -109,12 +120,14 @@ network:
           with: [block2]
   optimizer: {type: muon}
 data: runs/benchmarks/othello/data
-init: runs/benchmarks/othello/othello-bc
-steps: 20000
+init: runs/benchmarks/othello/othello-mzs
+steps: 100000
+stop_early: false
+probe: true
 seed: 0
-eval: {every: 2000, episodes: 10, with: random}
-log_every: 200
+eval: {every: 10000, episodes: 10, with: random, random: true}
+log_every: 1000
 checkpoint_seconds: 30.0
 device: cpu
-precision: bfloat16
+precision: float32
 threads: 1
