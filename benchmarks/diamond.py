@@ -3,7 +3,6 @@
 Name rows to run only those. The worlds that are reported were neither recorded, trained on nor tuned on.
 """
 
-import json
 import sys
 import time
 from functools import partial
@@ -84,7 +83,7 @@ def played_on(seed):
 
 def chart():
     """Of the rows that are finished."""
-    rows = {row["name"]: row for row in map(json.loads, ledger.path.read_text().splitlines())}
+    rows = {row["name"]: row for row in ledger.finished()}
     names = [name for name in ROWS if "furthest" in rows.get(name, ())]
     counts = np.array([rows[name]["furthest"] for name in names])
     counts = 100 * counts / counts.sum(1, keepdims=True)

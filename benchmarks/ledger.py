@@ -31,10 +31,12 @@ class Ledger:
         self.path = HERE / "results" / f"{name}.jsonl"
         self.machine = machine()
 
+    def finished(self):
+        return [*map(json.loads, self.path.read_text().splitlines())] if self.path.exists() else []
+
     def row(self, name, measure):
         """The row of that name, measured now unless it already was."""
-        for line in self.path.read_text().splitlines() if self.path.exists() else []:
-            row = json.loads(line)
+        for row in self.finished():
             if row["name"] == name and (not self.timings or row["hardware"] == self.machine["hardware"]):
                 break
         else:

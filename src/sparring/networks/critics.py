@@ -45,10 +45,10 @@ class StateCritic(nn.Module):
             numbers.data.zero_()
 
     def in_rewards(self, standard: Tensor) -> Tensor:
-        return standard * self.returns.std + self.returns.mean
+        return self.returns.unstandardised(standard)
 
     def standardised(self, returns: Tensor) -> Tensor:
-        return (returns - self.returns.mean) / self.returns.std
+        return self.returns.standardised(returns)
 
 
 class ActionCritics(nn.Module):

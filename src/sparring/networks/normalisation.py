@@ -39,6 +39,12 @@ class RunningMeanStd(nn.Module):
         std = self.variance.sqrt()
         return std.where(std > 1e-6 * self.mean.abs() + 1e-12, 1.0)
 
+    def standardised(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.std
+
+    def unstandardised(self, standard: Tensor) -> Tensor:
+        return standard * self.std + self.mean
+
 
 class ValueScale(nn.Module):
     """Action values are learned in this `unit`, so that the same hyperparameters suit rewards of any size."""

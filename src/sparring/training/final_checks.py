@@ -62,18 +62,13 @@ class FinalChecks:
 
     def verdict(self, score: Score, time_limit: int | None) -> Verdict:
         self.score_random_play()
-        trainer, random, played = (
-            self.trainer,
-            self.scorer.score_in(self.progress.random),
-            self.progress.episodes,
-        )
-        if time_limit and not trainer.algorithm.plays:  # as many as its steps would have made
-            played = trainer.clock.total // time_limit
+        random, played = self.scorer.score_in(self.progress.random), self.progress.episodes
+        if time_limit and not self.trainer.algorithm.plays:  # as many as its steps would have made
+            played = self.trainer.clock.total // time_limit
         play = partial(self.scorer.episodes, seed=derive(self.recipe.seed, "verdict"))
-        is_better = beats(trainer.agent, score, random, self._episodes(played), play)
-        return Verdict(
-            random.mean, is_better, advice(self.recipe, self.progress.rows, random.mean, is_better)
-        )
+        is_better = beats(self.trainer.agent, score, random, self._episodes(played), play)
+        said = advice(self.recipe, self.progress.rows, random.mean, is_better)
+        return Verdict(random.mean, is_better, said)
 
     def _episodes(self, played: int) -> int:
         """That a comparison may take: a fifth of the run's play."""

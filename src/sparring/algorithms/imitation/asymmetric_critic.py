@@ -39,10 +39,9 @@ class PaidValue(nn.Module):
         self.head = nn.Sequential(nn.Linear(width, UNITS), nn.ReLU(), make_head(UNITS, 1, 0.1))
 
     def forward(self, observation: Nested, paid: Tensor) -> Tensor:
-        parts = [self.torso(observation)[VALUE], (paid - self.paid.mean) / self.paid.std]
-        return in_float32(self.head, torch.cat(parts + [read(observation) for read in self._vectors], 1))[
-            :, 0
-        ]
+        parts = [self.torso(observation)[VALUE], self.paid.standardised(paid)]
+        parts += [read(observation) for read in self._vectors]
+        return in_float32(self.head, torch.cat(parts, 1))[:, 0]
 
 
 class AsymmetricCritic(Checkpointed):
@@ -66,7 +65,9 @@ class AsymmetricCritic(Checkpointed):
             next_observation=(rollout.next_observation, after),
         )
         with self._precision():
-            values, next_values = self._buffer.values(told, lambda seen, *_: self._in_rewards(*seen))
+            values, next_values = self._buffer.values(
+                told, lambda seen, *_: network.returns.unstandardised(network(*seen))
+            )
         rollout = replace(rollout, extras=rollout.extras | {"value": values, "next_value": next_values})
         returns = returns_of(rollout, next_values, gamma, config.critic_trace_decay)
         network.returns.update(torch.from_numpy(returns).float().to(network.torso.device))
@@ -78,11 +79,8 @@ class AsymmetricCritic(Checkpointed):
     def loss(self, batch: Minibatch) -> Loss:
         """The squared error against the λ-return."""
         with self._precision():
-            value, returns = self.network(batch.observation, batch.paid), self.network.returns
-        return (value - (batch.returns - returns.mean) / returns.std).square().mean(), {}
-
-    def _in_rewards(self, observation: Nested, paid: Tensor) -> Tensor:
-        return self.network(observation, paid) * self.network.returns.std + self.network.returns.mean
+            value = self.network(batch.observation, batch.paid)
+        return (value - self.network.returns.standardised(batch.returns)).square().mean(), {}
 
 
 def paid_so_far(rollout: Experience, carried: Array) -> tuple[Array, Array]:
