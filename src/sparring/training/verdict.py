@@ -17,6 +17,7 @@ from sparring.training.recipe import Recipe
 LEAST_ROWS, STEADY_EVALUATIONS = 12, 3
 LEVEL, RISING = 0.02, 0.05  # changes of the score, as shares of its lead over random play
 CLEARLY = 3.5  # standard errors, which chance gives in one run of some thousands
+TRAILING = 2  # standard errors. Less would give up early on an agent whose small lead needs many episodes
 MOST_EPISODES = 100, 1000, 10_000  # each is played only while the comparison is still close
 BASELINE_EPISODES = 50, 500
 Play = Callable[[Agent, int], Evaluation]  # of so many episodes, which are the same for every agent
@@ -68,7 +69,7 @@ def _lead(
     for count in sorted({min(max(episodes, 2), most) for most in rounds}):
         ours, theirs = (np.array(play(each, count).returns) for each in (agent, other))
         lead, error = float((ours - theirs).mean()), float((ours - theirs).std(ddof=1)) / math.sqrt(count)
-        if not -error < lead <= CLEARLY * error:
+        if not -TRAILING * error < lead <= CLEARLY * error:
             break
     return lead, error
 
