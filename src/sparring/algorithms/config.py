@@ -53,9 +53,14 @@ class RewardConfig(GradientConfig):
 
     clip_rewards: bool = False
     squash_rewards: bool = False
+    reward_power: Annotated[Positive, Field(le=1)] = 1.0  # below 1, large rewards count for less
     end_at_lost_life: bool = False
     penalty_share: ShareSchedule = Field(default=1.0)  # type: ignore[assignment]
     novelty: Schedule | None = None  # the bonus for an observation that has never been seen
+
+    @property
+    def reshapes_rewards(self) -> bool:
+        return self.clip_rewards or self.squash_rewards or self.reward_power < 1
 
     def shaped(self, experience: Experience, steps: int) -> Experience:
         if self.end_at_lost_life and experience.lost_life is not None:
@@ -64,6 +69,8 @@ class RewardConfig(GradientConfig):
         return experience if reward is experience.reward else replace(experience, reward=reward)
 
     def shaped_reward(self, reward: Array, steps: int) -> Array:
+        if self.reward_power < 1:
+            reward = np.sign(reward) * np.abs(reward) ** self.reward_power
         if (share := self.penalty_share.at(steps)) < 1:
             reward = np.maximum(reward, share * reward)
         if self.squash_rewards:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
@@ -50,18 +49,8 @@ class BCPPOConfig(PPOConfig):
     warm_up: Whole  # the first steps of play, in which the actor stays as it is
     warm_up_lr: Positive = 1e-3
     pull: Schedule = Field(default=1.0)  # type: ignore[assignment]
-    reward_power: Annotated[Positive, Field(le=1)] = 1.0  # below 1, large rewards count for less
     critic_lr: Schedule = Field(default=7e-4)  # type: ignore[assignment]
     critic_trace_decay: Share = 0.97
-
-    @property
-    def reshapes_rewards(self) -> bool:
-        return self.clip_rewards or self.squash_rewards or self.reward_power < 1
-
-    def shaped_reward(self, reward: Array, steps: int) -> Array:
-        if self.reward_power < 1:
-            reward = np.sign(reward) * abs(reward) ** self.reward_power
-        return super().shaped_reward(reward, steps)
 
     def for_cloning(self) -> CloningConfig:
         shared = {key: value for key, value in self if key in CloningConfig.model_fields}
