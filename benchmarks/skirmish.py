@@ -12,10 +12,13 @@ from pathlib import Path
 from ledger import RUNS, SPARRING, Ledger, keep_curve
 
 import sparring
+from sparring.datasets.dataset import Dataset
+from sparring.experiments.unplugged import COMMANDING, filtered_once, stages
 
 GAME, HOME, BOT = "sparring/Skirmish-v0", RUNS / "skirmish", "bot:very-hard"
 AGENTS, SEARCH, GAMES = HOME / "all" / "agents", 16, 200
 CHOOSING, REPORTED = 1, 0  # seeds
+LADDERS = (10, 11, 12)  # the seeds of three more ladders, and of what is trained on each
 SHORT = 200_000  # samples of the clones that differ in M, K and memory
 
 
@@ -43,19 +46,42 @@ def table(*agents):
     return {"agents": rated, "win_rate": found.win_rate.round(4).tolist(), "games": GAMES}
 
 
-def wins(agents, against, seed):
-    rules = {"env": GAME, "games": GAMES, "seed": seed, "out": HOME / "pairs"}
+def wins(agents, against, seed, games=GAMES):
+    rules = {"env": GAME, "games": games, "seed": seed, "out": HOME / "pairs"}
     return {Path(each).name: sparring.league(each, against, **rules).win_rate[0, 1] for each in agents}
+
+
+def trained(folder, overrides, **given):
+    settings = {"threads": 1, "eval.every": 0, "eval.episodes": 2, "eval.random": False} | overrides
+    return (
+        sparring.resume(folder)
+        if folder.exists()
+        else sparring.train(**given, out=folder, overrides=settings)
+    )
 
 
 def clone(name, rollouts, length, lstm=0):
     settings = {"algo.batch_size": rollouts * length, "algo.rollout": length, "network.streams.lstm": lstm}
-    settings |= {"eval.every": 0, "eval.episodes": 2}
-    given = {"data": HOME / "all" / "kept", "network": "streams", "steps": SHORT, "overrides": settings}
     folder = HOME / f"skirmish-{name}"
-    run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+    run = trained(folder, settings, data=HOME / "all" / "kept", network="streams", steps=SHORT)
     keep_curve(folder)
     return {"seconds": round(run.seconds), "won": wins([str(folder)], BOT, REPORTED)[folder.name]}
+
+
+def improved(seed):
+    """A clone and OAC, as `unplugged` trains them, on a ladder of their own."""
+    home = HOME / f"seed{seed}"
+    if not (home / "ladder").exists():
+        sparring.ladder(env=GAME, games=12_000, seed=seed, out=home / "ladder")
+    data = filtered_once(Dataset(home / "ladder"), home / "kept", COMMANDING)
+    cloned = trained(home / "bc", {}, data=data, algo="bc", steps=1_000_000, seed=seed)
+    actor = trained(home / "oac", **stages(data, data, cloned.path, cloned.steps)["oac"], seed=seed)
+    both = [str(cloned.path), str(actor.path)]
+    return {
+        "seconds": [round(cloned.seconds), round(actor.seconds)],
+        "against_clone": wins(both[1:], both[0], REPORTED, 2 * GAMES)["oac"],
+        "against_bot": wins(both, BOT, REPORTED, 2 * GAMES),
+    }
 
 
 CLONES = {
@@ -71,6 +97,7 @@ ROWS = {
     "choosing": lambda: wins(six()[1:], six()[0], CHOOSING),
     "against easy": lambda: wins(six()[:1], "bot:easy", REPORTED),
     **{name: partial(clone, name, *sizes) for name, sizes in CLONES.items()},
+    **{f"oac-seed{seed}": partial(improved, seed) for seed in LADDERS},
 }
 
 if __name__ == "__main__":
