@@ -18,7 +18,7 @@ from sparring.experiments.unplugged import COMMANDING, filtered_once, stages
 GAME, HOME, BOT = "sparring/Skirmish-v0", RUNS / "skirmish", "bot:very-hard"
 AGENTS, SEARCH, GAMES = HOME / "all" / "agents", 16, 200
 CHOOSING, REPORTED = 1, 0  # seeds
-LADDERS = (10, 11, 12)  # the seeds of three more ladders, and of what is trained on each
+LADDERS = (10, 12, 13)  # the seeds of three more ladders and their agents. OAC was tuned on 11
 SHORT = 200_000  # samples of the clones that differ in M, K and memory
 
 
@@ -48,7 +48,7 @@ def table(*agents):
 
 def wins(agents, against, seed, games=GAMES):
     rules = {"env": GAME, "games": games, "seed": seed, "out": HOME / "pairs"}
-    return {Path(each).name: sparring.league(each, against, **rules).win_rate[0, 1] for each in agents}
+    return {Path(each).name: float(sparring.league(each, against, **rules).win_rate[0, 1]) for each in agents}
 
 
 def trained(folder, overrides, **given):

@@ -18,6 +18,7 @@ from sparring.buffers.rollout import Minibatch
 from sparring.core import limits, nested
 from sparring.core.settings import Count
 from sparring.core.types import Clock, EnvSpec
+from sparring.datasets import timing
 from sparring.ops.distributions import ILLEGAL
 from sparring.ops.losses import emphases, vtrace_advantages
 from sparring.ops.tensors import to_arrays
@@ -95,7 +96,9 @@ class OAC(Wrapper):
 
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
-        return cls.Config.defaults(spec, steps, lr=3e-4, clone_steps=steps)
+        # A command shows its worth only many steps later.
+        traces = {"n_step": 16} if timing.is_real_time(spec.action_space) else {}
+        return cls.Config.defaults(spec, steps, lr=3e-4, clone_steps=steps, **traces)
 
 
 EMPHATIC_OAC = Preset(
