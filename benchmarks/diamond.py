@@ -104,7 +104,6 @@ ROWS = {
     **{f"bc-ppo-seed{seed}": partial(played_on, seed) for seed in SEEDS},
     "dagger": partial(from_clone, "dagger", "dagger", f"long-bc-seed{SEEDS[0]}"),
     "dagger-ppo": partial(from_clone, "dagger-ppo", "bc-ppo", "dagger"),
-    "dagger-ppo-ppo": partial(from_clone, "dagger-ppo-ppo", "bc-ppo", "dagger-ppo"),
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),
     **{name: partial(from_clone, name, name, "bc") for name in ("gail", "airl")},
