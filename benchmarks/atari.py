@@ -7,9 +7,7 @@ import shutil
 import sys
 from functools import partial
 
-from ledger import RUNS, SPARRING, Ledger, in_emulator_steps
-
-import sparring
+from ledger import RUNS, SPARRING, Ledger, finished_run, in_emulator_steps
 
 # The scores of random play and of the human tester (Mnih et al. 2015, Wang et al. 2016).
 TUNED_ON = {"Pong": (-20.7, 14.6), "Breakout": (1.7, 30.5), "Boxing": (0.1, 12.1)}
@@ -33,7 +31,7 @@ def normalised(game, score):
 def scored(game, seed, steps):
     folder = RUNS / f"atari-{game}-{steps}-seed{seed}"
     settings = {"env": f"ALE/{game}-v5", "seed": seed, "steps": steps, "overrides": UNTIMED}
-    run = sparring.resume(folder) if folder.exists() else sparring.train("atari", **settings, out=folder)
+    run = finished_run(folder, "atari", **settings)
     return normalised(game, run.score) | {"seconds": round(run.seconds)}
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 from functools import partial
 
-from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
+from ledger import CURVES, IMAGES, RUNS, Ledger, finished_run, keep_curve
 
 import sparring
 
@@ -28,7 +28,7 @@ EPISODES = {"apex-pong": 20, "apex-hanabi": 2000}
 
 def trained(name):
     folder = RUNS / name
-    run = sparring.resume(folder) if folder.exists() else sparring.train(**TRAINED[name], out=folder)
+    run = finished_run(folder, **TRAINED[name])
     if name.startswith("apex") or name.endswith(str(SEEDS[0])):
         keep_curve(folder)
     other, summary = sparring.evaluate(run, episodes=EPISODES.get(name, 100)), (folder / "summary.json")

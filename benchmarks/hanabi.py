@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import partial
 from itertools import combinations
 
-from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
+from ledger import CURVES, IMAGES, RUNS, Ledger, finished_run, keep_curve
 
 import sparring
 from sparring.core.translation import in_terms_of
@@ -38,7 +38,7 @@ def scored(evaluation):
 def run_of(name):
     given, folder = {"seed": SEEDS[0], **TRAINED[name]}, RUNS / name
     given["overrides"] = {"threads": 1, "eval.episodes": 20, **given.get("overrides", {})}
-    return sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+    return finished_run(folder, **given)
 
 
 def trained(name):

@@ -47,6 +47,11 @@ class Ledger:
         return row
 
 
+def finished_run(folder, *recipe, **given):
+    """Trained now, or resumed if it was begun before."""
+    return sparring.resume(folder) if folder.exists() else sparring.train(*recipe, **given, out=folder)
+
+
 def keep_curve(run):
     """Copy the two files that `sparring plot` reads."""
     (CURVES / run.name).mkdir(parents=True, exist_ok=True)

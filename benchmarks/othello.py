@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from ledger import RUNS, Ledger, keep_curve
+from ledger import RUNS, Ledger, finished_run, keep_curve
 
 import sparring
 from sparring.algorithms.config import linear_decay
@@ -49,7 +49,7 @@ def trained(name):
         plans["mzu"] = plans["mzs"] | {"init": agent("mzs"), "steps": REANALYSED, "overrides": searching}
         given = plans[name]
     given["overrides"] |= {"eval.episodes": 10, "threads": 1}
-    run = sparring.resume(folder) if folder.exists() else sparring.train(**given, out=folder)
+    run = finished_run(folder, **given)
     keep_curve(folder)
     return {"steps": run.steps, "seconds": round(run.seconds), "predicted_2024": predicted(run.agent)}
 

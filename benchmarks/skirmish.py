@@ -9,7 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from ledger import RUNS, SPARRING, Ledger, keep_curve
+from ledger import RUNS, SPARRING, Ledger, finished_run, keep_curve
 
 import sparring
 from sparring.datasets.dataset import Dataset
@@ -53,11 +53,7 @@ def wins(agents, against, seed, games=GAMES):
 
 def trained(folder, overrides, **given):
     settings = {"threads": 1, "eval.every": 0, "eval.episodes": 2, "eval.random": False} | overrides
-    return (
-        sparring.resume(folder)
-        if folder.exists()
-        else sparring.train(**given, out=folder, overrides=settings)
-    )
+    return finished_run(folder, **given, overrides=settings)
 
 
 def clone(name, rollouts, length, lstm=0):

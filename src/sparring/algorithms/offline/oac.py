@@ -96,7 +96,7 @@ class OAC(Wrapper):
 
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
-        # A command shows its worth only many steps later.
+        # On Skirmish, longer sequences did a little better.
         traces = {"n_step": 16} if timing.is_real_time(spec.action_space) else {}
         return cls.Config.defaults(spec, steps, lr=3e-4, clone_steps=steps, **traces)
 
