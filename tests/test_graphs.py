@@ -13,9 +13,11 @@ from torch import nn
 from torch.nn import functional
 
 from sparring.algorithms.algorithm import Setup
+from sparring.algorithms.catalogue import register_class
 from sparring.algorithms.policy.ppo import PPO
 from sparring.core.types import EnvSpec, Turn
 from sparring.graphs.cpu import CpuGraph, Recording, RowGraph
+from sparring.graphs.cuda import _Inspector
 from sparring.graphs.lowering import RULES
 from sparring.graphs.operations import REGISTERS, Op
 from sparring.graphs.program import Program
@@ -24,6 +26,7 @@ from sparring.networks.compute import Compute, torch_settings
 from sparring.networks.spec.description import Network
 from sparring.optim.config import OptimiserConfig
 from sparring.optim.optimiser import Optimiser, Update
+from sparring.training.inputs import may_use_graphs
 
 SHAPES = [(7,), (5, 1), (33, 2), (3, 64), (70, 20), (45, 37), (2100, 3), (2, 1100), (2, 5, 32), (2, 3, 4, 5)]
 FUNCTIONS = {
@@ -255,6 +258,31 @@ def test_a_parameter_may_have_no_numbers():
     assert weights[0].tolist() == pytest.approx([0.5] * 3, abs=1e-3) and not update._run.is_refused
 
 
+@pytest.mark.parametrize(
+    ("function", "is_refused"),
+    [
+        (lambda x: x[x.argsort()].where(x > 0, 0).sum(), False),
+        (lambda x: x * x.sum().item(), True),
+        (lambda x: x[x > 0], True),
+        (lambda x: x.index_put_((x > 0,), x[0].clone()), True),
+        (lambda x: x.to("meta"), True),
+    ],
+)
+def test_a_cuda_graph_is_not_recorded_of_what_needs_the_cpu(function, is_refused):
+    x = torch.randn(5)
+    with _Inspector() as inspector:
+        function(x)
+    assert bool(inspector.obstacles) == is_refused
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_only_built_in_algorithms_are_replayed(device):
+    class Own(PPO): ...
+
+    spec = EnvSpec(Box(0, 1, (3,)), Discrete(2))
+    assert may_use_graphs("ppo", spec, device) and not may_use_graphs(register_class(Own), spec, device)
+
+
 def test_a_users_own_loss_may_read_numbers_that_change():
     class Counting(PPO):
         calls = 0
@@ -271,7 +299,7 @@ def test_play_follows_the_observation_through_a_convolution_with_its_own_kernel(
     convolution = {"type": "conv2d", "filters": 32, "kernel": 3, "padding": "same"}
     spec, rows = EnvSpec(Box(0, 1, (32, 8, 8)), Discrete(2)), np.arange(32)
     network = Network.named({"links": [convolution, "flatten"], "channels_last": False})
-    setup = Setup(spec, network, Compute(torch.device("cpu"), cpu_graphs=True), seed=0)
+    setup = Setup(spec, network, Compute(torch.device("cpu"), graphs=True), seed=0)
     agent, rng = setup.policy_agent(critic="state", shared_torso=True), np.random.default_rng(0)
     for seen in rng.random((2, 32, 32, 8, 8), np.float32):
         found = agent.explore(Turn(rows, rows < 0, seen), None, rng)[1]["value"]

@@ -29,13 +29,14 @@ from sparring.training.checkpoints import Checkpoints
 
 TESTS = Path(__file__).parent
 CPU = torch.device("cpu")
+DEVICE = os.environ.get("SPARRING_TEST_DEVICE", "cpu")  # of `train`
 PATIENCE = 300  # seconds
 QUIET = {"eval.every": 0, "eval.episodes": 2}
 
 
 def train(recipe=None, *, overrides=(), **keywords):
-    """sparring.train with little evaluation, on the CPU."""
-    keywords = {"device": "cpu", "progress": False, **keywords}
+    """sparring.train with little evaluation."""
+    keywords = {"device": DEVICE, "progress": False, **keywords}
     return sparring.train(recipe, overrides=QUIET | dict(overrides), **keywords)
 
 
@@ -58,7 +59,7 @@ def finish(process):
 
 def command(*arguments, **options):
     """In a process of its own. Where it can, that is a fork, which spares it seconds of imports."""
-    if options or sys.platform != "linux":
+    if options or sys.platform != "linux" or torch.cuda.is_available():  # CUDA does not survive a fork
         return finish(start(*arguments, **options))
     with TemporaryFile("w+", encoding="utf-8") as out, TemporaryFile("w+", encoding="utf-8") as err:
         status = in_a_child(_as_the_command, arguments, out, err)

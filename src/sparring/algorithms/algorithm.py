@@ -72,7 +72,8 @@ class Setup:
 
     def with_graphs(self, agent: PolicyAgent) -> PolicyAgent:
         """It explores by CPU graphs from now on, if this run can."""
-        if self.compute.cpu_graphs and self.compute.can_replay(self.network, agent.config.critic_network):
+        on_cpu = self.compute.device.type == "cpu"
+        if on_cpu and self.compute.can_replay(self.network, agent.config.critic_network):
             agent.use_graphs()
         return agent
 

@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from sparring.core import nested
 from sparring.core.nested import Array, Nested
 from sparring.graphs.lowering import FUSED, RULES
+from sparring.graphs.operators import Watcher, can_replay, tensors_in
 from sparring.graphs.program import TYPES, Program, shape_of
 from sparring.graphs.stages import Stages
 from sparring.ops.tensors import to_arrays, to_tensors
 
-REFUSED = ("lift_fresh", "_local_scalar_dense")  # they bring numbers from or to Python, unlike a replay
 CPU = torch.device("cpu")
-DYNAMIC = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
 class Refused(Exception):
@@ -100,7 +98,7 @@ class RowGraph:
         """It reads the weights of the original, so a copy of its owner does without."""
 
 
-class _Recorder(TorchDispatchMode):
+class _Recorder(Watcher):
     def __init__(self, program: Program) -> None:
         super().__init__()
         self._program, self._changed = program, list[tuple[Tensor, Tensor]]()
@@ -112,20 +110,12 @@ class _Recorder(TorchDispatchMode):
 
     def _remember(self, *changing: Any) -> None:
         """As running statistics are, which must not count a refused call."""
-        others = (each.detach() for each in _tensors(changing) if not self._program.owns(each))
+        others = (each.detach() for each in tensors_in(changing) if not self._program.owns(each))
         self._changed += [(each, each.clone()) for each in others]
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or it would be imported, which takes longer than many a run
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = function.overloadpacket.__name__, kwargs or {}
-        if (
-            name in REFUSED
-            or "out" in kwargs
-            or (DYNAMIC & {*function.tags} and not _has_fixed_shape(name, args))
-        ):
+        if "out" in kwargs or not can_replay(function, args):
             raise Refused
         is_view = function.is_view or torch.Tag.inplace_view in function.tags
         if is_view or name == "_unsafe_view" or "empty" in name:
@@ -147,8 +137,8 @@ class _Recorder(TorchDispatchMode):
         return self._left_to_pytorch(partial(function, *_detached(args), **kwargs), result, in_place)
 
     def _lowered(self, name: str, args: Any, kwargs: Any, result: Any, in_place: bool) -> Any:
-        tensors = _tensors([*args, result])
-        is_arithmetic = all(each.dtype in (torch.float32, torch.bool) for each in _tensors([result]))
+        tensors = tensors_in([*args, result])
+        is_arithmetic = all(each.dtype in (torch.float32, torch.bool) for each in tensors_in([result]))
         is_arithmetic |= name == "sum" and args[0].dtype == torch.bool  # a count is exact in float32
         if not (name in RULES and is_arithmetic and all(x.dtype in TYPES and x.numel() for x in tensors)):
             return None
@@ -179,8 +169,8 @@ class _Recorder(TorchDispatchMode):
         if in_place:
             self._program.call(call)
             return result if call() is not None else None
-        kept = _detached(_tensors([result]))
-        self._program.call(lambda: torch._foreach_copy_(kept, _tensors([call()])))
+        kept = _detached(tensors_in([result]))
+        self._program.call(lambda: torch._foreach_copy_(kept, tensors_in([call()])))
         return result
 
 
@@ -188,17 +178,6 @@ def _rounded_up(rows: int) -> int:
     """To a power of 2 or, from 256 on, by a quarter at most."""
     power = 1 << (rows - 1).bit_length()
     return rows + -rows % (power if power <= 256 else power // 8)
-
-
-def _has_fixed_shape(name: str, args: Any) -> bool:
-    """Indexing has, unless it is by flags."""
-    return name == "index" and all(each.dtype == torch.int64 for each in _tensors(args[1]))
-
-
-def _tensors(given: Any) -> list[Tensor]:
-    if isinstance(given, list | tuple):
-        return [tensor for each in given for tensor in _tensors(each)]
-    return [given] if isinstance(given, Tensor) else []
 
 
 def _detached(given: Any) -> Any:

@@ -24,13 +24,13 @@ BATCH = 256  # the largest that those are meant for; twice the batch counts as t
 class Compute:
     device: torch.device
     bfloat16: bool = False
-    cpu_graphs: bool = False  # updates are replayed: see sparring.graphs
+    graphs: bool = False  # updates are replayed: see sparring.graphs
 
     def can_replay(self, *networks: Network | None) -> bool:
         """As a graph. On a CPU, convolutions have kernels of their own, which a recording would not see."""
         if self.device.type == "cuda":
-            return all(each.all_chains and not each.is_recurrent for each in networks if each)
-        return self.cpu_graphs and all(each.is_dense for each in networks if each)
+            return self.graphs and all(each.all_chains and not each.is_recurrent for each in networks if each)
+        return self.graphs and all(each.is_dense for each in networks if each)
 
     def learning_precision(self) -> AbstractContextManager[object]:
         """For the forward passes of an update. An agent always acts in float32, as it does once saved."""

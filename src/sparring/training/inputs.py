@@ -268,16 +268,15 @@ def _folded(names: list[Any] | None) -> list[str]:
     return [name.strip().casefold() for each in lists for name in each]
 
 
-def may_use_graphs(algo: str, spec: EnvSpec) -> bool:
-    """On a CPU. A graph would freeze any Python number that a user's own loss reads."""
+def may_use_graphs(algo: str, spec: EnvSpec, device: str) -> bool:
+    """A graph would freeze any Python number that a user's own loss reads."""
     kind = find_algorithm(algo)
     has_pixels = any(map(is_pixels, simple_parts(spec.observation_space).values()))
-    return kind.__module__.startswith("sparring.") and not (kind.has_processes or has_pixels)
+    suits_device = device == "cuda" or (device == "cpu" and not (kind.has_processes or has_pixels))
+    return suits_device and kind.__module__.startswith("sparring.")
 
 
 def _compute_of(recipe: Recipe, spec: EnvSpec) -> compute.Compute:
-    device = torch.device(compute.choose_device(recipe.device))
-    has_graphs = (
-        device.type == "cpu" and recipe.precision == "float32" and may_use_graphs(recipe.algo_name, spec)
-    )
-    return compute.Compute(device, recipe.precision == "bfloat16", has_graphs)
+    device, bfloat16 = compute.choose_device(recipe.device), recipe.precision == "bfloat16"
+    graphs = may_use_graphs(recipe.algo_name, spec, device) and not (device == "cpu" and bfloat16)
+    return compute.Compute(torch.device(device), bfloat16, graphs)

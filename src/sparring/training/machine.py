@@ -29,7 +29,7 @@ def machine_settings(
     batches = max(1, traits.batch_size / compute.BATCH)
     work = round(batches * max(multiply_adds(network, role) for role in spec.each_role))
     device = compute.choose_device(recipe.device)
-    suits_graphs = device == "cpu" and network.is_dense and may_use_graphs(recipe.algo_name, spec)
+    suits_graphs = device == "cpu" and network.is_dense and may_use_graphs(recipe.algo_name, spec, device)
     precision: str = recipe.precision
     if precision == "auto":
         precision = compute.choose_precision(device, work, suits_graphs)
