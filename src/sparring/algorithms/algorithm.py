@@ -124,6 +124,7 @@ class Task(NamedTuple):
     has_cheap_steps: bool = False  # the game is quick, and the user has named no steps or plenty
     terminates: bool = False  # random play ends its episodes, as by falling over. Known if steps are cheap
     clone_steps: int = 0  # the samples that suit the size of its data
+    has_milestones: bool = False  # its data is of one player, in long episodes that are seldom rewarded
 
 
 class Checkpointed:

@@ -94,10 +94,13 @@ class RolloutConfig(RewardConfig):
             rollout //= 2
         return {"rollout": rollout, "batch_size": min(batch_size, rollout // 2)}
 
+    @staticmethod
+    def bytes_per_step(spec: EnvSpec) -> int:
+        """Each observation and the one after it, and a second copy while they are joined."""
+        return 4 * frame_bytes(spaces.blank(spec.observation_space, 1)) + 200
+
     def new_buffer(self, setup: Setup) -> RolloutBuffer:
-        # Each observation and the one after it, and a second copy while they are joined.
-        each = 4 * frame_bytes(spaces.blank(setup.spec.observation_space, 1)) + 200
-        if self.rollout > (fits := int(0.9 * free_memory()) // each):
+        if self.rollout > (fits := int(0.9 * free_memory()) // self.bytes_per_step(setup.spec)):
             raise InputError(
                 f"A rollout of {self.rollout:,} steps needs more memory than is free. At most {fits} fit."
             )

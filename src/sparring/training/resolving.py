@@ -2,16 +2,13 @@
 
 import logging
 from contextlib import closing, suppress
-from dataclasses import replace
-
-import numpy as np
 
 from sparring.agents.policy_agent import PolicyAgent
 from sparring.agents.q_agent import QAgent
 from sparring.algorithms import catalogue
 from sparring.algorithms.algorithm import Algorithm, Task
 from sparring.algorithms.config import rates_of
-from sparring.algorithms.spaces import is_plain, usual_network
+from sparring.algorithms.spaces import is_plain
 from sparring.core import documents, limits
 from sparring.core.errors import InputError
 from sparring.core.imports import check_extra
@@ -20,12 +17,11 @@ from sparring.datasets.dataset import Dataset
 from sparring.envs.catalogue import describe_game, plugin_of
 from sparring.envs.config import OPENSPIEL
 from sparring.envs.making import check_stored_wrappers, has_vector_entry_point
-from sparring.networks.fitting import FITTED, fitted
 from sparring.networks.spec.description import Network
 from sparring.training.inputs import RunInputs, data_spec, spec_with
-from sparring.training.machine import machine_settings, may_take_a_worker, multiply_adds
-from sparring.training.reading import reading_in_words
+from sparring.training.machine import machine_settings, may_take_a_worker
 from sparring.training.recipe import Recipe
+from sparring.training.task import need_for_memory, task_of
 from sparring.training.written import WrittenRecipe, read_document
 
 log = logging.getLogger(__name__)
@@ -34,7 +30,6 @@ INHERITED = ("shared_torso", "critic_network", "atoms")  # by a run with --init,
 ROWS, EVALUATIONS, SNAPSHOTS = 100, 10, 10  # in a run, by default
 GOAL_PERIOD, PLENTY_OF_STEPS = 40_000, 500_000
 CHEAP_STEP_SECONDS = 0.002  # a few times a simulated body's, so that the machine's speed seldom decides
-EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100_000, 2_000_000  # of an offline run that names no steps
 
 
 def resolve(
@@ -52,7 +47,7 @@ def resolve(
         raise InputError(f"{name} reasons about the game's own actions, so they cannot be reduced.")
     catalogue.check_fit(name, spec, recipe.algo, recipe.env.name)
 
-    task, given = _task(recipe, algorithm, spec, inputs), recipe.given
+    task, given = task_of(recipe, algorithm, spec, inputs), recipe.given
     are_plenty = are_steps_planned or recipe.steps is None or recipe.steps >= PLENTY_OF_STEPS
     if are_plenty and (probe := inputs.probe(recipe)):
         is_quick, terminates = probe.step_seconds < CHEAP_STEP_SECONDS, bool(probe.steps.terminated.any())
@@ -120,7 +115,7 @@ def with_game_and_algorithm(recipe: WrittenRecipe, inputs: RunInputs) -> Written
     if "name" not in recipe.algo:
         spec = inputs.spec(recipe)
         network = Network.named(recipe.network) if recipe.network else None
-        needs_memory = not (network or recipe.init) and bool(_need_for_memory(recipe, spec, inputs))
+        needs_memory = not (network or recipe.init) and bool(need_for_memory(recipe, spec, inputs))
         kind = inputs.start and inputs.start.kind
         name = catalogue.suitable(
             spec, recipe.algo, network, needs_memory, kind, bool(recipe.others or recipe.pool)
@@ -207,70 +202,6 @@ def _check_needs(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunI
     elif recipe.cluster:
         others = ", ".join(other for other, each in catalogue.ALGORITHMS.items() if each.runs_on_cluster)
         raise InputError(f"Only {others} runs on a cluster, and {name} does not. Remove the key 'cluster'.")
-
-
-def _task(recipe: WrittenRecipe, algorithm: type[Algorithm], spec: EnvSpec, inputs: RunInputs) -> Task:
-    role = spec.each_role[0]
-    entry = catalogue.find_entry(recipe.algo_name)
-    own = entry.defaults(role, recipe.steps or LEAST_STEPS).get("network")
-    inherited = inputs.start and inputs.start.config.get("network")
-    if inherited and bool(inherited.get("table")) != algorithm.tabular:
-        inherited = None
-    if named := recipe.network or inherited or own:
-        network = Network.named(named)
-        if network.categories == "auto" or network.has(*FITTED):
-            network = fitted(network, role.observation_space, inputs.observations(recipe))
-    else:
-        columns = inputs.data.schema.observation_names if inputs.data else None
-        network = usual_network(spec, inputs.observations(recipe), columns, entry.picture_network)
-        need = _need_for_memory(recipe, spec, inputs) if algorithm.trains_memory else None
-        network = network.with_memory() if need else network
-        if said := reading_in_words(network, role.observation_space, need):
-            inputs.say(f"{said} --network chooses otherwise: mlp takes the numbers as they are.")
-    catalogue.check_network(recipe.algo_name, network)
-    is_sparse = _is_sparse(recipe, algorithm, inputs)
-    work = max(multiply_adds(network, each) for each in spec.each_role)
-    return Task(
-        replace(role, copies=max(role.copies, recipe.env.copies)),
-        network,
-        recipe.algo,
-        work,
-        is_sparse,
-        bool(inputs.data),
-        _episode_steps(recipe, spec, inputs),
-        clone_steps=min(max(EPOCHS * inputs.data.steps, LEAST_STEPS), MOST_STEPS) if inputs.data else 0,
-    )
-
-
-def _need_for_memory(recipe: WrittenRecipe, spec: EnvSpec, inputs: RunInputs) -> str | None:
-    """The evidence, in words."""
-    has_secrets = spec.zero_sum and spec.hidden_information and not spec.simultaneous
-    if has_secrets and all(map(is_plain, spec.each_role)) and not inputs.data:
-        return None if recipe.env.information_state else "it may hide things from a player"
-    return probe.need_for_memory if (probe := inputs.probe(recipe)) else None
-
-
-def _episode_steps(recipe: WrittenRecipe, spec: EnvSpec, inputs: RunInputs) -> int:
-    """Only self-play's defaults go by it, so no other run is probed for it."""
-    probe = inputs.probe(recipe) if spec.seats > 1 and not spec.time_limit else None
-    return (
-        int(probe.age.max() + 1) * spec.seats
-        if probe
-        else spec.time_limit or Task._field_defaults["episode_steps"]
-    )
-
-
-def _is_sparse(recipe: WrittenRecipe, algorithm: type[Algorithm], inputs: RunInputs) -> bool:
-    """It is asked only if the algorithm can do something about it, and the user has not."""
-    key = "initial_value" if algorithm.tabular else "novelty"
-    can_explore = key in algorithm.Config.model_fields.keys() - recipe.algo and not algorithm.has_processes
-    if not (can_explore and (probe := inputs.probe(recipe)) and probe.is_sparse):
-        return False
-    # A table needs to be rewarded but once, and where steps cost, its zeros are optimistic already.
-    if algorithm.tabular and not probe.steps.reward.max() == np.median(probe.steps.reward) == 0:
-        return False
-    inputs.say(f"Random play is hardly ever rewarded, so novelty is. --set algo.{key}=0 turns that off.")
-    return True
 
 
 def _against(recipe: WrittenRecipe, spec: EnvSpec) -> documents.Document:

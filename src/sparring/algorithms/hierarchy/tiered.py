@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sparring.agents.tiered_agent import TieredAgent
-from sparring.algorithms.algorithm import Setup, Wrapper
+from sparring.algorithms.algorithm import Defaults, Setup, Task, Wrapper
 from sparring.algorithms.imitation.bc_ppo import BCPPO, BCPPOConfig
 from sparring.algorithms.offline.cloning import Cloning
 from sparring.algorithms.policy.ppo import PPO
@@ -29,6 +29,15 @@ class Tiered(Wrapper):
         master = cloning.agent.master
         super().__init__(self.Inner(config, setup, cloning, columns=both_advantages, also_warmed=[master]))
         self.baseline = self.inner.baseline
+
+    @classmethod
+    def budget(cls, task: Task) -> int:
+        return super().budget(task._replace(has_milestones=False))
+
+    @classmethod
+    def defaults_for(cls, task: Task, steps: int) -> Defaults:
+        """The master learns by the agent's own critic."""
+        return super().defaults_for(task._replace(has_milestones=False), steps)
 
 
 def both_advantages(ppo: PPO, rollout: Experience, clock: Clock) -> dict[str, Nested]:

@@ -17,11 +17,12 @@ from sparring.algorithms.imitation.asymmetric_critic import AsymmetricCritic
 from sparring.algorithms.offline.cloning import (
     Cloning,
     CloningConfig,
+    cloning_defaults_for,
     cloning_phases,
     cloning_rate,
     network_for,
 )
-from sparring.algorithms.policy.ppo import PPO, PPOConfig
+from sparring.algorithms.policy.ppo import OVERHEAD, PPO, WORK, PPOConfig
 from sparring.buffers.rollout import Minibatch
 from sparring.core import nested
 from sparring.core.nested import Array, Nested
@@ -37,6 +38,8 @@ from sparring.optim.optimiser import Loss, Update
 
 Columns = Callable[[PPO, Experience, Clock], dict[str, Nested]]  # in place of PPO.columns
 Rewards = Callable[[PPO, Experience], Array]  # in place of the game's
+
+MOST_STEPS, LONG_ROLLOUT, ROLLOUT_BYTES = 2_000_000, 12_288, 1_000_000_000  # by default, for milestones
 
 
 class BCPPOConfig(PPOConfig):
@@ -183,13 +186,19 @@ class BCPPO(Wrapper):
 
     @classmethod
     def budget(cls, task: Task) -> int:
-        return super().budget(_as_for_ppo(task))
+        usual = super().budget(_as_for_ppo(task))
+        if not _suits_own_critic(task):
+            return usual
+        return max(usual, min(MOST_STEPS, round(3 * WORK // (OVERHEAD + task.multiply_adds), -5)))
 
     @classmethod
     def defaults_for(cls, task: Task, steps: int) -> Defaults:
         defaults = super().defaults_for(_as_for_ppo(task), steps)
         defaults["algo"] |= {"shared_torso": True, "clone_steps": task.clone_steps}
-        if task.settings.get("shared_torso") is False:
+        defaults["algo"] |= cloning_defaults_for(task)
+        if _suits_own_critic(task):
+            defaults["algo"] |= _for_milestones(task.spec, steps)
+        if _suits_own_critic(task) or task.settings.get("shared_torso") is False:
             defaults["algo"] |= {
                 "lr": linear_decay(2.5e-4, steps, 0),
                 "critic_lr": linear_decay(7e-4, steps, 2 / 7),
@@ -197,6 +206,23 @@ class BCPPO(Wrapper):
                 "value_weight": 0.01,  # the agent's own critic only follows
             }
         return defaults
+
+
+def _suits_own_critic(task: Task) -> bool:
+    return task.has_milestones and not (task.network.is_recurrent or task.settings.get("shared_torso"))
+
+
+def _for_milestones(spec: EnvSpec, steps: int) -> Defaults:
+    """Advantages are mostly luck there, so it takes few and large steps, and stays near the clone."""
+    rollout = min(LONG_ROLLOUT, max(1024, ROLLOUT_BYTES // PPOConfig.bytes_per_step(spec)))
+    return PPOConfig.sizes(steps, rollout, batch_size=1024) | {
+        "shared_torso": False,
+        "epochs": 1,
+        "gamma": 0.997,
+        "trace_decay": 0.93,
+        "reward_power": 0.5,  # or a rare prize would drown out all else
+        "pull": 0.05,
+    }
 
 
 def _as_for_ppo(task: Task) -> Task:

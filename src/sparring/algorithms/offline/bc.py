@@ -8,9 +8,15 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from sparring.agents.clone_agent import CloneAgent
-from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup
+from sparring.algorithms.algorithm import Algorithm, Defaults, Metrics, Setup, Task
 from sparring.algorithms.config import LR_RANGE
-from sparring.algorithms.offline.cloning import Cloning, CloningConfig, cloning_phases, cloning_rate
+from sparring.algorithms.offline.cloning import (
+    Cloning,
+    CloningConfig,
+    cloning_defaults_for,
+    cloning_phases,
+    cloning_rate,
+)
 from sparring.algorithms.offline.recurrent import RecurrentCloning
 from sparring.buffers.rollout import Minibatch
 from sparring.core import limits
@@ -73,3 +79,7 @@ class BC(Algorithm):
     @classmethod
     def defaults(cls, spec: EnvSpec, steps: int) -> Defaults:
         return CloningConfig.defaults(spec, steps, LEARNING_RATE)
+
+    @classmethod
+    def defaults_for(cls, task: Task, steps: int) -> Defaults:
+        return {"algo": cloning_defaults_for(task)}

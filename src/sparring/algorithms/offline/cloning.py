@@ -5,12 +5,14 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
+from gymnasium.spaces import Discrete
 from pydantic import Field
 from torch import Tensor
 
 from sparring.agents.clone_agent import CloneAgent, CloneOptions
-from sparring.algorithms.algorithm import Checkpointed, Defaults, Metrics, Setup
+from sparring.algorithms.algorithm import Checkpointed, Defaults, Metrics, Setup, Task
 from sparring.algorithms.config import GradientConfig, Weight, linear_decay
+from sparring.algorithms.spaces import has_large_pictures
 from sparring.buffers.rollout import Minibatch
 from sparring.core.codec import Codec
 from sparring.core.commands import Commands
@@ -61,6 +63,15 @@ def cloning_phases(steps: int, setup: Setup, loader: Loader) -> tuple[Phase, ...
 
 def network_for(spec: EnvSpec) -> Defaults:
     return {"network": "board"} if spec.board and spec.frame_space is None else {}
+
+
+def cloning_defaults_for(task: Task) -> Defaults:
+    algo: Defaults = {}
+    if has_large_pictures(task.spec) and not (task.network.optimizer or task.network.module):
+        algo["optimizer"] = "muon"
+    if task.has_milestones and isinstance(task.spec.action_space, Discrete):
+        algo["eval_temperature"] = 0.5  # in a long game, always taking the likeliest action walks in circles
+    return algo
 
 
 def clone_settings(spec: EnvSpec) -> dict[str, Any]:
