@@ -8,9 +8,8 @@ from functools import partial
 from statistics import fmean
 
 from hanabi import played
-from ledger import RUNS, Ledger, keep_curve
+from ledger import RUNS, Ledger, finished_run, keep_curve
 
-import sparring
 from sparring.agents.bad_agent import PublicState
 from sparring.algorithms.cooperative.bad import BAD
 from sparring.core.types import Policy
@@ -55,10 +54,7 @@ def trained(game, method, seed):
         del usual["algo"][key]
     recipe = {"env": usual["env"] | {"id": env}, "algo": usual["algo"] | {"name": algo}, "steps": steps}
     overrides = {"threads": 1, "eval.every": 0, "eval.episodes": 20, **changes, **own}
-    if folder.exists():
-        run = sparring.resume(folder, progress=False)
-    else:
-        run = sparring.train(recipe, seed=seed, out=folder, overrides=overrides, progress=False)
+    run = finished_run(folder, recipe, seed=seed, overrides=overrides, progress=False)
     if algo == "ppo":
         return {"seconds": round(run.seconds)} | played(run.agent)
     if game == "hanabi":

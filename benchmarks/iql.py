@@ -7,7 +7,7 @@ import sys
 from functools import partial
 
 import numpy as np
-from ledger import RUNS, Ledger
+from ledger import RUNS, Ledger, finished_run
 
 import sparring
 from sparring.datasets.dataset import Dataset, locate
@@ -46,7 +46,7 @@ def trained(task, data, algo, seed):
         "seed": seed,
         "overrides": overrides | {"eval.episodes": EPISODES},
     }
-    return sparring.resume(out) if out.exists() else sparring.train(**settings, out=out, progress=False)
+    return finished_run(out, **settings, progress=False)
 
 
 def compared(task):

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from ledger import CURVES, IMAGES, RUNS, Ledger, keep_curve
+from ledger import CURVES, IMAGES, RUNS, Ledger, finished_run, keep_curve
 
 import sparring
 
@@ -21,11 +21,7 @@ ROWS = {
 def score(name):
     folder = RUNS / name
     # One thread each, so that rows can run side by side.
-    run = (
-        sparring.resume(folder)
-        if folder.exists()
-        else sparring.train(**ROWS[name], out=folder, overrides={"threads": 1})
-    )
+    run = finished_run(folder, **ROWS[name], overrides={"threads": 1})
     keep_curve(folder)
     result = {"steps": run.steps, "score": run.score, "seconds": round(run.seconds)}
     # The evaluation that stops a run is by selection a good one, so others are played.
