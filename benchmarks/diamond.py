@@ -10,7 +10,7 @@ from functools import partial
 import crafter
 import gymnasium
 import numpy as np
-from ledger import IMAGES, RUNS, Ledger, keep_curve
+from ledger import IMAGES, RUNS, Ledger, finished_run, keep_curve
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
@@ -58,14 +58,9 @@ def scored(agent):
 
 def trained(name, recipe, **given):
     folder = HOME / f"diamond-{name}"
-    if folder.exists():
-        run = sparring.resume(folder)
-    else:
-        given |= {} if recipe in (*UNAIDED, "dagger") else {"data": demonstrations()}
-        overrides = {"threads": 1, "eval.episodes": 10, "eval.random": False}
-        run = sparring.train(
-            f"diamond-{recipe}", **{"seed": SEEDS[0]} | given, out=folder, overrides=overrides
-        )
+    given |= {} if recipe in (*UNAIDED, "dagger") else {"data": demonstrations()}
+    overrides = {"threads": 1, "eval.episodes": 10, "eval.random": False}
+    run = finished_run(folder, f"diamond-{recipe}", **{"seed": SEEDS[0]} | given, overrides=overrides)
     keep_curve(folder)
     return {"frames": 0 if recipe == "bc" else run.steps, "seconds": round(run.seconds), **scored(folder)}
 
@@ -79,6 +74,14 @@ def from_clone(name, recipe, clone, **given):
 
 def played_on(seed):
     return from_clone(f"bc-ppo-seed{seed}", "bc-ppo", f"long-bc-seed{seed}", seed=seed)
+
+
+def with_no_flags(seed):
+    folder, given = HOME / f"diamond-default-seed{seed}", {"seed": seed, "overrides": {"threads": 1}}
+    run = finished_run(folder, env=GAME, data=demonstrations(), **given)
+    keep_curve(folder)
+    kept = "clone" if (folder / "played").exists() else "play"
+    return {"frames": run.steps, "seconds": round(run.seconds), "kept": kept, **scored(folder)}
 
 
 def chart():
@@ -104,6 +107,8 @@ ROWS = {
     **{f"bc-ppo-seed{seed}": partial(played_on, seed) for seed in SEEDS},
     "dagger": partial(from_clone, "dagger", "dagger", f"long-bc-seed{SEEDS[0]}"),
     "dagger-ppo": partial(from_clone, "dagger-ppo", "bc-ppo", "dagger"),
+    "dagger-ppo-ppo": partial(from_clone, "dagger-ppo-ppo", "bc-ppo", "dagger-ppo"),
+    **{f"default-seed{seed}": partial(with_no_flags, seed) for seed in SEEDS},
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),
     **{name: partial(from_clone, name, name, "bc") for name in ("gail", "airl")},
