@@ -229,11 +229,12 @@ def test_an_optimiser_equals_its_twin_across_a_checkpoint(kind):
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=0)
 
 
-@pytest.mark.parametrize("shape", [(16, 4, 3, 3), (40, 16)])
-def test_muon_equals_its_twin_which_takes_only_matrices_and_works_in_bfloat16(shape):
+@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize("shape", [(16, 4, 3, 3), (40, 16), (16, 20)])
+def test_muon_equals_its_twin_which_takes_only_matrices_and_works_in_bfloat16(shape, bfloat16):
     first = torch.randn(shape, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
     ours, theirs = first.clone().requires_grad_(), first.flatten(1).clone().requires_grad_()
-    optimiser = Optimiser([ours], OptimiserConfig(type="muon"), None)
+    optimiser = Optimiser([ours], OptimiserConfig(type="muon"), None, bfloat16)
     optimiser.set_rate(0.1)
     twin = torch.optim.Muon([theirs], 0.1, weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw")
     for _ in range(3):
@@ -243,7 +244,7 @@ def test_muon_equals_its_twin_which_takes_only_matrices_and_works_in_bfloat16(sh
         twin.zero_grad()
         theirs.sin().sum().backward()
         twin.step()
-    torch.testing.assert_close(ours.flatten(1), theirs, atol=5e-3, rtol=0)
+    torch.testing.assert_close(ours.flatten(1), theirs, atol=1e-2 if bfloat16 else 5e-3, rtol=0)
 
 
 def test_weight_decay_is_adamws_and_spares_biases():

@@ -95,7 +95,8 @@ class Setup:
         A loss is `static` if it runs the same kernels whatever the data, as a graph needs.
         """
         network = network or self.network
-        optimiser = Optimiser(parameters, config.optimizer or network.optimizer, config.max_grad_norm)
+        rule = config.optimizer or network.optimizer
+        optimiser = Optimiser(parameters, rule, config.max_grad_norm, self.compute.bfloat16)
         graph = static and self.compute.can_replay(
             self.network, network, getattr(config, "critic_network", None)
         )

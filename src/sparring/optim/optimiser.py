@@ -33,20 +33,24 @@ MOMENTS = {"sgd": 0, "momentum": 1, "nesterov": 1, "adagrad": 1, "rmsprop": 1, "
 
 
 class Optimiser:
-    """Adam unless `config` names another. The gradient's norm is clipped to `max_norm`."""
+    """Adam unless `config` names another. The gradient's norm is clipped to `max_norm`.
+
+    With `bfloat16`, Muon works out the direction of its steps in that.
+    """
 
     def __init__(
         self,
         parameters: Iterable[Tensor],
         config: OptimiserConfig | None = None,
         max_norm: float | None = None,
+        bfloat16: bool = False,
     ) -> None:
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
         if not self.parameters:
             raise InputError(
                 "The network has no weights to learn. Add a dense link, or give it the role 'torso'."
             )
-        self._config, self._max_norm = config or OptimiserConfig(), max_norm
+        self._config, self._max_norm, self._bfloat16 = config or OptimiserConfig(), max_norm, bfloat16
         self._constants, self.is_adam = self._config.constants(), self._config.type not in MOMENTS
         self._lr = torch.zeros((), device=self.parameters[0].device)  # a graph would freeze a number
         self._rate = 0.0
@@ -86,7 +90,8 @@ class Optimiser:
             torch._foreach_mul_([*filter(is_matrix, parameters)], 1 - self._lr * decay)
         if self._config.type == "muon":
             for weights, gradient, velocity, *_ in (row for row in rows if suits_muon(row[0])):
-                weights.sub_(self._lr * muon(weights, gradient, velocity, self._constants["momentum"]))
+                step = muon(weights, gradient, velocity, self._constants["momentum"], self._bfloat16)
+                weights.sub_(self._lr * step)
             rows = [row for row in rows if not suits_muon(row[0])]
         if rows:
             self._apply_rule(in_graph, *map(list, zip(*rows, strict=True)))
