@@ -30,7 +30,8 @@ def serve(folder: Path, port: int) -> None:
         port, token = listener.getsockname()[1], secrets.token_hex(24)
         address = f"http://127.0.0.1:{port}/?token={token}"
         app = make_app(Path.cwd(), port, token)
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)
+        # Its own log_config would close every logging handler of the process.
+        config = uvicorn.Config(app, log_config=None, log_level="warning", timeout_graceful_shutdown=3)
         print(f"The studio of {Path.cwd()} is at {address} until you press Ctrl-C.", flush=True)
         if sys.stdout.isatty():
             _open_in_browser(address, Path(cleanup.enter_context(TemporaryDirectory(prefix="sparring-"))))
