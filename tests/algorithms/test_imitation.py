@@ -110,6 +110,19 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_does(door, algo, settings):
     assert learning_state(sparring.resume("broken", progress=False)) == learning_state(unbroken)
 
 
+@pytest.mark.parametrize("algo", ["bc-ppo", "ppo"])
+def test_play_mends_the_values_of_a_clone_of_episodes_that_were_all_cut_short(algo):
+    def paying(truncates):
+        return lambda: toys.Counter((1, 1, 1), truncates)
+
+    data = sparring.record("random", env=paying(True), episodes=20, out="data")
+    clone = quickly(data, "bc", 40_000, {"lr": 0.1}, env=paying(False))
+    start = np.zeros(1, np.float32)
+    assert sparring.load(clone.path).value(start) > 30
+    run = quickly(None, algo, 1000, {"shared_torso": True}, env=paying(False), init=clone.path)
+    assert sparring.load(run.path).value(start) == pytest.approx(3, abs=1)
+
+
 def test_own_play_never_replaces_a_demonstration():
     data = sparring.record("random", env=guessing, episodes=20, out="data")
     before = {path: path.read_bytes() for path in data.path.rglob("*") if path.is_file()}

@@ -119,7 +119,7 @@ def test_from_recordings_to_an_agent_that_plays_the_game(caplog):
     report = answer(
         "train --data data --data noise --env gym/minecraft:make --network mlp --steps 2000 --device cpu "
         "--set reduce_actions.step_share=0.05 --set reduce_actions.episode_share=0.5 "
-        "--set eval.every=0 --set eval.episodes=4 --out run"
+        "--set algo.clone_steps=20000 --set eval.every=0 --set eval.episodes=4 --out run"
     )
     assert report["score"] == 3 and 0.4 < report["steps_kept"] < 0.8
     assert f"keep {report['steps_kept']:.1%}" in caplog.text

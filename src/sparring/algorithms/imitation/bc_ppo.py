@@ -125,7 +125,8 @@ class BCPPO(Wrapper):
             self._begin_play()
         if ppo.buffer.size < config.rollout:
             return {}
-        rollout, warm_up = ppo.buffer.take(), self.warm_up if clone and clock.steps < config.warm_up else None
+        rollout = ppo.take_rollout(clock)
+        warm_up = self.warm_up if clone and clock.steps < config.warm_up else None
         if not clone:
             normalise_observations(self.agent.module, rollout.observation)
         if self._rewards:

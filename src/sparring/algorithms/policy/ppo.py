@@ -5,6 +5,7 @@ https://arxiv.org/abs/1707.06347
 
 import copy
 import logging
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 # In multiply-adds of a forward pass: mlp on 16 numbers, what else a step costs, and six minutes of a core.
 SMALL_NETWORK, OVERHEAD, WORK = 18_500, 100_000, 800_000_000_000
 LEAST_TICKS = 8  # of each copy in a rollout
+ASTRAY = 5  # standard deviations of the returns, by which an inherited critic's values may miss their mean
 
 
 class PPOConfig(RolloutConfig):
@@ -98,12 +100,24 @@ class PPO(Algorithm):
     def learn(self, clock: Clock) -> Metrics:
         config = self.config
         if self.buffer.size >= config.rollout:
-            rollout = self.buffer.take()
+            rollout = self.take_rollout(clock)
             normalise_observations(self.agent.module, rollout.observation)
             columns, lr = self.columns(rollout, clock), config.lr.at(clock.steps)
             for batch in self.buffer.minibatches(rollout, columns, config.epochs, config.sequence_length):
                 self.update(batch, lr)
         return self.update.metrics()
+
+    def take_rollout(self, clock: Clock) -> Experience:
+        """A critic that has run away, as a clone's can on truncated episodes, first starts again from 0.
+
+        Its values would widen the statistics that scale them, and so grow without end.
+        """
+        rollout, is_first = self.buffer.take(), clock.steps < 2 * self.config.rollout
+        values = rollout.extras["value"] if is_first else None
+        if values is not None and self.critic.standardised(self.agent.tensors(values)).abs().mean() > ASTRAY:
+            self.critic.forget()
+            return replace(rollout, extras=rollout.extras | {"value": np.zeros_like(values)})
+        return rollout
 
     def columns(self, rollout: Experience, clock: Clock) -> dict[str, Nested]:
         """All that the loss reads, for every row. The advantage is GAE's: the λ-return less the value."""
