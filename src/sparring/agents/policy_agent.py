@@ -54,8 +54,9 @@ class PolicyAgentConfig(AgentConfig):
         outputs = self.network.outputs or ()
         if self.critic_network is None and self.network.role == "whole" and VALUE not in outputs:
             raise InputError(
-                f"The network '{self.network.name}' is a whole actor, so the critic needs its own: give "
-                f"--critic-network, such as mlp, or add an output named '{VALUE}'."
+                f"The network '{self.network.name}' is a whole actor, so the critic needs its own. Add an "
+                f"output named '{VALUE}'. With a method that does not clone, you can instead give "
+                "--critic-network, such as mlp."
             )
         return self.critic_network or self.network
 
