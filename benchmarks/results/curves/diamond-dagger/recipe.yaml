@@ -1,25 +1,25 @@
 format: 1
 env:
   id: sparring/CrafterDiamond-v0
-  copies: 64
+  copies: 128
   workers: 0
   kwargs: {}
   shared: false
 algo:
   name: dagger
-  lr: {start: 0.002, end: 4e-05, steps: 800000}
-  batch_size: 256
+  lr: {start: 0.003, end: 6e-05, steps: 2000000}
+  batch_size: 512
   optimizer: null
   max_grad_norm: 10.0
   normalize: true
-  teacher_share: {start: 0.7, end: 0.2, steps: 800000}
+  teacher_share: {start: 0.8, end: 0.2, steps: 2000000}
   replay_size: 400000
   learning_starts: 30000
-  train_every: 64
+  train_every: 128
   eval_temperature: 0.5
 network:
   format: 1
-  name: crafter
+  name: crafter-wide
   role: torso
   inputs:
     view:
@@ -39,9 +39,9 @@ network:
     shift:
       from: needs
       links:
-        - {type: dense, activation: linear, units: 32, bias: true}
+        - {type: dense, activation: linear, units: 64, bias: true}
         - type: reshape
-          shape: [32, 1, 1]
+          shape: [64, 1, 1]
     tiles:
       from: view
       links:
@@ -50,7 +50,7 @@ network:
           kernel: [7]
           stride: [7]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -59,7 +59,7 @@ network:
           kernel: [1]
           stride: [1]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: linear}
@@ -72,7 +72,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -84,7 +84,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: same
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -93,7 +93,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: same
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: linear}
@@ -121,15 +121,14 @@ network:
           with: [summary]
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
-init: runs/benchmarks/diamond/diamond-long-bc-seed10
 teacher: bot:miner
-steps: 800000
+steps: 2000000
 stop_early: false
 probe: true
 seed: 10
 eval: {every: 0, episodes: 10, random: false}
-log_every: 40000
+log_every: 100000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

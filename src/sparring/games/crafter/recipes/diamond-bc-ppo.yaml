@@ -13,6 +13,6 @@ algo:
   reward_power: 0.5  # or the rare diamond would drown out all else
   pull: 0.05
   eval_temperature: 0.5  # without memory, always taking the likeliest action walks in circles
-steps: 2e6
+steps: 3.5e6
 log_every: 1e5
 eval: {every: 0}
