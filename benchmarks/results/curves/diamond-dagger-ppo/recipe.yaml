@@ -14,6 +14,7 @@ algo:
   normalize: true
   clip_rewards: false
   squash_rewards: false
+  reward_power: 0.5
   end_at_lost_life: false
   penalty_share: 1.0
   novelty: null
@@ -39,12 +40,11 @@ algo:
   warm_up: 150000
   warm_up_lr: 0.001
   pull: 0.05
-  reward_power: 0.5
   critic_lr: {start: 0.0007, end: 0.0002, steps: 2000000}
   critic_trace_decay: 0.97
 network:
   format: 1
-  name: crafter
+  name: crafter-wide
   role: torso
   inputs:
     view:
@@ -64,9 +64,9 @@ network:
     shift:
       from: needs
       links:
-        - {type: dense, activation: linear, units: 32, bias: true}
+        - {type: dense, activation: linear, units: 64, bias: true}
         - type: reshape
-          shape: [32, 1, 1]
+          shape: [64, 1, 1]
     tiles:
       from: view
       links:
@@ -75,7 +75,7 @@ network:
           kernel: [7]
           stride: [7]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -84,7 +84,7 @@ network:
           kernel: [1]
           stride: [1]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: linear}
@@ -97,7 +97,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: valid
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -109,7 +109,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: same
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: relu}
@@ -118,7 +118,7 @@ network:
           kernel: [3]
           stride: [1]
           padding: same
-          filters: 32
+          filters: 64
           bias: false
           near_identity: false
         - {type: batch_norm, activation: linear}
@@ -156,5 +156,5 @@ eval: {every: 0, episodes: 10, random: false}
 log_every: 100000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1
