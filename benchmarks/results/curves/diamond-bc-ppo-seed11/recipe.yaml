@@ -7,13 +7,14 @@ env:
   shared: false
 algo:
   name: bc-ppo
-  lr: {start: 0.00025, end: 0.0, steps: 2000000}
+  lr: {start: 0.00025, end: 0.0, steps: 3500000}
   batch_size: 1024
   optimizer: null
   max_grad_norm: 1.0
   normalize: true
   clip_rewards: false
   squash_rewards: false
+  reward_power: 0.5
   end_at_lost_life: false
   penalty_share: 1.0
   novelty: null
@@ -39,8 +40,7 @@ algo:
   warm_up: 150000
   warm_up_lr: 0.001
   pull: 0.05
-  reward_power: 0.5
-  critic_lr: {start: 0.0007, end: 0.0002, steps: 2000000}
+  critic_lr: {start: 0.0007, end: 0.0002, steps: 3500000}
   critic_trace_decay: 0.97
 network:
   format: 1
@@ -148,7 +148,7 @@ network:
   optimizer: {type: muon}
 data: runs/benchmarks/diamond/miner
 init: runs/benchmarks/diamond/diamond-long-bc-seed11
-steps: 2000000
+steps: 3500000
 stop_early: false
 probe: true
 seed: 11
@@ -156,5 +156,5 @@ eval: {every: 0, episodes: 10, random: false}
 log_every: 100000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

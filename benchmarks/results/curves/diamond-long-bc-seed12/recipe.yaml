@@ -132,5 +132,5 @@ eval: {every: 0, episodes: 10, random: false}
 log_every: 10000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1
