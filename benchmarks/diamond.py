@@ -76,10 +76,6 @@ def played_on(seed):
     return from_clone(f"bc-ppo-seed{seed}", "bc-ppo", f"long-bc-seed{seed}", seed=seed)
 
 
-def after_dagger(name, **given):
-    return from_clone(name, "bc-ppo", "dagger", network="crafter-wide", **given)
-
-
 def with_no_flags(seed):
     folder, given = HOME / f"diamond-default-seed{seed}", {"seed": seed, "overrides": {"threads": 1}}
     run = finished_run(folder, env=GAME, data=demonstrations(), **given)
@@ -110,8 +106,7 @@ ROWS = {
     **{f"long-bc-seed{seed}": partial(trained, f"long-bc-seed{seed}", "bc", seed=seed) for seed in SEEDS},
     **{f"bc-ppo-seed{seed}": partial(played_on, seed) for seed in SEEDS},
     "dagger": partial(trained, "dagger", "dagger"),
-    "dagger-ppo": partial(after_dagger, "dagger-ppo", steps=2e6),
-    "dagger-long-ppo": partial(after_dagger, "dagger-long-ppo"),
+    "dagger-ppo": partial(from_clone, "dagger-ppo", "bc-ppo", "dagger", network="crafter-wide", steps=2e6),
     **{f"default-seed{seed}": partial(with_no_flags, seed) for seed in SEEDS},
     **{name: partial(trained, name, name) for name in (*SHOWN, *UNAIDED)},
     "bc": partial(trained, "bc", "bc", steps=CLONED),

@@ -1,4 +1,4 @@
-# Crafter: a clone, improved by PPO, in under an hour. Needs --data, or a clone as --init.
+# Crafter: a clone, improved by PPO. Needs --data, or a clone as --init.
 env: {id: sparring/CrafterDiamond-v0, copies: 128}
 network: crafter
 algo:
