@@ -136,7 +136,7 @@ def test_nothing_outside_the_folder_is_read_or_written(client, way):
 def test_a_network_that_is_opened_and_saved_is_the_same(client, name):
     drawing = client.get("network", params={"path": name}).json()["drawing"]
     assert client.post("save", json={"path": "copy", "drawing": drawing}).json()["path"] == "copy.yaml"
-    game = {"hanabi": "openspiel/hanabi", "crafter": "sparring/CrafterDiamond-v0"}.get(name)
+    game = {"hanabi": "openspiel/hanabi", "crafter": "sparring/CrafterDiamond-v0"}.get(name.split("-")[0])
     seen = spec_of(game).observation_space if game else Box(0, 1, (9, 4) if name == "set" else (3, 40, 40))
     before, after = (
         [

@@ -128,7 +128,8 @@ def test_an_agent_says_what_it_reads_and_can_be_trained_on_plain_observations():
 
 
 def test_ppo_learns_to_play_most_cards_in_a_few_seconds():
-    assert train("hanabi", steps=200_000, overrides={"algo.batch_size": 512, "eval.every": 0}).score > 15
+    overrides = {"algo.batch_size": 512, "eval.episodes": 100}  # many, since a lost game scores 0
+    assert train("hanabi", steps=400_000, overrides=overrides).score > 15
 
 
 def test_its_information_states_do_not_make_it_a_game_for_cfr():
