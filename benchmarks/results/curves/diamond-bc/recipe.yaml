@@ -128,9 +128,9 @@ steps: 300000
 stop_early: false
 probe: true
 seed: 10
-eval: {every: 0, episodes: 1, random: true}
+eval: {every: 0, episodes: 10, random: false}
 log_every: 3000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

@@ -14,6 +14,7 @@ algo:
   normalize: true
   clip_rewards: false
   squash_rewards: true
+  reward_power: 1.0
   end_at_lost_life: false
   penalty_share: 1.0
   novelty: null
@@ -164,9 +165,9 @@ steps: 100000
 stop_early: false
 probe: true
 seed: 10
-eval: {every: 0, episodes: 1, random: true}
+eval: {every: 0, episodes: 10, random: false}
 log_every: 4000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

@@ -14,6 +14,7 @@ algo:
   normalize: true
   clip_rewards: false
   squash_rewards: false
+  reward_power: 0.5
   end_at_lost_life: false
   penalty_share: 1.0
   novelty: null
@@ -39,7 +40,6 @@ algo:
   warm_up: 100000
   warm_up_lr: 0.0001
   pull: 0.05
-  reward_power: 0.5
   critic_lr: {start: 0.0007, end: 0.0002, steps: 1000000}
   critic_trace_decay: 0.97
   sub_policies: 4
@@ -157,5 +157,5 @@ eval: {every: 0, episodes: 10, random: false}
 log_every: 50000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

@@ -4,6 +4,7 @@ env:
   copies: 16
   workers: 0
   kwargs: {}
+  shared: false
 algo:
   name: ppo
   lr: {start: 0.001, end: 0.0001, steps: 100000}
@@ -13,16 +14,22 @@ algo:
   normalize: true
   clip_rewards: false
   squash_rewards: true
+  reward_power: 1.0
   end_at_lost_life: false
   penalty_share: 1.0
+  novelty: null
   gamma: 0.97
   rollout: 1024
   epochs: 3
   trace_decay: 0.95
   clip: 0.2
+  negamax_share: 0.0
   entropy_weight: 0.01
+  magnet_weight: 0.0
+  magnet_steps: 50000
   value_weight: 0.5
   shared_torso: true
+  board_heads: false
   critic_network: null
   sequence_length: 16
   eval_temperature: 1.0
@@ -61,6 +68,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -69,6 +77,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -81,6 +90,7 @@ network:
           padding: valid
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
     block:
       from: tiles
@@ -92,6 +102,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: relu}
         - type: conv2d
           activation: linear
@@ -100,6 +111,7 @@ network:
           padding: same
           filters: 32
           bias: false
+          near_identity: false
         - {type: batch_norm, activation: linear}
         - type: merge
           activation: relu
@@ -126,10 +138,12 @@ network:
         - {type: layer_norm, activation: relu}
   optimizer: {type: muon}
 steps: 100000
-seed: 0
-eval: {every: 0, episodes: 1}
+stop_early: false
+probe: true
+seed: 10
+eval: {every: 0, episodes: 10, random: false}
 log_every: 1000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1
