@@ -121,5 +121,5 @@ eval: {every: 20000, episodes: 10, with: random, random: true}
 log_every: 2000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1

@@ -129,5 +129,5 @@ eval: {every: 80000, episodes: 10, with: random, random: true}
 log_every: 8000
 checkpoint_seconds: 30.0
 device: cpu
-precision: float32
+precision: bfloat16
 threads: 1
